@@ -1,0 +1,159 @@
+"""Arrays that stay in their file or pipe.
+
+They use plain reads: mapped pages count as memory, and a mapped file that shrinks is a crash.
+"""
+
+import copy
+import os
+import threading
+import weakref
+from dataclasses import dataclass
+from math import prod
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.arrays import Box, Shape
+from sce_cli.arrays.boxes import extents, flat_start, run_axis
+from sce_cli.messages import InputError
+
+_HAS_PREADV = hasattr(os, "preadv")  # Windows has none
+
+
+class _Closer:
+    """Closes a handle once no array needs it."""
+
+    def __init__(self, handle: IO[bytes]) -> None:
+        weakref.finalize(self, handle.close)
+
+
+class File:
+    """Bytes that any thread may read at any offset."""
+
+    def __init__(self, handle: IO[bytes], name: str, *, borrowed: bool = False) -> None:
+        self.handle, self.name = handle, name
+        self._lock = threading.Lock()
+        self._closer = None if borrowed else _Closer(handle)
+
+    def size(self) -> int | None:
+        return os.fstat(self.handle.fileno()).st_size
+
+    def read_some(self, buffer: memoryview, offset: int) -> int:
+        if _HAS_PREADV:
+            return os.preadv(self.handle.fileno(), [buffer], offset)
+        with self._lock:
+            self.handle.seek(offset)
+            data = self.handle.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def fill(self, buffer: memoryview, offsets: list[int]) -> None:
+        """Read an equal share of the buffer from each offset."""
+        run, done, read_some = len(buffer) // len(offsets), 0, self.read_some
+        for offset in offsets:
+            end = done + run
+            while done < end:
+                try:
+                    count = read_some(buffer[done:end], offset)
+                except OSError as error:
+                    raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
+                if not count:
+                    raise self.cut_short(self.size() or offset)
+                done += count
+                offset += count
+
+    def read(self, offset: int, count: int) -> bytes:
+        buffer = bytearray(count)
+        self.fill(memoryview(buffer), [offset])
+        return bytes(buffer)
+
+    def write(self, buffer: memoryview, offsets: list[int]) -> None:
+        """Write an equal share of the buffer at each offset."""
+        run = len(buffer) // len(offsets)
+        with self._lock:
+            for index, offset in enumerate(offsets):
+                self.handle.seek(offset)
+                rest = buffer[index * run : (index + 1) * run]
+                while rest:
+                    rest = rest[self.handle.write(rest) :]
+            self.handle.flush()
+
+    def require(self, end: int, known_size: int | None = None) -> None:
+        """Refuse at once a header that claims more data than the file, or its part, has."""
+        for size in (self.size(), known_size):
+            if size is not None and size < end:
+                raise self.cut_short(size, f" of {end:,}")
+
+    def renamed(self, name: str) -> "File":
+        twin = copy.copy(self)
+        twin.name = name
+        return twin
+
+    def cut_short(self, size: int, promised: str = "") -> InputError:
+        return InputError(
+            f"{self.name} is cut short: it ends at byte {size:,}{promised}, before the data that "
+            "its header promises. Save or copy it again."
+        )
+
+
+class Pipe(File):
+    """Bytes that come once, front to back. `head` is what was already taken from the handle."""
+
+    def __init__(self, handle: IO[bytes], name: str, head: bytes = b"") -> None:
+        super().__init__(handle, name)
+        self._head, self._position = head, 0
+
+    def size(self) -> None:
+        return None
+
+    def read_some(self, buffer: memoryview, offset: int) -> int:
+        assert offset == self._position, "a pipe must be read in order"
+        data = self._head[offset : offset + len(buffer)] or self.handle.read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+@dataclass(frozen=True)
+class FileArray:
+    """Values in C order, starting at `offset`."""
+
+    file: File
+    offset: int
+    shape: Shape
+    stored: np.dtype[Any]
+    bfloat16: bool = False  # stored as uint16
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.float32) if self.bfloat16 else self.stored
+
+    @property
+    def end(self) -> int:
+        return self.offset + prod(self.shape) * self.stored.itemsize
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        values = np.empty(extents(box), self.stored)
+        self.file.fill(_bytes_of(values), self._run_offsets(box))
+        if self.bfloat16:  # the top half of a float32
+            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        return values
+
+    def __setitem__(self, box: Box, values: NDArray[Any]) -> None:
+        buffer = _bytes_of(np.ascontiguousarray(values, self.stored))
+        self.file.write(buffer, self._run_offsets(box))
+
+    def _run_offsets(self, box: Box) -> list[int]:
+        """Where each unbroken stretch of the box starts in the file."""
+        steps, size = extents(box), self.stored.itemsize
+        offsets = [self.offset + flat_start(box, self.shape) * size]
+        for axis in range(run_axis(self.shape, steps)):
+            stride = prod(self.shape[axis + 1 :]) * size
+            span = steps[axis] * stride
+            offsets = [at for start in offsets for at in range(start, start + span, stride)]
+        return offsets
+
+
+def _bytes_of(values: NDArray[Any]) -> memoryview:
+    return values.reshape(-1).view(np.uint8).data

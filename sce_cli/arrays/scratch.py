@@ -1,0 +1,146 @@
+"""Working copies, for pipes, results and changes of memory order. Large ones go to disk."""
+
+import tempfile
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from sce_cli.arrays import Array, Box, Shape, WritableArray
+from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
+from sce_cli.arrays.files import File, FileArray, Pipe
+from sce_cli.arrays.views import Transposed, permuted
+from sce_cli.messages import InputError, progress
+
+MEMORY_BYTES = 2**23
+TILE_BYTES = 2**24
+LONG_WRITE = 1000  # values a write; with fewer, staging and copying is quicker
+
+
+class ScratchFile(File):
+    """A temporary file that has no name, so that no crash can leave it behind."""
+
+    def __init__(self, name: str = "a temporary file") -> None:
+        super().__init__(tempfile.TemporaryFile(buffering=0), name)  # noqa: SIM115
+
+    def write(self, buffer: memoryview, offsets: list[int]) -> None:
+        try:
+            super().write(buffer, offsets)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from None
+
+
+def scratch(shape: Shape, dtype: DTypeLike = np.float64) -> WritableArray:
+    """An array of zeros."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    if size <= MEMORY_BYTES:
+        return np.zeros(shape, dtype)
+    file = ScratchFile()
+    file.write(memoryview(b"\0"), [size - 1])
+    return FileArray(file, 0, shape, np.dtype(dtype))
+
+
+def in_memory(array: Array) -> NDArray[Any]:
+    return array[whole(array.shape)]
+
+
+def is_piped(array: Array) -> bool:
+    if isinstance(array, Transposed):
+        return is_piped(array.base)
+    return isinstance(array, FileArray) and isinstance(array.file, Pipe)
+
+
+def rereadable(array: Array) -> Array:
+    if not is_piped(array):
+        return array
+    if isinstance(array, Transposed):
+        return replace(array, base=rereadable(array.base))
+    kept = scratch(array.shape, array.dtype)
+    for box, values in pieces(array):
+        kept[box] = values
+        progress("Reading", flat_start(box, array.shape) + values.size, prod(array.shape))
+    return kept
+
+
+def reshaped(array: Array, shape: Shape) -> Array:
+    """The same values in C order."""
+    if array.shape == shape:
+        return array
+    if isinstance(array, np.ndarray):
+        return array.reshape(shape)
+    if isinstance(array, FileArray):
+        return replace(array, shape=shape)
+    if is_fortran(array) and squeezed(array.shape) == squeezed(shape):
+        assert isinstance(array, Transposed)
+        return fortran(reshaped(array.base, shape[::-1]))
+    return reshaped(in_c_order(array), shape)
+
+
+def fortran(stored: Array) -> Transposed:
+    return Transposed(stored, tuple(reversed(range(len(stored.shape)))))
+
+
+def is_fortran(array: Array) -> bool:
+    return isinstance(array, Transposed) and array.stored_axes == fortran(array).stored_axes
+
+
+def in_c_order(array: Array) -> Array:
+    if isinstance(array, np.ndarray | FileArray):
+        return array
+    ordered = scratch(array.shape, array.dtype)
+    copy(rereadable(array), ordered)
+    return ordered
+
+
+def is_scattered(array: Array, steps: Shape, long_enough: int) -> bool:
+    """Whether a box of these extents lies in many short runs of the array's file."""
+    if isinstance(array, Transposed):
+        return is_scattered(array.base, permuted(steps, array.stored_axes), long_enough)
+    run = run_length(array.shape, steps)
+    return isinstance(array, FileArray) and run < min(long_enough, prod(steps))
+
+
+def copy(source: Array, target: WritableArray) -> None:
+    """Copy to a target in C order, in tiles that are long in the memory order of both."""
+    shape = source.shape
+    target_axes = tuple(range(len(shape)))
+    source_axes = source.stored_axes if isinstance(source, Transposed) else target_axes
+    steps = [1] * len(shape)
+
+    def run(axes: tuple[int, ...]) -> int:
+        return run_length(permuted(shape, axes), permuted(tuple(steps), axes))
+
+    while tuple(steps) != shape and prod(steps) * source.dtype.itemsize * 2 < TILE_BYTES:
+        shorter = min(source_axes, target_axes, key=run)
+        axis = next(axis for axis in reversed(shorter) if steps[axis] < shape[axis])
+        steps[axis] = min(shape[axis], steps[axis] * 3 // 2 + 1)
+
+    done = 0
+    for box in boxes(whole(shape), tuple(steps)):
+        target[box] = source[box]
+        done += prod(extents(box))
+        progress("Rearranging", done, prod(shape))
+
+
+class Assembly:
+    """Fills a target in C order from boxes of extents `steps`, however they cut across it."""
+
+    def __init__(self, target: WritableArray, steps: Shape, stored_axes: tuple[int, ...]) -> None:
+        """`stored_axes` is an order of axes in which the boxes are unbroken."""
+        self.target = self.staged = target
+        if is_scattered(target, steps, LONG_WRITE):
+            self.staged = Transposed(scratch(permuted(target.shape, stored_axes)), stored_axes)
+
+    def put(self, box: Box, values: NDArray[Any]) -> None:
+        self.staged[box] = values
+
+    def finish(self) -> Array:
+        if self.staged is not self.target:
+            copy(self.staged, self.target)
+            self.staged = self.target
+        return self.target

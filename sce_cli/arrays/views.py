@@ -1,0 +1,75 @@
+"""Other arrangements of an array, without a copy."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.arrays import Array, Box, Shape, WritableArray
+from sce_cli.arrays.boxes import extents
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Transposed:
+    """`base` holds this array's axes in the order `stored_axes`."""
+
+    base: Array
+    stored_axes: tuple[int, ...]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.base.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.base.shape[axis] for axis in self._undo())
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        return self.base[permuted(box, self.stored_axes)].transpose(self._undo())
+
+    def __setitem__(self, box: Box, values: NDArray[Any]) -> None:
+        stored = values.transpose(self.stored_axes)
+        cast(WritableArray, self.base)[permuted(box, self.stored_axes)] = stored
+
+    def _undo(self) -> list[int]:
+        return sorted(range(len(self.stored_axes)), key=self.stored_axes.__getitem__)
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """`base` with its axes of length 1 stretched to `shape`."""
+
+    base: Array
+    shape: Shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.base.dtype
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        lengths = zip(box, self.base.shape, strict=True)
+        own = tuple(slice(0, 1) if length == 1 else part for part, length in lengths)
+        return np.broadcast_to(self.base[own], extents(box))
+
+
+class Window:
+    """One region of `base`, read in a few long runs, to serve many small boxes from memory."""
+
+    def __init__(self, base: Array, region: Box) -> None:
+        self.shape, self.dtype = base.shape, base.dtype
+        self._values, self._region = base[region], region
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        pairs = zip(box, self._region, strict=True)
+        return self._values[tuple(slice(b.start - r.start, b.stop - r.start) for b, r in pairs)]
+
+
+def repeated(array: Array, shape: Shape) -> Array:
+    return array if array.shape == shape else Repeated(array, shape)
+
+
+def permuted(items: tuple[Item, ...], axes: tuple[int, ...]) -> tuple[Item, ...]:
+    return tuple(items[axis] for axis in axes)

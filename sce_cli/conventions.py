@@ -1,0 +1,71 @@
+"""What each framework means by "the loss", as rows of data. See docs/frameworks.md."""
+
+from typing import NamedTuple
+
+KINDS = ("logits", "probabilities", "log-probabilities")
+NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
+LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
+BASES = tuple(LOGARITHMS)
+PER = ("sample", "position", "class")
+
+FLT_MIN = 2.0**-126
+_EPSILON_BY_ITEM_SIZE = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
+
+
+class Clip(NamedTuple):
+    """Bounds on a probability before its logarithm is taken."""
+
+    floor: float | None  # None: the machine epsilon of the input's type
+    also_from_above: bool = False
+    renormalizes: bool = False  # after the clip for indices, before it for soft targets
+
+    def bounds(self, float_size: int) -> tuple[float, float]:
+        floor = self.floor or _EPSILON_BY_ITEM_SIZE.get(float_size, 2.0**-52)
+        return floor, 1 - floor if self.also_from_above else 1.0
+
+
+class Convention(NamedTuple):
+    title: str
+    axis: int | None = None
+    kind: str = "logits"
+    ignore_labels: tuple[int, ...] = ()
+    index_normalization: str = "weights"
+    soft_normalization: str = "weights"
+    empty_mean: float = float("nan")
+    softmax_floor: float | None = None
+    probability_clip: Clip | None = None
+
+
+_BY_COUNT = Convention("", axis=-1, index_normalization="valid", soft_normalization="valid")
+
+EXACT = Convention("sce")
+CONVENTIONS = {
+    "caffe": _BY_COUNT._replace(
+        title="Caffe", axis=1, empty_mean=0.0, softmax_floor=FLT_MIN, probability_clip=Clip(1e-20)
+    ),
+    "torch": Convention("PyTorch", axis=1, ignore_labels=(-100,), soft_normalization="valid"),
+    "keras": _BY_COUNT._replace(
+        title="Keras",
+        empty_mean=0.0,
+        probability_clip=Clip(1e-7, also_from_above=True, renormalizes=True),
+    ),
+    "tensorflow": _BY_COUNT._replace(title="TensorFlow"),
+    "optax": _BY_COUNT._replace(title="optax"),
+    "onnx": Convention("ONNX", axis=1),
+    "sklearn": Convention(
+        "scikit-learn",
+        axis=-1,
+        kind="probabilities",
+        probability_clip=Clip(None, also_from_above=True),
+    ),
+}
+
+# Every floor that shows up as a cap on users' losses, for `sce doctor`.
+KNOWN_FLOORS = {
+    FLT_MIN: "Caffe's SoftmaxWithLoss",
+    1e-20: "Caffe's MultinomialLogisticLoss",
+    1e-7: "Keras, given probabilities,",
+    2.0**-52: "scikit-learn, in float64,",
+    2.0**-23: "scikit-learn, in float32,",
+    1e-15: "an older scikit-learn",
+}
