@@ -1,0 +1,127 @@
+"""The settings that a Caffe net gives its loss."""
+
+from typing import Any, NamedTuple
+
+from sce_cli import limits
+from sce_cli.messages import InputError, listed, note, quoted, shape_text, warn
+from sce_cli.readers import prototxt
+
+_SOFTMAX, _SOFTMAX_LOSS, _MULTINOMIAL = "Softmax", "SoftmaxWithLoss", "MultinomialLogisticLoss"
+_NEW_TYPES = {
+    "SOFTMAX": _SOFTMAX,
+    "SOFTMAX_LOSS": _SOFTMAX_LOSS,
+    "MULTINOMIAL_LOGISTIC_LOSS": _MULTINOMIAL,
+}
+
+
+class LayerSettings(NamedTuple):
+    kind: str
+    axis: int
+    shape: tuple[int, ...] | None
+    ignore_labels: tuple[int, ...] = ()
+    normalization: str = "valid"
+    loss_weight: float = 1.0
+
+
+def find_layer(path: str, wanted: str | None, softmax_only: bool) -> LayerSettings:
+    net = prototxt.read(path)
+    if net.layer and net.layers:
+        raise InputError(f"{path} mixes 'layer' and 'layers', as Caffe forbids. Use one of them.")
+    layers = list(net.layer or net.layers)
+    usable = [_SOFTMAX_LOSS, _MULTINOMIAL]
+    if softmax_only and (wanted or not any(_type(layer) in usable for layer in layers)):
+        usable.append(_SOFTMAX)
+    choices = [layer for layer in layers if _type(layer) in usable]
+    matches = [layer for layer in choices if wanted in (None, layer.name, _name_in_phase(layer))]
+    if not matches:
+        offered = choices or [layer for layer in layers if "loss" in _type(layer).casefold()]
+        named = f" named {quoted(wanted)}" if wanted else ""
+        has = listed(f"{layer.name} ({_type(layer)})" for layer in offered) or "no loss layer"
+        raise InputError(f"{path} has no {' or '.join(usable)} layer{named}. It has {has}.")
+
+    found = {(layer.name, _settings(net, layers, layer, path)) for layer in matches}
+    if len(found) > 1:
+        repeats = len({layer.name for layer in matches}) < len(matches)
+        names = listed(_name_in_phase(layer) if repeats else layer.name for layer in matches)
+        raise InputError(f"{path} has several loss layers: {names}. Choose one with --layer NAME.")
+    settings = found.pop()[1]
+    _describe(layers, matches[0], settings, path)
+    return settings
+
+
+def _type(layer: Any) -> str:
+    if isinstance(layer.type, str):
+        return layer.type
+    old = prototxt.OLD_TYPES[layer.type]
+    return _NEW_TYPES.get(old, old)
+
+
+def _name_in_phase(layer: Any) -> str:
+    return ":".join([layer.name, *(prototxt.PHASES[rule.phase] for rule in layer.include)])
+
+
+def _producers(layers: list[Any], consumer: Any) -> list[Any]:
+    """The layers that last wrote the consumer's scores: one, or one for each phase."""
+    earlier = layers[: next(index for index, layer in enumerate(layers) if layer is consumer)]
+    found = [layer for layer in earlier if consumer.bottom and consumer.bottom[0] in layer.top]
+    return found if found and found[-1].include else found[-1:]
+
+
+def _softmax_before(layers: list[Any], consumer: Any) -> Any:
+    return next((one for one in _producers(layers, consumer) if _type(one) == _SOFTMAX), None)
+
+
+def _settings(net: Any, layers: list[Any], layer: Any, path: str) -> LayerSettings:
+    softmax = _softmax_before(layers, layer)
+    shape = _input_shape(net, layers, softmax or layer)
+    if shape:
+        limits.check_shape(shape, f"The input of {path}")
+    weight = layer.loss_weight[0] if layer.loss_weight else 1.0
+    if _type(layer) == _MULTINOMIAL:
+        return LayerSettings("probabilities", _axis(softmax), shape, loss_weight=weight)
+    param = layer.loss_param
+    normalization = "batch-size" if param.HasField("normalize") and not param.normalize else "valid"
+    if param.HasField("normalization"):
+        normalization = prototxt.NORMALIZATIONS[param.normalization].lower().replace("_", "-")
+    ignored = (param.ignore_label,) if param.HasField("ignore_label") else ()
+    return LayerSettings("logits", _axis(layer), shape, ignored, normalization, weight)
+
+
+def _axis(layer: Any) -> int:
+    return int(layer.softmax_param.axis) if layer and layer.softmax_param.HasField("axis") else 1
+
+
+def _input_shape(net: Any, layers: list[Any], consumer: Any) -> tuple[int, ...] | None:
+    """The shape of the consumer's scores, if they come straight from a declared input."""
+    producers, shapes = _producers(layers, consumer), set[tuple[int, ...]]()
+    for layer in producers:
+        declared = list(layer.input_param.shape) if _type(layer) == "Input" else []
+        index = list(layer.top).index(consumer.bottom[0]) if len(declared) > 1 else 0
+        shapes.add(tuple(declared[index].dim) if index < len(declared) else ())
+    if not producers and consumer.bottom and consumer.bottom[0] in net.input:
+        index = list(net.input).index(consumer.bottom[0])
+        has_shape = index < len(net.input_shape)
+        shapes.add(
+            tuple(net.input_shape[index].dim if has_shape else net.input_dim[4 * index :][:4])
+        )
+    return shapes.pop() or None if len(shapes) == 1 else None
+
+
+def _describe(layers: list[Any], layer: Any, settings: LayerSettings, path: str) -> None:
+    parts = [f"axis {settings.axis}"]
+    if _type(layer) != _SOFTMAX:
+        parts += [
+            f"ignore_label {listed(settings.ignore_labels) or 'none'}",
+            f"normalization {settings.normalization.upper().replace('-', '_')}",
+            f"loss_weight {settings.loss_weight:g}",
+        ]
+    if settings.shape:
+        parts.append(f"input {shape_text(settings.shape)}")
+    note(f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.")
+    if _type(layer) == _MULTINOMIAL and layer.HasField("loss_param"):
+        warn(f"{_MULTINOMIAL} takes no notice of its loss_param, in Caffe or here.")
+    if _type(layer) == _SOFTMAX_LOSS and _softmax_before(layers, layer):
+        warn(
+            f"This net feeds a Softmax into {_SOFTMAX_LOSS}, which takes the softmax twice. "
+            "The values given here are taken as that second layer's input."
+        )

@@ -1,0 +1,280 @@
+"""The shape rules: which axis holds the classes, and how the labels line up with the logits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from math import prod
+from operator import mul
+
+import numpy as np
+
+from sce_cli import core, limits
+from sce_cli.arrays import Shape
+from sce_cli.arrays.boxes import pieces, squeezed, without
+from sce_cli.arrays.scratch import in_memory, reshaped
+from sce_cli.data import Data
+from sce_cli.faults import binary_model
+from sce_cli.messages import InputError, counted, listed, note, shape_text, warn
+from sce_cli.settings import Settings
+from sce_cli.sums import sums_to_one
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the logits are read. A vector counts as 1×C."""
+
+    shape: Shape
+    axis: int
+    is_vector: bool = False
+    repeats_logits: bool = False
+    repeats_labels: bool = False
+    soft: bool = False
+
+    @property
+    def classes(self) -> int:
+        return self.shape[self.axis]
+
+    @property
+    def positions(self) -> Shape:
+        return without(self.shape, self.axis)
+
+    @property
+    def is_one_sample(self) -> bool:
+        """C×H×W has no batch axis."""
+        return self.axis == 0 and len(self.shape) >= 3
+
+    @property
+    def samples(self) -> int:
+        return 1 if self.is_one_sample else self.positions[0]
+
+    @property
+    def sample_shape(self) -> Shape:
+        return self.positions if self.is_one_sample else self.positions[1:]
+
+    @property
+    def user_shape(self) -> Shape:
+        return self.shape[1:] if self.is_vector else self.shape
+
+    @property
+    def user_axis(self) -> int:
+        return 0 if self.is_vector else self.axis
+
+    @property
+    def label_shape(self) -> Shape:
+        return self.shape if self.soft else self.positions
+
+
+def agree(first: Shape, second: Shape) -> bool:
+    """Whether one shape is the other with neighbouring axes merged."""
+    cuts, other_cuts = ({1, *accumulate(shape, mul)} for shape in (first, second))
+    return prod(first) == prod(second) and (cuts <= other_cuts or other_cuts <= cuts)
+
+
+def settle(logits: Data, labels: Data | None, settings: Settings) -> Layout:
+    layout = _Rules(logits, settings).settle(labels)
+    if layout.classes > limits.CLASSES:
+        raise InputError(
+            f"{logits.source} has {layout.classes:,} classes on axis {layout.user_axis}; the limit "
+            f"is {limits.CLASSES:,}. If the classes lie on another axis, give --axis or --shape."
+        )
+    if layout.repeats_logits:
+        also = ", and so are its labels" if layout.repeats_labels else ""
+        note(
+            f"{logits.source} holds one sample, which is repeated over a batch of "
+            f"{layout.shape[0]:,}{also}."
+        )
+    if layout.classes == 1:
+        warn(
+            f"Axis {layout.user_axis} of {logits.source} ({shape_text(layout.user_shape)}) holds "
+            "one class, so every probability is 1 and every loss 0. Check --axis."
+        )
+    return layout
+
+
+class _Rules:
+    def __init__(self, logits: Data, settings: Settings) -> None:
+        self.logits, self.settings = logits, settings
+        shape, self.repeats = self._wanted_shape()
+        self.is_vector = len(shape) == 1
+        self.shape = (1, *shape) if self.is_vector else shape
+        self.given_axis = self._counted_from_start(settings.axis, len(shape))
+        if settings.axis is not None and self.given_axis is None:
+            raise InputError(
+                f"--axis {settings.axis} is out of range: {logits.source} is {shape_text(shape)}, "
+                f"so the axis must lie between {-len(shape)} and {len(shape) - 1}."
+            )
+        if self.repeats and self.given_axis == 0:
+            raise self._disagreement(shape)
+        self.usual_axis = self._counted_from_start(settings.convention.axis, len(shape))
+        if self.is_vector:
+            self.given_axis = 1
+
+    @staticmethod
+    def _counted_from_start(axis: int | None, axes: int) -> int | None:
+        return axis % axes if axis is not None and -axes <= axis < axes else None
+
+    def _wanted_shape(self) -> tuple[Shape, bool]:
+        own, wanted = self.logits.values.shape, self.settings.shape or self.settings.net_shape
+        if wanted is None:
+            return own, False
+        if agree(own, wanted):
+            return wanted, False
+        if len(wanted) > 1 and agree(own, wanted[1:]):
+            return wanted, True
+        if self.settings.shape:
+            raise self._disagreement(wanted)
+        note(
+            f"{self.logits.source} keeps its shape {shape_text(own)}, which does not agree with "
+            f"the net's input, {shape_text(wanted)}."
+        )
+        return own, False
+
+    def _disagreement(self, wanted: Shape) -> InputError:
+        own = self.logits.values.shape
+        why = "would be scrambled by" if prod(own) == prod(wanted) else "do not fill"
+        return InputError(
+            f"The {counted(prod(own), 'value')} of {self.logits.source} ({shape_text(own)}) {why} "
+            f"the shape {shape_text(wanted)}. --shape may only split or merge neighbouring axes, "
+            "or repeat one sample over a batch."
+        )
+
+    def settle(self, labels: Data | None) -> Layout:
+        layout = self._without_labels() if labels is None else self._with_labels(labels)
+        if self.is_vector and not layout.repeats_logits:
+            return replace(layout, is_vector=True)
+        return replace(layout, repeats_logits=layout.repeats_logits or self.repeats)
+
+    def _without_labels(self) -> Layout:
+        for axis in (self.given_axis, self.usual_axis):
+            if axis is not None:
+                return Layout(self.shape, axis)
+        if len(self.shape) >= 3:
+            note(f"Taking axis 1 of {shape_text(self.shape)} as the classes; --axis picks another.")
+        return Layout(self.shape, 1)
+
+    def _with_labels(self, labels: Data) -> Layout:
+        one_sample = (1, *self.shape[1:])
+        if layout := self._indices(labels, self.shape) or self._targets(labels, self.shape):
+            return layout
+        if self.repeats and (
+            layout := self._indices(labels, one_sample) or self._targets(labels, one_sample)
+        ):
+            return replace(layout, shape=self.shape, repeats_labels=True)
+        if not self.repeats and (layout := self._over_a_batch(labels)):
+            return layout
+        raise self._misfit(labels)
+
+    def _candidates(self, shape: Shape) -> list[int]:
+        if self.given_axis is not None:
+            return [self.given_axis]
+        first = 1 if self.repeats else 0
+        axes = range(first, len(shape))
+        return [axis for axis in axes if shape[axis] > 1 or axis in (1, self.usual_axis)]
+
+    def _choose(self, fits: Callable[[int], bool], shape: Shape) -> int | None:
+        candidates = self._candidates(shape)
+        if self.usual_axis in candidates and fits(self.usual_axis):
+            return self.usual_axis
+        fitting = [axis for axis in candidates if axis != self.usual_axis and fits(axis)]
+        if not fitting or self.given_axis is not None:
+            return fitting[0] if fitting else None
+        where = f"{self.logits.source} ({shape_text(self.shape)})"
+        if len(fitting) > 1 and 1 not in fitting:
+            raise InputError(
+                f"The labels fit axes {listed(fitting)} of {where} equally well. "
+                "Name the class axis with --axis."
+            )
+        axis = 1 if 1 in fitting else fitting[0]
+        if len(fitting) > 1 and len(shape) >= 3:
+            note(f"The labels fit axes {listed(fitting)} of {where}. Taking 1; --axis overrides.")
+        elif axis != 1 or self.usual_axis is not None:
+            note(f"Taking axis {axis} of {where} as the classes, since the labels fit it.")
+        return axis
+
+    def _indices(self, labels: Data, shape: Shape) -> Layout | None:
+        axis = self._choose(lambda axis: agree(labels.values.shape, without(shape, axis)), shape)
+        return None if axis is None else Layout(shape, axis)
+
+    def _targets(self, labels: Data, shape: Shape) -> Layout | None:
+        own_shapes = (squeezed(shape), squeezed(self.logits.values.shape))
+        size = prod(labels.values.shape)
+        if squeezed(labels.values.shape) not in own_shapes or size != prod(shape):
+            return None
+        is_one_row = len(squeezed(shape)) == 1
+        if is_one_row and size <= limits.CLASSES and _are_answers(labels, self.logits.source):
+            return None
+        targets = reshaped(labels.values, shape)
+        axis = self._choose(lambda axis: sums_to_one(targets, axis), shape)
+        if axis is not None:
+            return Layout(shape, axis, soft=True)
+        if is_one_row and all(np.isin(values, (0, 1)).all() for _, values in pieces(targets)):
+            raise InputError(binary_model(self.logits.source).text)
+        axis = self.usual_axis if self.given_axis is None else self.given_axis
+        where = "any axis" if axis is None else f"axis {0 if self.is_vector else axis}"
+        claim = (
+            f"{labels.source} has the logits' shape, {shape_text(labels.values.shape)}, so it "
+            f"holds one-hot or soft targets, but they are not shares that sum to 1 along {where}"
+        )
+        if axis is None or not self.settings.imitates:
+            if shape[-1] == 1:
+                claim += ". If this is a binary model with one logit z a sample, pass [0, z]"
+            raise InputError(f"{claim}. Normalise them, or add --like to use them as they are.")
+        warn(f"{claim}. They are used as they are.")
+        return Layout(shape, axis, soft=True)
+
+    def _over_a_batch(self, labels: Data) -> Layout | None:
+        """One sample's logits against a batch of labels."""
+        given = labels.values.shape
+        found: dict[int, Layout] = {}
+
+        def fits(axis: int) -> bool:
+            own = Layout(self.shape, axis)
+            if own.samples > 1:
+                return False
+            if own.is_one_sample:
+                sample, new_axis = self.shape, 1
+            elif axis == 0:  # a column
+                sample, new_axis = self.shape[:1], 1
+            else:
+                sample, new_axis = self.shape[1:], axis
+            batch = given[0] if len(given) > 1 else prod(given) * own.classes // prod(sample)
+            layout = Layout((batch, *sample), new_axis, repeats_logits=True)
+            if batch > 1 and agree(given, layout.positions):
+                found[axis] = layout
+            elif squeezed(given) == squeezed(layout.shape) and sums_to_one(
+                reshaped(labels.values, layout.shape), new_axis
+            ):
+                found[axis] = replace(layout, soft=True)
+            return axis in found
+
+        axis = self._choose(fits, self.shape)
+        return None if axis is None else found[axis]
+
+    def _misfit(self, labels: Data) -> InputError:
+        axis = next(a for a in (self.given_axis, self.usual_axis, 1) if a is not None)
+        positions, given = without(self.shape, axis), labels.values.shape
+        advice = "Check that they belong together; --axis and --shape change the reading."
+        if prod(given) == prod(positions):
+            advice = "The count is right but the order of the axes is not: transpose the labels."
+        elif abs(prod(given) - prod(positions)) == 1 and (labels.lines or self.logits.lines):
+            advice = "One row is over: --header or --no-header says whether it holds names."
+        shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
+        return InputError(
+            f"The labels in {labels.source} (shape {shape_text(given)}) do not fit "
+            f"{self.logits.source} (shape {shape_text(shape)}). With the classes on axis {axis} "
+            f"it needs {counted(prod(positions), 'label')}, shaped {shape_text(positions)}, or "
+            f"targets in its own shape. {advice}"
+        )
+
+
+def _are_answers(labels: Data, logits_source: str) -> bool:
+    """Whether as many labels as a vector has classes are indices, rather than one target."""
+    values = in_memory(labels.values).astype(np.float64).ravel()
+    if np.isin(values, (0, 1)).all():
+        if core.near_one(values.sum()):
+            note(
+                f"Reading {labels.source} as a one-hot target for class {values.argmax()}, "
+                f"with {logits_source} as one prediction."
+            )
+        return False
+    return bool((values == np.round(values)).all())

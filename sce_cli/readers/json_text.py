@@ -1,0 +1,107 @@
+"""JSON and JSON Lines, with Python's bare NaN and Infinity."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+from sce_cli import limits
+from sce_cli.messages import InputError, listed, quoted
+from sce_cli.readers import names, nested, table
+from sce_cli.readers.contents import Arrays, Table, single
+
+_skip_space = re.compile(r"\s*").match
+
+
+class NotJson(InputError):
+    pass
+
+
+def read(text: str, source: str) -> Arrays | Table:
+    try:
+        documents, lines = _documents(text, source)
+    except json.JSONDecodeError as error:
+        raise NotJson(
+            f"{source} is not valid JSON at line {error.lineno}, column {error.colno}, near "
+            f"{quoted(text[error.pos : error.pos + 20])}: {error.msg}."
+        ) from None
+    except RecursionError:
+        raise limits.too_deep(source) from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(f"{source} holds a number with thousands of digits.") from None
+
+    content = documents if len(documents) > 1 else documents[0]
+    if isinstance(content, dict):
+        return _named(dict(_flattened(content, source)), source, [])
+    if isinstance(content, list) and content and isinstance(content[0], dict):
+        return _records(content, source, lines if len(documents) > 1 else [])
+    return single(nested.to_array(content, source))
+
+
+def _documents(text: str, source: str) -> tuple[list[Any], list[int]]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            keys = listed(quoted(key) for key, _ in pairs)
+            raise InputError(f"{source} has an object that repeats a key: {keys}. Remove one.")
+        return found
+
+    decode = json.JSONDecoder(object_pairs_hook=without_repeats).raw_decode
+    documents, lines, line, counted_to, end = [], [], 1, 0, 0
+    while (space := _skip_space(text, end)) and space.end() < len(text):
+        line, counted_to = line + text.count("\n", counted_to, space.end()), space.end()
+        document, end = decode(text, space.end())
+        documents.append(document)
+        lines.append(line)
+    return documents, lines
+
+
+def _flattened(content: dict[str, Any], source: str, depth: int = 1) -> Iterator[tuple[str, Any]]:
+    """{"a": {"b": x}} holds x under the name a/b."""
+    if depth > limits.AXES:
+        raise limits.too_deep(source)
+    for key, value in content.items():
+        if isinstance(value, dict):
+            for inner, item in _flattened(value, source, depth + 1):
+                yield f"{key}/{inner}", item
+        else:
+            yield key, value
+
+
+def _named(values: dict[str, Any], source: str, lines: list[int]) -> Arrays:
+    def load(name: str) -> Any:
+        if names.is_id(name) and isinstance(values[name], list):  # ids keep all their digits
+            return nested.words([str(item) for item in values[name]])
+        return nested.to_array(values[name], f"{source}:{name}")
+
+    return Arrays({name: cache(partial(load, name)) for name in values}, lines)
+
+
+def _records(records: list[Any], source: str, lines: list[int]) -> Arrays | Table:
+    def place(index: int) -> str:
+        return f"line {lines[index]}" if lines else f"record {index}"
+
+    for index, record in enumerate(records):
+        if not isinstance(record, dict):
+            raise InputError(f"{source} holds {quoted(record)} at {place(index)}, among objects.")
+        records[index] = dict(_flattened(record, source))
+    columns = {key: [record.get(key) for record in records] for key in records[0]}
+    if any(isinstance(column[0], list) for column in columns.values()):
+        return _named(columns, source, lines)
+
+    # Records of single values are the rows of a table.
+    for index, record in enumerate(records):
+        if record.keys() != columns.keys():
+            odd = listed(map(quoted, record.keys() ^ columns.keys()))
+            raise InputError(
+                f"The keys at {place(index)} of {source} differ from the first's: {odd}."
+            )
+    if not columns:
+        raise InputError(f"{source} is empty: it holds no values.")
+    rows = (
+        ["null" if item is None else str(item) for item in row]
+        for row in zip(*columns.values(), strict=True)
+    )
+    return table.from_records(tuple(columns), rows, lines, source)

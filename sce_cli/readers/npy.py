@@ -1,0 +1,62 @@
+"""NumPy's .npy."""
+
+import io
+import warnings
+
+from numpy.lib import format as npy_format
+
+from sce_cli import limits
+from sce_cli.arrays import Array
+from sce_cli.arrays.files import File, FileArray
+from sce_cli.arrays.scratch import fortran
+from sce_cli.messages import InputError
+from sce_cli.readers.contents import Arrays, single
+
+MAGIC = b"\x93NUMPY"
+
+
+def read(file: File) -> Arrays:
+    return single(read_array(file))
+
+
+def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
+    """The array that lies between two offsets of the file."""
+    prefix = file.read(start, 8)
+    if not prefix.startswith(MAGIC) or prefix[6] not in (1, 2, 3):
+        raise InputError(f"{file.name} is not an npy file of version 1, 2 or 3. Save it again.")
+    length_field = file.read(start + 8, 2 if prefix[6] == 1 else 4)
+    length = int.from_bytes(length_field, "little")
+    if length > limits.NPY_HEADER_BYTES:
+        raise InputError(
+            f"{file.name} claims a header of {length:,} bytes; the limit is "
+            f"{limits.NPY_HEADER_BYTES:,}."
+        )
+    offset = start + 8 + len(length_field)
+    header = io.BytesIO(length_field + file.read(offset, length))
+    parse = npy_format.read_array_header_1_0 if prefix[6] == 1 else npy_format.read_array_header_2_0
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            shape, is_fortran, dtype = parse(header)
+    except Exception:  # NumPy lets the errors of Python's tokenizer and parser through
+        raise InputError(f"{file.name} has a damaged npy header. Save it again.") from None
+
+    if dtype.hasobject:
+        raise InputError(
+            f"{file.name} holds pickled Python objects, which could run code when loaded. "
+            "Save plain values: np.save(path, np.array(x.tolist()))."
+        )
+    if dtype.kind not in "biufU" or not 0 < dtype.itemsize <= 4096:
+        raise InputError(
+            f"{file.name} holds values of type {dtype}, not real numbers. "
+            "Save it with x.astype('float32')."
+        )
+    limits.check_shape(shape, file.name)
+    shape = shape or (1,)
+    array = FileArray(file, offset + length, shape[::-1] if is_fortran else shape, dtype)
+    file.require(array.end, end)
+    if end is None and (size := file.size()) is not None and size > array.end:
+        raise InputError(
+            f"{file.name} goes on for {size - array.end:,} bytes after its array, as when np.save "
+            "is called several times on one file. Concatenate the batches and save them once."
+        )
+    return fortran(array) if is_fortran else array
