@@ -1,0 +1,39 @@
+"""The process around the commands: start-up, signals and exit."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+
+
+def _stop(number: int, frame: object) -> None:
+    """Unwind, so that a half-written output file is removed."""
+    signal.signal(number, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and BLAS's idle threads would spin on our cores.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # A run is short and its arrays form no cycles; collecting would only slow the imports.
+    gc.disable()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _stop)
+    code = 0
+    try:
+        from sce_cli.commands import cli
+
+        cli(prog_name="sce")
+    except SystemExit as stop:
+        code = stop.code if isinstance(stop.code, int) else 0
+    if sys.stderr:
+        with suppress(OSError):
+            sys.stderr.flush()
+    # Output is flushed by now. A normal exit would wait for a thread that waits for a pipe.
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""The `sce` command. NumPy and rich are imported inside each command, to keep --help quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from sce_cli import __version__
+from sce_cli.commands import doctor, grad, loss, sanity, softmax
+from sce_cli.messages import InputError, listening
+from sce_cli.render.listener import StandardError
+
+
+@contextmanager
+def _reporting() -> Iterator[StandardError]:
+    """The one place where a failure becomes a message and an exit code."""
+    listener = StandardError()
+    try:
+        with listening(listener):
+            yield listener
+        return
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except BrokenPipeError:
+        raise SystemExit(141) from None
+    except InputError as error:
+        message = str(error)
+    except MemoryError:
+        message = "Out of memory. Text is held whole; npy files of any size are not."
+    except OSError as error:
+        message = f"{error}."
+    except Exception as error:
+        message = f"This is a bug in sce, not in your input: {error!r}. Please report it."
+    finally:
+        listener.clear()
+    listener.say("error", message)
+    raise SystemExit(2)
+
+
+class _Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting():  # --help and --version write here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _reporting() as ctx.obj:
+            return super().invoke(ctx)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Group,
+    commands=[loss.loss, softmax.softmax, grad.grad, sanity.sanity, doctor.doctor],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="sce %(version)s")
+def cli() -> None:
+    """A softmax cross-entropy calculator: what should this loss be, and why is mine different?
+
+    An input is a file (npy, npz, safetensors, CSV, JSON, printed output, a PNG mask, .pt),
+    FILE:NAME for one array or column of it, - for standard input, or typed values.
+
+    \b
+    Examples:
+      sce softmax 3.2,1.3,0.2
+      sce loss 3.2,1.3,0.2 0
+      sce loss logits.npy labels.npy --like torch
+      sce sanity --classes 10 --loss 2.47
+      sce doctor logits.npy labels.npy --reported 1.97086
+    """

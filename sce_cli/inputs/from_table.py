@@ -1,0 +1,198 @@
+"""All guessing about the columns of a table. docs/inputs.md states these rules."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.data import Data
+from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usual
+from sce_cli.messages import InputError, listed, note, quoted, warn
+from sce_cli.readers import cells, names
+from sce_cli.readers.contents import Table
+from sce_cli.readers.table import bad_cell
+
+_numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
+_garbled_number = re.compile(r"[-+(\[$€£'\s]*[\d.,\s_]*\d[\d.,\s]*[-%)\]$€£f]*").fullmatch
+
+
+class FromTable:
+    def __init__(self, table: Table, source: str, taken: Sequence[str]) -> None:
+        self.table, self.source, self.header = table, source, table.names
+        self.rows, width = table.numbers.shape
+        self.ids = [c for c, name in enumerate(self.header) if names.is_id(name)]
+        self.indices = [c for c in range(width) if self._is_index(c)]
+        aside = {*self.ids, *self.indices, *(c for name in taken for c in self._named(name))}
+        self.free = [c for c in range(width) if c not in aside and not self._is_padding(c)]
+
+    def by_name(self, wanted: str) -> Picked:
+        if not (columns := self._named(wanted)):
+            raise not_there(self.source, wanted, self.header)
+        return self._picked(columns, f"{self.source}:{wanted}")
+
+    def logits(self, wanted: str | None, kind: str) -> Picked:
+        columns = self._named(wanted) if wanted else self._class_columns(kind)
+        if wanted and not columns:
+            raise not_there(self.source, wanted, self.header)
+        for column in columns:
+            if column in self.table.texts:
+                raise self._bad_cell(column)
+        return self._picked(self._in_class_order(columns), self.source)
+
+    def own_labels(self, logits: Data) -> Picked | None:
+        found = self._label_columns()
+        if len(found) > 1:
+            raise unclear(self.source, "which column holds the labels", self.header)
+        return self._picked(found, f"{self.source}:{self.header[found[0]]}") if found else None
+
+    def missing_labels(self) -> InputError | None:
+        return (
+            unclear(self.source, "which column holds the labels", self.header)
+            if self.header
+            else None
+        )
+
+    def partner(self, what: str, *tiers: Sequence[str], keys: Sequence[str] = ()) -> Picked:
+        """Labels or weights, from a file given for them. `keys` name the logits' rows."""
+        keys = [key for key in keys if not names.is_label(key)]
+        columns = [c for c in self.free if not self.header or names.key(self.header[c]) not in keys]
+        found = [c for c in usual(self.header, *tiers) if c in columns and self.header[c]]
+        if len(found) > 1:
+            raise unclear(self.source, f"which column holds the {what}", self.header)
+        columns = found or columns or self.ids[-1:] or self.indices[-1:]
+        if not all(column in self.table.texts for column in columns):
+            columns = self._without_text(columns)
+        return self._picked(self._in_class_order(columns), self.source)
+
+    def _named(self, wanted: str) -> list[int]:
+        """One column, or all that are numbered after it: `logit` names logit_0, logit_1..."""
+        found = named(wanted, self.header)
+        if found:
+            return found if len(found) == 1 else []
+        return self._family(range(len(self.header)), [names.key(wanted).rstrip("_")])
+
+    def _family(self, columns: Sequence[int], stems: Sequence[str]) -> list[int]:
+        parts = {column: _numbered(names.key(self.header[column])) for column in columns}
+        return [column for column, match in parts.items() if match and match[1] in stems]
+
+    def _is_padding(self, column: int) -> bool:
+        """The empty column that a separator at the end of each row leaves."""
+        nameless = (
+            not self.header[column] if self.header else column == self.table.numbers.shape[1] - 1
+        )
+        return nameless and column in self.table.texts and not any(self.table.texts[column])
+
+    def _is_index(self, column: int) -> bool:
+        if not self.header or not names.is_index(self.header[column]) or self._is_padding(column):
+            return False
+        values = self.table.texts[column]
+        fractions = any(
+            cells.is_number(cell) and float(cell.replace(",", ".")) % 1 for cell in values[:99]
+        )
+        if not self.header[column] and (column or fractions):
+            raise InputError(
+                f"Column {column + 1} of {self.source} has values but no name in the header. "
+                "Name it after its class, or id."
+            )
+        return True
+
+    def _label_columns(self) -> list[int]:
+        free = [self.header[column] for column in self.free] if self.header else []
+        maybe = [name for name in names.MAYBE_LABELS if name != "y" or not usual(free, ["x"])]
+        found = [self.free[index] for index in usual(free, names.LABELS, maybe)]
+        # A class may be called "target"; its column has fractions.
+        return [c for c in found if "label" in self.header[c].casefold() or self._is_whole(c)]
+
+    def _is_whole(self, column: int) -> bool:
+        values = self.table.numbers[:, column]
+        return bool((values == np.round(values)).all())
+
+    def _class_columns(self, kind: str) -> list[int]:
+        labels = self._label_columns()
+        columns = self._without_text([column for column in self.free if column not in labels])
+        if not columns:
+            raise InputError(f"{self.source} has no column of numbers to take as logits.")
+        if not self.header:
+            return columns
+        family = self._family(columns, names.OF_KIND[kind])
+        kept = family or [
+            c for c in columns if names.key(self.header[c]) not in names.ASIDE + names.PREDICTED
+        ]
+        if len(kept) > 1:
+            keep = set(kept)
+            left_out = [c for c in columns if c not in keep]
+            left_out += [c for c in labels if names.key(self.header[c]) not in ("label", "labels")]
+            if left_out:
+                note(f"Not taken as classes in {self.source}: {self._titles(left_out)}.")
+            columns = kept
+        if self.rows >= 3 and len(columns) > 2:
+            whole = [column for column in columns if self._is_whole(column)]
+            if 0 < 2 * len(whole) < len(columns) and kind == "logits":
+                warn(
+                    f"In {self.source}, {self._titles(whole)} holds only whole numbers, unlike the "
+                    "rest, and is taken as a class. If it is none, name it id or label."
+                )
+        return columns
+
+    def _without_text(self, columns: list[int]) -> list[int]:
+        texts = [column for column in columns if column in self.table.texts]
+        for column in texts:
+            values = self.table.texts[column]
+            first = next((cell for cell in values if not cells.is_missing(cell)), None)
+            is_word = first and first not in cells.ELLIPSES and not _garbled_number(first)
+            one_odd_cell = self.rows == 1 and (column > 0 or not self.header)
+            if not is_word or one_odd_cell or any(map(cells.is_number, values)):
+                raise self._bad_cell(column)
+        if texts:
+            note(f"Leaving out the text in {self.source}: {self._titles(texts)}.")
+        return [column for column in columns if column not in self.table.texts]
+
+    def _in_class_order(self, columns: list[int]) -> list[int]:
+        """Columns numbered from 0 or 1, such as logit_0, go by their numbers."""
+        parts = [_numbered(self.header[column]) for column in columns] if self.header else []
+        numbers = [int(match[2]) for match in parts if match]
+        is_family = (
+            len(numbers) == len(columns) and len({match and match[1] for match in parts}) == 1
+        )
+        first = min(numbers, default=0)
+        if (
+            not is_family
+            or first > 1
+            or sorted(numbers) != list(range(first, first + len(columns)))
+        ):
+            return columns
+        if numbers != sorted(numbers):
+            note(f"Taking the columns of {self.source} in the order of their numbers.")
+        return [column for _, column in sorted(zip(numbers, columns, strict=True))]
+
+    def _picked(self, columns: list[int], source: str) -> Picked:
+        values: NDArray[Any] = self.table.numbers[:, columns]
+        if any(column in self.table.texts for column in columns):
+            values = np.array(
+                [
+                    self.table.texts.get(c) or self.table.numbers[:, c].astype(str).tolist()
+                    for c in columns
+                ],
+                object,
+            ).T
+        class_names = tuple(self.header[c] for c in columns) if self.header and columns[1:] else ()
+        data = Data(
+            values.ravel() if 1 in values.shape else values, source, class_names, self.table.lines
+        )
+        keys: dict[str, Sequence[str]] = {
+            INDEX if column in self.indices else names.key(self.header[column]): words
+            for column, words in self.table.texts.items()
+            if self.header and column not in columns and any(words)
+        }
+        return Picked(data, keys)
+
+    def _titles(self, columns: list[int]) -> str:
+        return listed(f"column {quoted(self.header[c]) if self.header else c + 1}" for c in columns)
+
+    def _bad_cell(self, column: int) -> InputError:
+        values, lines = self.table.texts[column], self.table.lines
+        row = next((row for row, cell in enumerate(values) if not cells.is_number(cell)), 0)
+        place = f"line {lines[row]}" if lines else f"record {row}"
+        return bad_cell(self.source, place, column, self.header, values[row])

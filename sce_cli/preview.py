@@ -1,0 +1,46 @@
+"""What a screen can show of a result in the logits' shape."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sce_cli import core
+from sce_cli.arrays import Shape
+from sce_cli.arrays.boxes import extents, without
+from sce_cli.breakdown import largest
+from sce_cli.evaluate import Blocks
+from sce_cli.job import Job
+
+POSITIONS = 64
+EXTREMES = 10
+
+
+class Entry(NamedTuple):
+    position: Shape
+    class_index: int
+    value: float
+
+
+class Preview(NamedTuple):
+    positions: list[Shape]  # the first few
+    rows: core.Floats
+    extremes: list[Entry]  # the values largest in size
+
+
+def preview(job: Job, blocks: Blocks, *, extremes: bool = False) -> Preview:
+    """Takes every block, so that a fault anywhere is still an error."""
+    axis, first, found = job.layout.axis, None, list[Entry]()
+    for box, values in blocks:
+        if first is None:
+            rows = np.moveaxis(values, axis, -1).reshape(-1, job.layout.classes)[:POSITIONS]
+            indices = np.unravel_index(range(len(rows)), without(extents(box), axis))
+            first = [tuple(index) for index in np.transpose(indices).tolist()], rows
+        if extremes:
+            bar = abs(found[-1].value) if len(found) == EXTREMES else 0.0
+            for flat in largest(np.abs(values).ravel(), EXTREMES, bar):
+                local = np.unravel_index(flat, values.shape)
+                index = tuple(part.start + int(at) for part, at in zip(box, local, strict=True))
+                found.append(Entry(without(index, axis), index[axis], float(values[local])))
+            found = sorted(found, key=lambda entry: -abs(entry.value))[:EXTREMES]
+    assert first is not None
+    return Preview(*first, found)

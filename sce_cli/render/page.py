@@ -1,0 +1,155 @@
+"""A page of tables and sentences. Numbers are never cut, and users' text stays text."""
+
+import io
+import math
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from sce_cli.job import Job
+from sce_cli.messages import printable
+
+Cell = str | Text
+
+GAP = 2
+_NAME_WIDTH = 18
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+class Page:
+    def __init__(self, digits: int, is_terminal: bool) -> None:
+        self.digits = digits
+        self.width = max(20, shutil.get_terminal_size().columns)
+        self._buffer = io.StringIO()
+        coloured = is_terminal and not os.environ.get("NO_COLOR")
+        self._console = Console(
+            file=self._buffer,
+            force_terminal=coloured,
+            color_system="auto" if coloured else None,
+            width=10_000,  # tables are fitted by their authors; rich would cut their numbers
+            height=25,
+            markup=False,
+            highlight=False,
+            emoji=False,
+        )
+
+    def text(self) -> str:
+        return "".join(line.rstrip() + "\n" for line in self._buffer.getvalue().splitlines())
+
+    def number(self, value: float) -> str:
+        size = abs(value)
+        if math.isfinite(value) and (0 < size < 10.0 ** -min(self.digits, 4) or size >= 1e9):
+            return f"{value:.{self.digits}e}"
+        return f"{value + 0.0:.{self.digits}f}"
+
+    def say(self, *parts: Cell | tuple[str, str], style: str = "", indent: str = "") -> None:
+        """A paragraph, wrapped at spaces. `indent` leads its first line."""
+        text = Text.assemble(*parts, style=style)
+        for line in text.wrap(self._console, self.width - len(indent), overflow="fold"):
+            self._console.print(Text.assemble(indent, line))
+            indent = " " * len(indent)
+
+    def line(self, text: Cell = "") -> None:
+        """One line as it is."""
+        self._console.print(text)
+
+    def fits(self, header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> bool:
+        return sum(column_widths(header, rows)) + GAP * (len(header) - 1) <= self.width
+
+    def table(
+        self,
+        header: Sequence[Cell],
+        rows: Iterable[Sequence[Cell]],
+        left: Sequence[int] = (0,),
+        ruled_before: Sequence[int] = (),
+    ) -> None:
+        table = Table(
+            box=box.HORIZONTALS,
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 1, 0, 0),
+            border_style="dim",
+        )
+        for index, title in enumerate(header):
+            table.add_column(title, justify="left" if index in left else "right", no_wrap=True)
+        for index, row in enumerate(rows):
+            if index in ruled_before:
+                table.add_section()
+            table.add_row(*row)
+        self.line()
+        self._console.print(table)
+
+    def column_groups(
+        self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]]
+    ) -> list[list[int]]:
+        """The columns of a wide table, in groups that fit. Each repeats the first column."""
+        first, *rest = column_widths(header, rows)
+        count = max(1, (self.width - first) // (max(rest) + GAP))
+        count = math.ceil(len(rest) / math.ceil(len(rest) / count))
+        return [
+            [0, *range(start, min(start + count, len(header)))]
+            for start in range(1, len(header), count)
+        ]
+
+    def wide_table(
+        self,
+        header: Sequence[Cell],
+        rows: Sequence[Sequence[Cell]],
+        ruled_before: Sequence[int] = (),
+    ) -> None:
+        for columns in self.column_groups(header, rows):
+            cut = [[row[column] for column in columns] for row in (header, *rows)]
+            self.table(cut[0], cut[1:], ruled_before=ruled_before)
+
+    def bar_table(
+        self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], shares: Sequence[float]
+    ) -> None:
+        """A table with a bar beside each row, in the room that is left."""
+        room = min(30, self.width - sum(column_widths(header, rows)) - GAP * len(header))
+        if room < 4:
+            self.wide_table(header, rows)
+            return
+        bars = (Text(_bar(share, room).ljust(room), "cyan") for share in shares)
+        self.table(
+            [*header, ""],
+            [[*row, bar] for row, bar in zip(rows, bars, strict=True)],
+            (0, len(header)),
+        )
+
+
+def column_widths(header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> list[int]:
+    return [
+        max(cell_len(str(cell)) for cell in column) for column in zip(header, *rows, strict=True)
+    ]
+
+
+def _bar(share: float, room: int) -> str:
+    eighths = round(8 * room * min(share, 1)) if share > 0 else 0
+    return "█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()
+
+
+def class_name(job: Job, index: int, word: str = "") -> str:
+    """The class's name if it has one, else its index after `word`."""
+    names = job.inputs.logits.class_names
+    if not names or names[index] == str(index):
+        return f"{word} {index}".strip()
+    name = printable(names[index])
+    return name if cell_len(name) <= _NAME_WIDTH else set_cell_size(name, _NAME_WIDTH - 1) + "…"
+
+
+def place(index: Sequence[int]) -> str:
+    return str(index[0]) if len(index) == 1 else f"({','.join(map(str, index))})"
+
+
+def position_word(job: Job) -> str:
+    return "sample" if job.size == job.layout.samples else "position"
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
