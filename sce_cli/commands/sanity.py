@@ -36,10 +36,10 @@ def sanity(classes: int | None, **options: Any) -> None:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
 
     with request.destination() as destination:
-        has_labels = False
+        job = None
         if options["logits"] is not None:
             job = request.job("optional", one_pass=True)
-            result, has_labels = of_logits(job, classes, observed), job.labels is not None
+            result = of_logits(job, classes, observed)
         elif classes is None:
             raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
         else:
@@ -51,7 +51,7 @@ def sanity(classes: int | None, **options: Any) -> None:
             from sce_cli.render.sanity import show
 
             with request.page(destination) as page:
-                show(page, result, options["base"] or "e", has_labels)
+                show(page, result, options["base"] or "e", job)
         elif request.form == "json":
             from sce_cli.export.reports import write_sanity
 

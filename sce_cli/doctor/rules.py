@@ -127,14 +127,14 @@ def constant_logits(survey: Survey) -> Finding | None:
     if extent.low == extent.high and (extent.high == 0 or job.settings.kind != "logits"):
         return Finding(
             "constant-logits",
-            f"All classes are equally likely at {extent.positions:,} positions: the loss is ln C.",
+            f"All classes are equally likely at {extent.positions:,} positions.",
             "That is right for a last layer that starts at zero. Later on, check that it learns.",
             "note",
         )
     return Finding(
         "constant-logits",
-        f"All {extent.positions:,} positions have the same logits: the output does not depend on the "
-        "input, as in a dead network.",
+        f"All {extent.positions:,} positions have the same logits: the output does not depend "
+        "on the input, as in a dead network.",
         "Look for dead ReLUs after too high a learning rate, or for inputs that are all equal.",
     )
 
@@ -149,7 +149,7 @@ def labels_offset(survey: Survey) -> Finding | None:
     agreement, job = survey.agreement, survey.job
     if not agreement or not agreement.count or job.layout.soft:
         return None
-    count, classes = agreement.count, job.layout.classes
+    count = agreement.count
     offset = max(1, -1, key=agreement.hits.__getitem__)
     hits, chance = agreement.hits[offset], agreement.chance(offset)
     if hits < 2 * agreement.hits[0] or surprise(hits, count, chance) >= SIGNIFICANT:
@@ -157,7 +157,7 @@ def labels_offset(survey: Survey) -> Finding | None:
     # Untrained networks also sort clustered data, by accident but without conviction.
     moved = trials.attempt(replace(job, label_offset=job.label_offset + offset, lenient=True))
     assert survey.loss is not None
-    if not moved or not moved.plain_mean < survey.loss.plain_mean - min(1.0, math.log(classes)):
+    if not moved or not moved.plain_mean < survey.loss.plain_mean - 1:
         return None
     if hits / count - chance < 0.2 * (1 - chance):
         return None
@@ -204,7 +204,7 @@ def confidently_wrong(survey: Survey) -> Finding | None:
         hits / count - chance < 0.15 * (1 - chance) or surprise(hits, count, chance) > 0.01
     )
     too_many_misses = count >= 16 and surprise(count - hits, count, 1 - confidence) < SIGNIFICANT
-    worse_than_guessing = loss.plain_mean > math.log(survey.job.layout.classes) + 0.5
+    worse_than_guessing = loss.plain_mean > math.log(survey.job.layout.classes) + 0.75
     if not (confidence > 0.7 and near_chance and too_many_misses and worse_than_guessing):
         return None
     return Finding(

@@ -1,9 +1,11 @@
 """Caffe's net definitions, through protobuf's own text parser."""
 
+import difflib
+import re
 from typing import Any
 
 from sce_cli import limits
-from sce_cli.messages import InputError, needs_formats
+from sce_cli.messages import InputError, needs_formats, warn
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.
@@ -32,6 +34,7 @@ _EVERY_LAYER = {
     "loss_param": "LossParam",
     "softmax_param": "SoftmaxParam",
 }
+_DECISIVE = (*_MESSAGES["LossParam"], "loss_param", "loss_weight", "softmax_param")
 # In the order of Caffe's numbers, which a file may use in place of the names.
 NORMALIZATIONS = ("FULL", "VALID", "BATCH_SIZE", "NONE")
 PHASES = ("TRAIN", "TEST")
@@ -68,7 +71,16 @@ def read(path: str) -> Any:
         raise InputError(f"{path} has a syntax error on line {line}: {reason[-200:]}") from None
     except RecursionError:
         raise limits.too_deep(path) from None
+    _warn_of_typos(source, path)
     return net
+
+
+def _warn_of_typos(source: str, path: str) -> None:
+    """Unknown fields are skipped, so a misspelt one would change the loss unseen."""
+    bare = re.sub(r"#.*|\"[^\"\n]*\"|'[^'\n]*'", "", source)
+    for word in sorted(set(re.findall(r"\b(\w{8,16})\s*[:{<]", bare)) - set(_DECISIVE)):
+        for meant in difflib.get_close_matches(word, _DECISIVE, n=1, cutoff=0.88):
+            warn(f"{path} has a field {word}, which is skipped. Should it be {meant}?")
 
 
 def _net_class() -> Any:

@@ -95,21 +95,17 @@ class LossTables:
             rows = [[str(one.number), f"{one.scored:,}", page.number(one.loss)] for one in worst]
             page.table(["Worst samples", "scored", "loss"], rows)
         self._worst_positions()
+        if job.size == 1:
+            left_out = "The other classes are left out; sce softmax gives them."
+        elif job.size == job.layout.samples:
+            left_out = f"These are the worst of {counted(job.size, 'sample')}. For all: -f csv"
+        else:
+            left_out = (
+                f"These are the worst of {job.size:,} positions. For all: -f csv --per position"
+            )
+        page.say(left_out, style="dim")
         if self.maps:
             heat.show(page, self.maps, worst)
-        extent = counted(job.layout.samples, "sample")
-        how = "--per sample"
-        if job.size > job.layout.samples:
-            extent, how = (
-                f"{extent} and {counted(job.size, 'position')}",
-                "--per sample or position",
-            )
-        if job.size == 1:
-            page.say(
-                "Left out: the other classes' probabilities, which sce softmax gives.", style="dim"
-            )
-        else:
-            page.say(f"Only the worst of {extent} are shown. For all: -f csv {how}", style="dim")
 
     def _worst_positions(self) -> None:
         page, job = self.page, self.job

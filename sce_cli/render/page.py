@@ -89,6 +89,8 @@ class Page:
         self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]]
     ) -> list[list[int]]:
         """The columns of a wide table, in groups that fit. Each repeats the first column."""
+        if self.fits(header, rows):
+            return [list(range(len(header)))]
         first, *rest = column_widths(header, rows)
         count = max(1, (self.width - first) // (max(rest) + GAP))
         count = math.ceil(len(rest) / math.ceil(len(rest) / count))

@@ -1,12 +1,16 @@
 """The text of `sce sanity`."""
 
 from sce_cli.conventions import LOGARITHMS
+from sce_cli.job import Job
 from sce_cli.messages import counted
+from sce_cli.render import facts
 from sce_cli.render.page import Page
 from sce_cli.sanity import CAUSES, Sanity
 
 
-def show(page: Page, sanity: Sanity, base: str, has_labels: bool) -> None:
+def show(page: Page, sanity: Sanity, base: str, job: Job | None) -> None:
+    if job:
+        facts.state(page, job)
     log, classes = LOGARITHMS[base], sanity.classes
     low, high = sanity.sound_range
     page.say("Expected first loss: ", (f"{log} {classes} = {page.number(sanity.expected)}", "bold"))
@@ -18,7 +22,7 @@ def show(page: Page, sanity: Sanity, base: str, has_labels: bool) -> None:
     if sanity.loss is None or sanity.verdict is None:
         return
     page.line()
-    over_all = sanity.blind_loss is not None and not has_labels
+    over_all = sanity.blind_loss is not None and job is not None and job.labels is None
     page.say(
         f"{'Mean over all possible labels' if over_all else 'Observed'}: ",
         (page.number(sanity.loss), "bold"),

@@ -13,7 +13,7 @@ from sce_cli.messages import counted
 from sce_cli.render import facts, grid
 from sce_cli.render.page import Page, class_name
 
-WHOLE_UP_TO = 32  # positions; of more, only the first few are worked
+WHOLE_UP_TO = 16  # positions; of more, only the first few are worked
 FIRST_FEW = 4
 MOST_CLASSES = 12
 

@@ -1,0 +1,128 @@
+"""Each rule has an input that trips it, and a healthy neighbour that does not."""
+
+import math
+import re
+import shlex
+
+import numpy as np
+import pytest
+from healthy import false_alarms
+from pytest import approx
+from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, sce
+
+from sce_cli.doctor.rules import surprise
+
+RNG = np.random.default_rng(0)
+X, Y = (np.load(path) for path in DIGITS)
+UNTRAINED = np.load(SAMPLES / "digits_untrained.npy")
+TOKENS = RNG.integers(50, size=(2, 20))
+NEXT = 8 * np.eye(50)[np.roll(TOKENS, -1, 1)] + RNG.standard_normal((2, 20, 50))
+MOSTLY_BACKGROUND = (RNG.random(2000) < 0.05).astype(int)
+HALF = RNG.standard_normal((70_000, 2)).astype("f2")
+
+
+def changed(array, index, value):
+    array = array.astype(float)
+    array[index] = value
+    return array
+
+
+RULES = {
+    "probabilities-as-logits": ((np.exp(log_softmax(X)), Y), (RNG.random((450, 10)), Y)),
+    "log-probabilities": ((log_softmax(X), Y), (X - 100, Y)),
+    "wrong-axis": (
+        (np.exp(log_softmax(X, 0)), Y),
+        (np.exp(log_softmax(X)), Y, "--from", "probabilities"),
+    ),
+    "wrong-axis, no axis": ((np.exp(X) / np.exp(X).sum(), Y), (X, Y)),
+    "wrong-axis, logarithms": ((log_softmax(X, 0), Y), (X - 100, Y)),
+    "not-probabilities": (
+        (X, Y, "--from", "probabilities"),
+        (np.exp(log_softmax(X)), Y, "--like", "sklearn"),
+    ),
+    "non-finite": (
+        (changed(X, (3, 4), np.nan), Y),
+        (changed(X, (3, 4), np.nan), Y, "--ignore-label", Y[3]),
+    ),
+    "non-finite, on the label": (
+        (changed(X, (0, Y[0]), -np.inf), Y),
+        (changed(X, (0, 9), -np.inf), Y),
+    ),
+    "constant-logits": ((np.tile(X[0], (450, 1)), Y), (UNTRAINED / 1000, Y)),
+    "labels-one-based": ((X, Y + 1), (X[Y > 0], Y[Y > 0])),
+    "labels-offset": ((X[Y < 9], Y[Y < 9] + 1), (UNTRAINED, Y)),
+    "labels-offset, down": ((X[Y > 0], Y[Y > 0] - 1), (UNTRAINED[Y > 0], Y[Y > 0] - 1)),
+    "void-label": ((X, changed(Y, 5, 255)), (X, changed(Y, 5, 255), "--ignore-label", 255)),
+    "labels-damaged": ((X, Y / 255), (X, Y.astype("f4"))),
+    "labels-damaged, greys": ((X, Y * 19), (X, Y)),
+    "labels-unshifted": ((NEXT, TOKENS), (RNG.standard_normal(NEXT.shape), TOKENS)),
+    "labels-shifted-twice": ((NEXT, np.roll(TOKENS, -1, 1), "--shift"), (NEXT, TOKENS, "--shift")),
+    "all-ignored": (("1,2", "1", "--ignore-label", 1), ("1,2", "1", "--ignore-label", 0)),
+    "confidently-wrong": (
+        (X, RNG.permutation(Y)),
+        ([3, 0] + 0.1 * RNG.standard_normal((2000, 2)), MOSTLY_BACKGROUND),
+    ),
+    "confidently-wrong, at the start": (
+        (SAMPLES / "digits_untrained_unscaled.npy", Y),
+        (X[:4], Y[4:8]),
+    ),
+    "uneven-samples": (
+        (NEXT, changed(TOKENS, (0, 3), -100), "--like", "torch", "--shift"),
+        EXAMPLE,
+    ),
+    "float16-overflow": ((HALF, np.zeros(70_000)), (HALF[:1000], np.zeros(1000))),
+}
+NOTES = {"log-probabilities", "uneven-samples", "float16-overflow"}
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_the_rule_trips(name):
+    code = name.split(",")[0]
+    findings = json_of("doctor", *RULES[name][0], code=int(code not in NOTES))["findings"]
+    assert [finding["code"] for finding in findings] == [code]
+    assert findings[0]["message"] and findings[0]["fix"]
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_the_healthy_neighbour_does_not(name):
+    assert json_of("doctor", *RULES[name][1]) == {"findings": []}
+
+
+@pytest.mark.parametrize(
+    "name", ["probabilities-as-logits", "void-label", "labels-unshifted", "not-probabilities"]
+)
+def test_the_repair_runs_and_gives_the_promised_loss(name):
+    fix = json_of("doctor", *RULES[name][0], "--base", 2, code=1)["findings"][0]["fix"]
+    command, promised = re.search(r"`sce (.*)` gives (.*)\.$", fix).groups()
+    assert float(sce(*shlex.split(command), "-q").stdout) == approx(float(promised), rel=1e-6)
+
+
+def test_non_finite_values_are_counted_and_placed(small_blocks):
+    small_blocks(100)
+    text = json_of("doctor", changed(X, ([30, 400], 4), np.inf), code=1)["findings"][0]["message"]
+    assert "inf at index [30, 4]" in text and "2 of 450" in text
+
+
+def test_a_black_and_white_mask_gets_both_readings():
+    text = json_of("doctor", X[:4, :2], "0,255,0,255", code=1)["findings"][0]["fix"]
+    assert "--ignore-label 255" in text and "foreground" in text
+
+
+def test_zero_logits_are_only_a_note():
+    assert json_of("doctor", 0 * X, Y)["findings"][0]["severity"] == "note"
+
+
+def test_the_all_clear_says_what_was_checked():
+    assert "No problems found. Checked for" in sce("doctor", *DIGITS).stdout
+
+
+def test_under_1_percent_of_healthy_batches_get_a_problem():
+    assert false_alarms(1000).total() < 10
+
+
+@pytest.mark.parametrize(("hits", "count", "rate"), [(30, 100, 0.1), (9, 10, 0.5), (10, 10, 0.3)])
+def test_the_binomial_tail_is_a_close_upper_bound(hits, count, rate):
+    terms = (
+        math.comb(count, k) * rate**k * (1 - rate) ** (count - k) for k in range(hits, count + 1)
+    )
+    assert 0.999 <= surprise(hits, count, rate) / sum(terms) < 1.05

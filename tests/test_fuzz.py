@@ -1,0 +1,64 @@
+"""Any bytes give a result or our own error."""
+
+import io
+import os
+import random
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import save
+from support import SAMPLES, saved, sce
+
+ROUNDS = int(os.environ.get("SCE_FUZZ_ROUNDS", 120))
+ARRAYS = {"logits": np.arange(6, dtype="f4").reshape(2, 3), "labels": np.array([0, 2])}
+PIECES = [
+    *(bytes([byte]) for byte in b"[](){},;:\t\n\r \"'#.-+e09\0\xff_"),
+    *(b"nan", b"-inf", b"...", b"null", b"True", b"id", b"label", b"1e999", b"9" * 30),
+    *("−".encode(), "٣".encode(), "²".encode(), b"tensor(", b"dtype=", b"\\ud800", b'""', b"[]"),
+]
+
+
+def written(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+SEEDS = {
+    "npy": written(lambda file: np.save(file, ARRAYS["logits"])),
+    "npy of names": written(lambda file: np.save(file, ["cat", "dog"])),
+    "npz": written(lambda file: np.savez(file, **ARRAYS)),
+    "compressed npz": written(lambda file: np.savez_compressed(file, **ARRAYS)),
+    "safetensors": save(ARRAYS),
+    "png": written(lambda file: Image.new("L", (2, 1)).save(file, "PNG")),
+    "plain": b"1.5,2,3\n4,5,6\n",
+    "table": b'Title\nid,cat,dog,note,label\n1,1.5,2,"a b",cat\n2,-3,4e1,c,dog\n',
+    "pandas": b";0;1\n0;1,5;2,5\n1;0,5;3,5\n",
+    "json": b'{"logits": [[1, 2.5], [3, -Infinity]], "labels": [0, 0], "classes": ["a", "b"]}',
+    "records": b'{"id": 1, "logits": [1, 2], "y": 0}\n{"id": 2, "logits": [3, 4], "y": 1}\n',
+    "flat records": b'[{"id": 1, "a": 1.5, "b": 2, "y": 0}, {"id": 2, "a": 0, "b": 1, "y": "b"}]',
+    "pasted": b"tensor([[1., 2.],\n [3., -inf]], grad_fn=<Add>)",
+    "prototxt": (SAMPLES / "net.prototxt").read_bytes(),
+}
+
+
+def mutated(data, rng):
+    for _ in range(rng.randint(1, 4)):
+        start = rng.randint(0, len(data))
+        piece = rng.choice([rng.choice(PIECES), rng.choice(PIECES), rng.randbytes(1), b""])
+        removed = rng.choice([0, 1, len(piece), len(piece), 6, len(data) * (rng.random() < 0.3)])
+        data = data[:start] + piece + data[start + removed :]
+    return data
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_damaged_files(name):
+    rng = random.Random(name)
+    logits = saved("logits.csv", "id,cat,dog\n1,1.5,2\n2,3.5,4\n")
+    uses = [("loss", "t"), ("softmax", "t", "-f", "csv"), ("loss", logits, "t"), ("doctor", "t")]
+    if name == "prototxt":
+        uses = [("loss", logits, "0,1", "--prototxt", "t")]
+    for round_number in range(ROUNDS):
+        saved("t", data := mutated(SEEDS[name], rng))
+        result = sce(*uses[round_number % len(uses)], code=None)
+        assert result.stdout or (result.exit_code == 2 and "Error: " in result.stderr), data
