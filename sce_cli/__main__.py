@@ -16,8 +16,8 @@ def _stop(number: int, frame: object) -> None:
 def main() -> None:
     # Nothing here multiplies matrices, and BLAS's idle threads would spin on our cores.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    # A run is short and its arrays form no cycles; collecting would only slow the imports.
-    gc.disable()
+    # The usual rate of collections slows the imports, and the reading of large text.
+    gc.set_threshold(200_000)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)

@@ -47,7 +47,7 @@ class Hits:
 class PositionLosses:
     def __init__(self, job: Job, ignored: float = 0.0) -> None:
         self.shape, self.ignored = job.layout.positions, ignored
-        self._assembly = Assembly(scratch(self.shape), job.steps(), job.walked_axes)
+        self._assembly = Assembly(scratch(self.shape), job.steps(), job.walked_axes())
 
     def measure(self, block: Block) -> tuple[Box, core.Floats]:
         losses = block.targets.masked(block.losses, self.ignored) / block.settings.nats_per_unit

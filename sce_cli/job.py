@@ -55,10 +55,12 @@ class Job:
         step = -1 if self.order == "F" else 1
         return (box[::step] for box in boxes(region[::step], steps[::step]))
 
-    @property
-    def walked_axes(self) -> tuple[int, ...]:
-        """The positions' axes, slowest first."""
-        return tuple(range(len(self.layout.positions)))[:: -1 if self.order == "F" else 1]
+    def walked_axes(self, *, with_classes: bool = False) -> tuple[int, ...]:
+        """The order of axes in which a block is unbroken, slowest first."""
+        axes = tuple(range(len(self.layout.positions)))[:: -1 if self.order == "F" else 1]
+        if not with_classes:
+            return axes
+        return (*(axis + (axis >= self.layout.axis) for axis in axes), self.layout.axis)
 
     def with_classes(self, box: Box) -> Box:
         return inserted(box, self.layout.axis, slice(0, self.layout.classes))

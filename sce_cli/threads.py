@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import count
-from queue import SimpleQueue
-from threading import Event, Lock, Semaphore, Thread
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +32,9 @@ def ordered_map(
     """
     threads = min(usable_cores(), most)
     pending, numbers = iter(tasks), count()
-    drawing, room, stopped = Lock(), Semaphore(threads + 3), Event()
+    # Only primitives written in C: Ctrl-C can leave a Semaphore or an Event locked for good.
+    drawing, stopped = Lock(), False
+    tickets: SimpleQueue[None] = SimpleQueue()  # each allows one task
     finished: SimpleQueue[tuple[int, Result | Exception]] = SimpleQueue()
 
     def work_once() -> None:
@@ -41,33 +44,43 @@ def ordered_map(
                 task = next(pending)
             with np.errstate(all="ignore"):  # NaN and inf are data: callers look for them
                 finished.put((number, work(task)))
-        except Exception as error:  # StopIteration too: the end takes its turn like a result
+        except StopIteration:
+            # The end takes its turn like a result. A new one has no traceback to pin the work.
+            finished.put((number, StopIteration()))
+        except Exception as error:
             finished.put((number, error))
 
     def keep_working() -> None:
-        while room.acquire() and not stopped.is_set():
+        while tickets.get() is None and not stopped:
             work_once()
 
+    def issue(amount: int) -> None:
+        for _ in range(amount):
+            tickets.put(None)
+
     _keep_freed_memory()
+    issue(threads + 3)
     early: dict[int, Result | Exception] = {}
     try:
         for _ in range(threads - 1):
             Thread(target=keep_working, daemon=True).start()
         for turn in count():
             while turn not in early:
-                if finished.empty() and room.acquire(blocking=False):
-                    work_once()
+                if finished.empty():
+                    with suppress(Empty):
+                        tickets.get_nowait()
+                        work_once()
                 early.update([finished.get()])
             outcome = early.pop(turn)
             if isinstance(outcome, StopIteration):
                 return
             if isinstance(outcome, Exception):
                 raise outcome
-            room.release()
+            issue(1)
             yield outcome
     finally:
-        stopped.set()
-        room.release(threads)
+        stopped = True
+        issue(threads)
 
 
 def _keep_freed_memory() -> None:

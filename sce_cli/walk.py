@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from sce_cli.arrays import Box
 from sce_cli.arrays.boxes import BLOCK_VALUES, extents, whole
 from sce_cli.arrays.scratch import is_piped, is_scattered
-from sce_cli.arrays.views import Window
+from sce_cli.arrays.window import Window
 from sce_cli.block import Block
 from sce_cli.job import Job
 from sce_cli.messages import InputError, progress
@@ -17,7 +17,7 @@ from sce_cli.threads import MOST_THREADS, ordered_map
 
 Result = TypeVar("Result")
 
-WINDOW_BYTES = 48 * 2**20
+WINDOW_BYTES = 64 * 2**20
 LONG_RUN = 4000  # values a read; with fewer, threads mostly wait for the interpreter lock
 
 
@@ -43,7 +43,8 @@ def walk(
 
     def blocks(region: Box) -> Iterator[Block]:
         windows: dict[str, Any] = {
-            name: Window(getattr(job, name), box) for name, box in _scattered(job, arrays, region)
+            name: Window(getattr(job, name), box, job.walked_axes(with_classes=box != region))
+            for name, box in _scattered(job, arrays, region)
         }
         part = replace(job, **windows)
         for box in job.boxes(region):

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,13 @@ def test_a_pipe_gives_what_a_file_gives(command, big):
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_ends_quietly_and_leaves_nothing(stop, code, big):
     saved("p.npy", "old")
-    with half_fed(big, "softmax", "-", "-o", "p.npy") as child:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
+    with half_fed(big, "softmax", "-", "-o", "p.npy", preexec_fn=heed) as child:
         child.send_signal(stop)
-        assert (child.wait(30), child.stderr.read()) == (code, b"")
+        try:
+            assert (child.wait(30), child.stderr.read()) == (code, b"")
+        finally:
+            child.kill()
     assert (
         sorted(os.listdir()) == ["p.npy", "x.npy", "y.npy"] and Path("p.npy").read_text() == "old"
     )

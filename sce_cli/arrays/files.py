@@ -8,8 +8,10 @@ import os
 import threading
 import weakref
 from dataclasses import dataclass
+from io import BufferedIOBase
+from itertools import repeat
 from math import prod
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ from sce_cli.arrays.boxes import extents, flat_start, run_axis
 from sce_cli.messages import InputError
 
 _HAS_PREADV = hasattr(os, "preadv")  # Windows has none
+_MANY_RUNS = 64
 
 
 class _Closer:
@@ -50,18 +53,25 @@ class File:
 
     def fill(self, buffer: memoryview, offsets: list[int]) -> None:
         """Read an equal share of the buffer from each offset."""
-        run, done, read_some = len(buffer) // len(offsets), 0, self.read_some
-        for offset in offsets:
-            end = done + run
-            while done < end:
-                try:
-                    count = read_some(buffer[done:end], offset)
-                except OSError as error:
-                    raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
-                if not count:
-                    raise self.cut_short(self.size() or offset)
-                done += count
-                offset += count
+        run = len(buffer) // len(offsets)
+        try:
+            if _HAS_PREADV and len(offsets) > _MANY_RUNS:
+                # No Python runs between these reads, so two threads seldom wait for each other.
+                data = b"".join(map(os.pread, repeat(self.handle.fileno()), repeat(run), offsets))
+                if len(data) == len(buffer):
+                    buffer[:] = data
+                    return
+            for index, offset in enumerate(offsets):
+                self._fill_run(buffer[index * run : (index + 1) * run], offset)
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
+
+    def _fill_run(self, buffer: memoryview, offset: int) -> None:
+        while buffer:
+            count = self.read_some(buffer, offset)
+            if not count:
+                raise self.cut_short(self.size() or offset)
+            buffer, offset = buffer[count:], offset + count
 
     def read(self, offset: int, count: int) -> bytes:
         buffer = bytearray(count)
@@ -109,7 +119,7 @@ class Pipe(File):
 
     def read_some(self, buffer: memoryview, offset: int) -> int:
         assert offset == self._position, "a pipe must be read in order"
-        data = self._head[offset : offset + len(buffer)] or self.handle.read(len(buffer))
+        data = self._head[offset : offset + len(buffer)] or read_available(self.handle, len(buffer))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
@@ -153,6 +163,11 @@ class FileArray:
             span = steps[axis] * stride
             offsets = [at for start in offsets for at in range(start, start + span, stride)]
         return offsets
+
+
+def read_available(handle: IO[bytes], most: int) -> bytes:
+    """One read, not a loop of them in C, which would miss a Ctrl-C and then wait on the pipe."""
+    return cast(BufferedIOBase, handle).read1(min(most, 2**20))
 
 
 def _bytes_of(values: NDArray[Any]) -> memoryview:

@@ -1,6 +1,5 @@
 """Working copies, for pipes, results and changes of memory order. Large ones go to disk."""
 
-import tempfile
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import File, FileArray, Pipe
-from sce_cli.arrays.views import Transposed, permuted
+from sce_cli.arrays.views import Transposed, permuted, stored_axes
 from sce_cli.messages import InputError, progress
 
 MEMORY_BYTES = 2**23
@@ -23,6 +22,9 @@ class ScratchFile(File):
     """A temporary file that has no name, so that no crash can leave it behind."""
 
     def __init__(self, name: str = "a temporary file") -> None:
+        import tempfile  # seldom needed, and slow to import
+
+        self._folder = tempfile.gettempdir()
         super().__init__(tempfile.TemporaryFile(buffering=0), name)  # noqa: SIM115
 
     def write(self, buffer: memoryview, offsets: list[int]) -> None:
@@ -30,7 +32,7 @@ class ScratchFile(File):
             super().write(buffer, offsets)
         except OSError as error:
             raise InputError(
-                f"Cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}. "
+                f"Cannot write a temporary file in {self._folder}: {error.strerror}. "
                 "Set TMPDIR to a folder with more room."
             ) from None
 
@@ -109,7 +111,7 @@ def copy(source: Array, target: WritableArray) -> None:
     """Copy to a target in C order, in tiles that are long in the memory order of both."""
     shape = source.shape
     target_axes = tuple(range(len(shape)))
-    source_axes = source.stored_axes if isinstance(source, Transposed) else target_axes
+    source_axes = stored_axes(source)
     steps = [1] * len(shape)
 
     def run(axes: tuple[int, ...]) -> int:
@@ -130,11 +132,11 @@ def copy(source: Array, target: WritableArray) -> None:
 class Assembly:
     """Fills a target in C order from boxes of extents `steps`, however they cut across it."""
 
-    def __init__(self, target: WritableArray, steps: Shape, stored_axes: tuple[int, ...]) -> None:
-        """`stored_axes` is an order of axes in which the boxes are unbroken."""
+    def __init__(self, target: WritableArray, steps: Shape, box_axes: tuple[int, ...]) -> None:
+        """`box_axes` is an order of axes in which the boxes are unbroken."""
         self.target = self.staged = target
         if is_scattered(target, steps, LONG_WRITE):
-            self.staged = Transposed(scratch(permuted(target.shape, stored_axes)), stored_axes)
+            self.staged = Transposed(scratch(permuted(target.shape, box_axes)), box_axes)
 
     def put(self, box: Box, values: NDArray[Any]) -> None:
         self.staged[box] = values

@@ -55,21 +55,13 @@ class Repeated:
         return np.broadcast_to(self.base[own], extents(box))
 
 
-class Window:
-    """One region of `base`, read in a few long runs, to serve many small boxes from memory."""
-
-    def __init__(self, base: Array, region: Box) -> None:
-        self.shape, self.dtype = base.shape, base.dtype
-        self._values, self._region = base[region], region
-
-    def __getitem__(self, box: Box) -> NDArray[Any]:
-        pairs = zip(box, self._region, strict=True)
-        return self._values[tuple(slice(b.start - r.start, b.stop - r.start) for b, r in pairs)]
-
-
 def repeated(array: Array, shape: Shape) -> Array:
     return array if array.shape == shape else Repeated(array, shape)
 
 
 def permuted(items: tuple[Item, ...], axes: tuple[int, ...]) -> tuple[Item, ...]:
     return tuple(items[axis] for axis in axes)
+
+
+def stored_axes(array: Array) -> tuple[int, ...]:
+    return array.stored_axes if isinstance(array, Transposed) else tuple(range(len(array.shape)))

@@ -10,10 +10,11 @@ import click
 
 from sce_cli.commands.options import THE_NUMBER
 from sce_cli.export.destination import Destination, opened
-from sce_cli.inputs import load, parse
+from sce_cli.inputs import load
+from sce_cli.inputs.files import parse
 from sce_cli.job import Job, prepare
 from sce_cli.messages import InputError, listed
-from sce_cli.readers.text import tidied
+from sce_cli.readers.cells import tidied
 from sce_cli.settings import Settings, resolve
 
 if TYPE_CHECKING:

@@ -45,9 +45,8 @@ def write_values(job: Job, blocks: Blocks, form: str, to: Destination) -> None:
 
 
 def _assemble(job: Job, blocks: Blocks, target: WritableArray) -> WritableArray:
-    axis = job.layout.axis
-    walked = tuple(position + (position >= axis) for position in job.walked_axes)
-    assembly = Assembly(target, inserted(job.steps(), axis, job.layout.classes), (*walked, axis))
+    steps = inserted(job.steps(), job.layout.axis, job.layout.classes)
+    assembly = Assembly(target, steps, job.walked_axes(with_classes=True))
     for box, values in blocks:
         assembly.put(box, values)
     assembly.finish()

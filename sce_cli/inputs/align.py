@@ -86,8 +86,8 @@ def _without_prefix(class_names: Sequence[str]) -> list[str]:
     return [name[prefix.rfind("_") + 1 :] for name in class_names]
 
 
-def are_class_names(words: Sequence[str], logits: Data) -> bool:
-    classes = _Classes(logits.class_names)
+def are_class_names(words: Sequence[str], class_names: Sequence[str]) -> bool:
+    classes = _Classes(class_names)
     return all(classes.find(word) is not None for word in words)
 
 
@@ -138,7 +138,7 @@ def _expected(logits: Data | None) -> str:
 def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data:
     """Where the header calls the classes 1,2,3 or 10,20, labels among those are names."""
     class_names = logits.class_names
-    if not class_names or not all(map(cells.is_whole, class_names)) or labels.class_names:
+    if not class_names or not all(map(cells.is_whole, class_names)):
         return labels
     numbers, values = np.array([float(name) for name in class_names]), in_memory(labels.values)
     kept = ~np.isin(values, ignored)
@@ -158,6 +158,6 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data
 def by_class(weights: Picked, logits: Data) -> Data:
     """Class weights in a column, beside a column that names the classes."""
     for words in weights.keys.values():
-        if logits.class_names and are_class_names(words, logits):
+        if logits.class_names and are_class_names(words, logits.class_names):
             return replace(weights.data, class_names=tuple(words))
     return weights.data

@@ -12,7 +12,6 @@ from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usua
 from sce_cli.messages import InputError, listed, note, quoted, warn
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Table
-from sce_cli.readers.table import bad_cell
 
 _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
 _garbled_number = re.compile(r"[-+(\[$€£'\s]*[\d.,\s_]*\d[\d.,\s]*[-%)\]$€£f]*").fullmatch
@@ -64,7 +63,10 @@ class FromTable:
         columns = found or columns or self.ids[-1:] or self.indices[-1:]
         if not all(column in self.table.texts for column in columns):
             columns = self._without_text(columns)
-        return self._picked(self._in_class_order(columns), self.source)
+        source = (
+            f"{self.source}:{self.header[found[0]]}" if found and self.free[1:] else self.source
+        )
+        return self._picked(self._in_class_order(columns), source)
 
     def _named(self, wanted: str) -> list[int]:
         """One column, or all that are numbered after it: `logit` names logit_0, logit_1..."""
@@ -195,4 +197,4 @@ class FromTable:
         values, lines = self.table.texts[column], self.table.lines
         row = next((row for row, cell in enumerate(values) if not cells.is_number(cell)), 0)
         place = f"line {lines[row]}" if lines else f"record {row}"
-        return bad_cell(self.source, place, column, self.header, values[row])
+        return cells.bad_cell(self.source, place, column, self.header, values[row])

@@ -6,10 +6,10 @@ import sys
 from typing import IO
 
 from sce_cli import limits
-from sce_cli.arrays.files import File, Pipe
+from sce_cli.arrays.files import File, Pipe, read_available
 from sce_cli.arrays.scratch import ScratchFile
 from sce_cli.messages import InputError
-from sce_cli.readers import npy, png, pytorch, safetensors, text
+from sce_cli.readers import npy, png, pytorch, safetensors
 from sce_cli.readers.contents import Arrays, Hints, Table
 
 _SPREADSHEET = (
@@ -46,6 +46,13 @@ def read_path(path: str, hints: Hints) -> Arrays | Table:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
+def read_typed(argument: str, source: str) -> Arrays | Table | None:
+    """None if the argument does not look like values."""
+    from sce_cli.readers import text
+
+    return text.read_typed(argument, source)
+
+
 def _read(handle: IO[bytes], name: str, hints: Hints) -> Arrays | Table:
     is_file = stat.S_ISREG(os.fstat(handle.fileno()).st_mode) and handle.tell() == 0
     head = handle.read(512)
@@ -63,6 +70,8 @@ def _read(handle: IO[bytes], name: str, hints: Hints) -> Arrays | Table:
     for magics, what in _UNREAD.items():
         if head.startswith(magics):
             raise InputError(f"{name} is {what}")
+    from sce_cli.readers import text  # only now: compiling its patterns takes a while
+
     if b"\0\0" in head or head.count(0) > len(head) // 4:
         raise text.not_text(name, 1)
     return text.read(text.decode(handle, name, file.size(), limits.TEXT_BYTES, head), name, hints)
@@ -86,5 +95,5 @@ def _seekable(file: File, head: bytes) -> File:
     kept, size, data = ScratchFile(file.name), 0, head
     while data:
         kept.write(memoryview(data), [size])
-        size, data = size + len(data), file.handle.read(2**20)
+        size, data = size + len(data), read_available(file.handle, 2**20)
     return kept

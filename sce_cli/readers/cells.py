@@ -1,15 +1,23 @@
-"""Single values in text."""
+"""Characters and single values in text."""
 
 import re
 
-from sce_cli.messages import InputError
+from sce_cli.messages import InputError, quoted
 
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?|nan)\b)"
 TRUTH = {"true": 1, "false": 0}
 ELLIPSES = ("...", "…", "..")
+_PLAIN = {"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " ", "\u2212": "-", "\ufeff": ""}
 
 is_plain_number = re.compile(NUMBER).fullmatch
 _whole = re.compile(r"[-+]?\d+").fullmatch
+
+
+def tidied(text: str) -> str:
+    """With plain line ends, spaces and minus signs, and without the fences of a chat's code."""
+    for fancy, plain in _PLAIN.items():
+        text = text.replace(fancy, plain)
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", text) if "```" in text else text
 
 
 def is_number(cell: str) -> bool:
@@ -35,4 +43,20 @@ def shortened(source: str, row: str) -> InputError:
     return InputError(
         f"{source} was shortened with '...' on {row}, so values are missing. Save the array "
         "whole: np.save('logits.npy', x), for a tensor with x.detach().float().cpu().numpy()."
+    )
+
+
+def bad_cell(source: str, row: str, column: int, header: tuple[str, ...], cell: str) -> InputError:
+    if cell.strip() in ELLIPSES:
+        return shortened(source, row)
+    name = f" ({quoted(header[column])})" if header and header[column] else ""
+    found = quoted(cell.strip()) if cell.strip() else "an empty cell"
+    advice = "Correct it or remove the row"
+    if is_number(cell):
+        advice = "With decimal commas, separate the columns with semicolons"
+    elif not header:
+        advice += "; if the first row holds names, add --header"
+    return InputError(
+        f"{source} has {found} at {row}, column {column + 1}{name}, where a number belongs. "
+        f"{advice}."
     )

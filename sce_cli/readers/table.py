@@ -9,12 +9,12 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.messages import InputError, progress, quoted
+from sce_cli.messages import InputError, progress
 from sce_cli.readers import cells, table_rules
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.readers.table_rules import Row
 
-_BATCH_CELLS = 2**16
+_BATCH_CELLS = 2**13
 # A blank row, or a comment. A spreadsheet's #N/A or #DIV/0! is a cell.
 _is_blank = re.compile(r"[\s,;]*+\Z").match
 _is_comment = re.compile(r"\s*#(?!N/A|NV\b|[A-Z/0]{3,9}[!?]|#{2,}+\s*[,;])").match
@@ -80,12 +80,12 @@ def _convert(
         for line, row in batch:
             if len(row) != width:
                 _fit(row, width, f"{row_word} {line} of {source}", header)
-        grid = np.array([row for _, row in batch], object)
-        for column, words in texts.items():
-            words.extend(map(str.strip, grid[:, column]))
-        numbers = np.zeros(grid.shape)
+        words = list(chain.from_iterable(row for _, row in batch))
+        for column, kept in texts.items():
+            kept.extend(map(str.strip, words[column::width]))
+            words[column::width] = ["0"] * len(batch)
         try:
-            numbers[:, numeric] = _floats(grid[:, numeric], marks, separator != ",")
+            numbers = _floats(words, marks, separator != ",").reshape(-1, width)
         except ValueError:
             raise _bad_cell(batch, numeric, header, source, separator, row_word) from None
         if len(marks) > 1:
@@ -111,8 +111,7 @@ def _fit(row: list[str], width: int, place: str, header: tuple[str, ...]) -> Non
         raise table_rules.ragged(place, len(row), width)
 
 
-def _floats(grid: NDArray[np.object_], marks: set[str], comma_allowed: bool) -> NDArray[np.float64]:
-    words = grid.ravel().tolist()
+def _floats(words: list[str], marks: set[str], comma_allowed: bool) -> NDArray[np.float64]:
     joined = "\0".join(words)
     if "_" in joined:  # float() would read 1_0 as 10
         raise ValueError
@@ -120,7 +119,7 @@ def _floats(grid: NDArray[np.object_], marks: set[str], comma_allowed: bool) -> 
         marks.update(mark for mark in ".," if mark in joined)
         if "," in joined:
             words = [word.replace(",", ".") for word in words]
-    return np.fromiter(map(float, words), np.float64, len(words)).reshape(grid.shape)
+    return np.fromiter(map(float, words), np.float64, len(words))
 
 
 def _bad_cell(
@@ -134,23 +133,7 @@ def _bad_cell(
     for line, row in batch:
         for column in numeric:
             try:
-                _floats(np.array([row[column]], object), set(), separator != ",")
+                _floats([row[column]], set(), separator != ",")
             except ValueError:
-                return bad_cell(source, f"{row_word} {line}", column, header, row[column])
+                return cells.bad_cell(source, f"{row_word} {line}", column, header, row[column])
     raise AssertionError("a batch fails only if one of its cells does")
-
-
-def bad_cell(source: str, row: str, column: int, header: tuple[str, ...], cell: str) -> InputError:
-    if cell.strip() in cells.ELLIPSES:
-        return cells.shortened(source, row)
-    name = f" ({quoted(header[column])})" if header and header[column] else ""
-    found = quoted(cell.strip()) if cell.strip() else "an empty cell"
-    advice = "Correct it or remove the row"
-    if cells.is_number(cell):
-        advice = "With decimal commas, separate the columns with semicolons"
-    elif not header:
-        advice += "; if the first row holds names, add --header"
-    return InputError(
-        f"{source} has {found} at {row}, column {column + 1}{name}, where a number belongs. "
-        f"{advice}."
-    )

@@ -3,12 +3,11 @@
 import re
 from typing import IO
 
+from sce_cli.arrays.files import read_available
 from sce_cli.messages import InputError, quoted
 from sce_cli.readers import cells, json_text, pasted, table
 from sce_cli.readers.contents import Arrays, Hints, Table
 
-_PLAIN = {"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " ", "\u2212": "-", "\ufeff": ""}
-_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _opening_comments = re.compile(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+").match
 _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
 _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
@@ -17,7 +16,7 @@ _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
 def decode(handle: IO[bytes], source: str, size: int | None, most: int, head: bytes = b"") -> str:
     """UTF-8, with plain line ends, spaces and minus signs."""
     data = bytearray(head)
-    while max(size or 0, len(data)) <= most and (more := handle.read(2**24)):
+    while max(size or 0, len(data)) <= most and (more := read_available(handle, most)):
         data += more
     if max(size or 0, len(data)) > most:
         raise InputError(
@@ -28,7 +27,7 @@ def decode(handle: IO[bytes], source: str, size: int | None, most: int, head: by
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise not_text(source, data.count(b"\n", 0, error.start) + 1) from None
-    return tidied(text)
+    return cells.tidied(text)
 
 
 def not_text(source: str, line: int) -> InputError:
@@ -38,24 +37,16 @@ def not_text(source: str, line: int) -> InputError:
     )
 
 
-def tidied(text: str) -> str:
-    for fancy, plain in _PLAIN.items():
-        text = text.replace(fancy, plain)
-    return _FENCE.sub("", text) if "```" in text else text
-
-
-def looks_typed(argument: str) -> bool:
-    text = tidied(argument)
-    return bool(_starts_with_number(text) or pasted.recognises(text) or _starts_json(text))
-
-
-def read_typed(argument: str, source: str) -> Arrays | Table:
+def read_typed(argument: str, source: str) -> Arrays | Table | None:
+    text = cells.tidied(argument)
+    if not (_starts_with_number(text) or pasted.recognises(text) or _starts_json(text)):
+        return None
     if ";" in argument and "," in argument:
         raise InputError(
             f"{quoted(argument)} may be decimal commas or several rows. Type points and commas, "
             "with each row in brackets: '[[1.5,2],[3,4]]'."
         )
-    return read(tidied(argument), source, Hints(header=False))
+    return read(text, source, Hints(header=False))
 
 
 def read(text: str, source: str, hints: Hints) -> Arrays | Table:
