@@ -1,0 +1,65 @@
+"""The docs say what the product does."""
+
+import doctest
+import re
+import shlex
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import DIGITS, ROOT, mean_loss, sce, shell
+
+from sce_cli import api
+from sce_cli.commands import cli
+
+PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*")]}
+EXAMPLES = [
+    example.split("\n", 1)
+    for page in PAGES.values()
+    for block in re.findall(r"```console\n(.*?)```", page, re.DOTALL)
+    for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]
+]
+
+
+def rounded(text):
+    """A last digit or two depend on the processor's exp."""
+    return re.sub(r"\d+\.\d{13,}", lambda number: f"{float(number[0]):.12g}", text)
+
+
+@pytest.mark.parametrize(("command", "output"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
+def test_console_examples(command, output):
+    assert rounded(shell(f"({command}) 2>&1", cwd=ROOT).stdout) == rounded(output)
+
+
+def test_python_examples():
+    page = doctest.testfile(str(ROOT / "docs/frameworks.md"), False, encoding="utf-8")
+    for result in (page, doctest.testmod(api)):
+        assert result.attempted and not result.failed
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_every_option_is_documented_and_every_help_example_parses(name):
+    command = cli.commands[name]
+    options = [word for param in command.params for word in param.opts if word.startswith("-")]
+    assert not [option for option in options if f"`{option}" not in PAGES["commands.md"]]
+    examples = re.findall(rf"^    sce {name} (.*)", sce(name, "--help").stdout, re.MULTILINE)
+    assert examples and all(command.make_context(name, shlex.split(line)) for line in examples)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES.values():
+        for name, anchor in re.findall(r"\]\((?:docs/)?([\w.]*)#?([\w-]*)\)", page):
+            headings = re.findall(r"^#+ (.*)", PAGES[name] if name else page, re.MULTILINE)
+            assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.skipif(shell("command -v jq").returncode != 0, reason="needs jq")
+def test_the_recipe_for_many_files(tmp_path):
+    logits, labels = (np.load(path) for path in DIGITS)
+    (tmp_path / "shards").mkdir()
+    for name, rows in (("a", slice(7)), ("b c", slice(7, 300)), ("d", slice(300, None))):
+        np.savez(f"shards/{name}.npz", logits=logits[rows], labels=labels[rows])
+    recipe = re.search(r"```sh\n(printf.*?)```", PAGES["performance.md"], re.DOTALL)[1]
+    assert float(shell(recipe).stdout) == approx(mean_loss(logits, labels), rel=1e-14)
+    (tmp_path / "shards/bad.npz").write_text("")
+    assert shell(recipe).stdout == ""
