@@ -50,6 +50,13 @@ def test_npz(save, order, small_blocks):
     assert loss_of("many.npz:a", "many.npz:c") == approx(LOSS)
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_class_names_in_an_npz(order):
+    words = np.array(["cat", "möwe"], f"{order}U4")
+    np.savez("a.npz", logits=[[0, 1], [0, 2]], labels=words[::-1], classes=words)
+    assert loss_of("a.npz") == approx(mean_loss([[0, 1], [0, 2]], [1, 0]))
+
+
 def test_a_path_that_exists_wins():
     np.savez("a.npz", x=np.zeros(2))
     assert loss_of(saved("a.npz:x", "0,0,0"), saved("7", "1")) == approx(np.log(3))
@@ -135,6 +142,7 @@ def archive(member):
         (npy_header((10**9, 10**9)), "limit"),
         (npy_header((1,) * 40) + bytes(4), "limit is 32"),
         (npy_header((-1, 2)), "impossible"),
+        (npy_header((1,)).replace(b"<f4", b"<U1") + b"\xff" * 4, "damaged text"),
         (2 * (npy_header((2,)) + bytes(8)), "several times"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\x7f", "limit"),
         ((2**40).to_bytes(8, "little") + b"{}", "limit"),

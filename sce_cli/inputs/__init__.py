@@ -77,6 +77,6 @@ def _as_classes(labels: Data, logits: Data, settings: Settings) -> Data:
         note("The labels are input_ids. A next-token model needs --shift.")
     if labels.class_names:  # a column for each class
         return align.as_numbers(align.in_class_order(labels, logits))
-    if labels.values.dtype.kind in "OU":
+    if labels.values.dtype.kind == "O":
         return align.as_numbers(labels, logits)
     return align.by_numeric_names(labels, logits, settings.ignore_labels)

@@ -106,7 +106,7 @@ def in_class_order(data: Data, logits: Data) -> Data:
 
 def as_numbers(data: Data, logits: Data | None = None) -> Data:
     """True and False as 1 and 0, and, given the logits, class names as their indices."""
-    if data.values.dtype.kind not in "OU":
+    if data.values.dtype.kind != "O":
         return data
     classes = _Classes(logits.class_names if logits else ())
     words = in_memory(data.values).ravel().tolist()

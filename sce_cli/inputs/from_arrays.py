@@ -31,7 +31,7 @@ class FromArrays:
     def logits(self, wanted: str | None, kind: str) -> Picked:
         picked = self.by_name(wanted) if wanted else self._picked(self._logits_name(kind))
         for index in usual(self.all, names.CLASS_NAMES):
-            if self._kind(self.all[index]) in "OU":
+            if self._kind(self.all[index]) == "O":
                 words = in_memory(self.arrays.loaders[self.all[index]]()).ravel().tolist()
                 picked = replace(picked, data=replace(picked.data, class_names=tuple(words)))
         return picked

@@ -117,6 +117,8 @@ class FromTable:
         if not columns:
             raise InputError(f"{self.source} has no column of numbers to take as logits.")
         if not self.header:
+            if self.rows > 1 and self._is_padding(self.table.numbers.shape[1] - 1):
+                note(f"Leaving out the last column of {self.source}, which is empty.")
             return columns
         family = self._family(columns, names.OF_KIND[kind])
         kept = family or [

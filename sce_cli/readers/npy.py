@@ -1,14 +1,16 @@
 """NumPy's .npy."""
 
 import io
+import sys
 import warnings
 
+import numpy as np
 from numpy.lib import format as npy_format
 
 from sce_cli import limits
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File, FileArray
-from sce_cli.arrays.scratch import fortran
+from sce_cli.arrays.scratch import fortran, in_memory
 from sce_cli.messages import InputError
 from sce_cli.readers.contents import Arrays, single
 
@@ -59,4 +61,15 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
             f"{file.name} goes on for {size - array.end:,} bytes after its array, as when np.save "
             "is called several times on one file. Concatenate the batches and save them once."
         )
-    return fortran(array) if is_fortran else array
+    values = _words(array) if dtype.kind == "U" else array
+    return fortran(values) if is_fortran else values
+
+
+def _words(array: FileArray) -> Array:
+    """Class names, as Python's strings."""
+    if array.end - array.offset > limits.TEXT_BYTES:
+        raise InputError(f"{array.file.name} holds too much text. Save class indices instead.")
+    strings = np.ascontiguousarray(in_memory(array), array.dtype.newbyteorder("="))
+    if strings.view(np.uint32).max() > sys.maxunicode:
+        raise InputError(f"{array.file.name} holds damaged text. Save it again.")
+    return strings.astype(object)

@@ -1,7 +1,7 @@
 """The line that states how an input was read."""
 
 from sce_cli.job import Job
-from sce_cli.messages import counted, listed, shape_text
+from sce_cli.messages import listed, shape_text
 from sce_cli.render.page import Page
 from sce_cli.totals import Divisor
 
@@ -10,8 +10,7 @@ UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 
 def state(page: Page, job: Job, divisor: Divisor | None = None) -> None:
     layout = job.layout
-    classes = counted(layout.classes, "class")
-    facts = f"Shape {shape_text(layout.user_shape)}, {classes} on axis {layout.user_axis}"
+    facts = f"Shape {shape_text(layout.user_shape)}, class axis {layout.user_axis}"
     if divisor:
         facts += f", {job.size - divisor.scored:,} of {job.size:,} ignored"
         facts += f", divisor {amount(divisor.value())}"

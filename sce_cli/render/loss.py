@@ -38,7 +38,7 @@ class LossTables:
         is_image = len(job.layout.sample_shape) == 2 and min(job.layout.sample_shape) > 1
         self.maps = (
             HeatMaps(job, heat.grid_for(page, job))
-            if is_image and not per and not with_steps
+            if is_image and per in (None, "position") and not with_steps
             else None
         )
 
