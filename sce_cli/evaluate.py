@@ -57,7 +57,7 @@ def loss(job: Job, *also: Tally) -> Loss:
     result = Loss(job, sums, divisor)
     suspicions.warn()
     divisor.warn()
-    if finding := sums.finding():
+    if math.isinf(float(sums.total)) and (finding := sums.finding()):  # unless clipping hides it
         warn(finding.text)
     exact = divisor.apply(float(sums.exact))
     if divisor.value() and not math.isclose(exact, result.value, rel_tol=1e-7):

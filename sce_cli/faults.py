@@ -66,8 +66,8 @@ def non_finite(source: str, value: float, place: str) -> Finding:
 def infinite_loss(count: int, place: str) -> Finding:
     return Finding(
         "non-finite",
-        f"The loss is inf at {counted(count, 'position')}, first at {place}: a class that the "
-        "target needs has a probability of 0 (a logit of -inf).",
+        f"The exact loss is inf at {counted(count, 'position')}, first at {place}: a class "
+        "that the target needs has a probability of 0 (a logit of -inf), or float64 overflows.",
         "Check that the mask spares the label; label smoothing needs every class unmasked.",
     )
 

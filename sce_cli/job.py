@@ -173,7 +173,7 @@ def _sample_weights(weights: Data, layout: Layout) -> Array:
     return repeated(reshaped(weights.values, shape), layout.positions)
 
 
-def sequence_length(job: Job) -> int:
+def _tokens_per_sequence(job: Job) -> int:
     """Tokens run along the labels' last axis, unless that only makes a list into a column."""
     assert job.inputs.labels is not None
     positions, labels = job.layout.positions, job.inputs.labels.values.shape
@@ -185,7 +185,7 @@ def sequence_length(job: Job) -> int:
 def _shifted(job: Job) -> Job:
     """Move every label back one position. Blocks ignore the end of each sequence."""
     assert job.labels is not None and job.inputs.labels is not None
-    layout, length = job.layout, sequence_length(job)
+    layout, length = job.layout, _tokens_per_sequence(job)
     if length > layout.positions[-1] > 1 and length == job.size:
         warn(
             f"{job.inputs.labels.source} is one flat list, so --shift treats the batch as one "

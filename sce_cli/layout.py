@@ -15,8 +15,8 @@ from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.data import Data
 from sce_cli.faults import binary_model
 from sce_cli.messages import InputError, counted, listed, note, shape_text, warn
+from sce_cli.reductions import sums_to_one
 from sce_cli.settings import Settings
-from sce_cli.sums import sums_to_one
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,8 @@ class _Rules:
 
     def _with_labels(self, labels: Data) -> Layout:
         one_sample = (1, *self.shape[1:])
+        if self._is_batch_of_single_tokens(labels):
+            return Layout(self.shape, len(self.shape) - 1, soft=True)
         if layout := self._indices(labels, self.shape) or self._targets(labels, self.shape):
             return layout
         if self.repeats and (
@@ -163,6 +165,17 @@ class _Rules:
         if not self.repeats and (layout := self._over_a_batch(labels)):
             return layout
         raise self._misfit(labels)
+
+    def _is_batch_of_single_tokens(self, labels: Data) -> bool:
+        """N×1×C targets on the framework's last axis, which would also fit axis 1 as indices."""
+        last = len(self.shape) - 1
+        if (
+            self.given_axis is not None
+            or self.usual_axis != last
+            or not self.shape[1] == 1 < self.shape[last]
+        ):
+            return False
+        return labels.values.shape == self.shape and sums_to_one(labels.values, last)
 
     def _candidates(self, shape: Shape) -> list[int]:
         if self.given_axis is not None:
@@ -237,7 +250,8 @@ class _Rules:
                 sample, new_axis = self.shape[:1], 1
             else:
                 sample, new_axis = self.shape[1:], axis
-            batch = given[0] if len(given) > 1 else prod(given) * own.classes // prod(sample)
+            is_list = len(given) == 1 or (len(sample) == 1 == len(squeezed(given)))
+            batch = prod(given) * own.classes // prod(sample) if is_list else given[0]
             layout = Layout((batch, *sample), new_axis, repeats_logits=True)
             if batch > 1 and agree(given, layout.positions):
                 found[axis] = layout

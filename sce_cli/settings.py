@@ -65,6 +65,8 @@ def resolve(
         raise InputError(
             f"--reduction {reduction} contradicts --normalization {normalization}. Give only one."
         )
+    if any(abs(label) >= 2**63 for label in ignore_label):
+        raise InputError("--ignore-label must fit in 64 bits, as labels do.")
     if shape is not None:
         limits.check_shape(shape, "--shape")
 

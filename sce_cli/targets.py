@@ -95,7 +95,10 @@ class Targets:
         by_class = self.job.class_weights
         if by_class is None:
             return self.sample_weights
-        weights = by_class[self.labels] if self.soft is None else (self.soft * by_class).sum(axis=1)
+        if self.soft is None:
+            weights = by_class[self.labels]
+        else:  # as shares of 1, so that class weights of 1 change nothing
+            weights = (core.renormalized(self.soft) * by_class).sum(axis=1)
         return weights if self.sample_weights is None else weights * self.sample_weights
 
 

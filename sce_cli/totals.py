@@ -153,7 +153,9 @@ class Sums:
         total = float(losses.sum())
         exact = float(block.exact_losses.sum()) if self._clips else total
         plain = total if block.plain_losses is losses else float(block.plain_losses.sum())
-        infinite = None if math.isfinite(total) else Marked.find(block, np.isinf(losses), losses)
+        infinite = None
+        if not math.isfinite(exact):
+            infinite = Marked.find(block, np.isinf(block.exact_losses), block.exact_losses)
         return _BlockSums(total, exact, plain, infinite)
 
     def add(self, measured: _BlockSums) -> None:

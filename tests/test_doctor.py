@@ -48,6 +48,14 @@ RULES = {
         (changed(X, (0, Y[0]), -np.inf), Y),
         (changed(X, (0, 9), -np.inf), Y),
     ),
+    "non-finite, behind a clip": (
+        ("1,-inf", "1", "--like", "caffe"),
+        ("1,-200", "1", "--like", "caffe"),
+    ),
+    "not-probabilities, logarithms": (
+        (X, Y, "--from", "log-probabilities"),
+        (log_softmax(X), Y, "--from", "log-probabilities"),
+    ),
     "constant-logits": ((np.tile(X[0], (450, 1)), Y), (UNTRAINED / 1000, Y)),
     "labels-one-based": ((X, Y + 1), (X[Y > 0], Y[Y > 0])),
     "labels-offset": ((X[Y < 9], Y[Y < 9] + 1), (UNTRAINED, Y)),

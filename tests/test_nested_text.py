@@ -48,6 +48,13 @@ def test_wrapped_rows_at_rank_four():
         np.testing.assert_allclose(found, log_softmax(logits, 1))
 
 
+@pytest.mark.parametrize("key", ["id", "file"])
+def test_records_join(key):
+    logits = json.dumps([{key: name, "logits": z} for name, z in zip("ab", LOGITS, strict=True)])
+    labels = json.dumps([{key: "b", "answer": 1}, {key: "a", "answer": 0}])
+    assert loss_of(saved("x", logits), saved("y", labels)) == approx(LOSS)
+
+
 def test_a_tensor_of_one_label():
     assert loss_of("0,0", "tensor(1)") == approx(np.log(2))
 
@@ -78,6 +85,7 @@ def test_json_that_holds_both(content):
         ("[[1, 2], 3]", "ragged"),
         ("[[1, 2], [3, null]]", r"null at index \[1, 1\]"),
         ("[[1, 2],\n [3, x]]", "'x' on line 2"),
+        ('["\u0130nf", 1]', "where a number belongs"),
         ("[1,,2]", "line 1"),
         ("[1,5 2,5]", "'5 2'"),
         ("[1 2; 3 4]", "'2;'"),

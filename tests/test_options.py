@@ -100,6 +100,7 @@ def test_warnings(args, warning):
         ("1,2 0 --reduction sum --normalization full", "contradicts"),
         ("1,2 0 --reduction mean --normalization none", "contradicts"),
         ("1,2 0 --layer loss", "--prototxt"),
+        ("1,2 0 --ignore-label 99999999999999999999", "64 bits"),
         ("1,2 0 --axis 3", "out of range"),
         ("1,2 0 --shape 2,x", "--shape"),
         ("1,2 0 -q -f json", "contradicts"),

@@ -56,6 +56,7 @@ def test_a_shape_that_would_scramble_is_refused():
         (LOGITS[1:], LABELS, ("--shape", "2,3,2,2"), 0.9245802807838106),
         (LOGITS[1:], LABELS[1:], ("--shape", "2,3,2,2"), 0.42458028078381055),
         ("3.2,1.3,0.2", "0,2", (), (RIGHT + WRONG) / 2),
+        ("3.2,1.3,0.2", "[[0,2]]", (), (RIGHT + WRONG) / 2),
         ("3.2,1.3,0.2", "0,2,2", (), (RIGHT + 2 * WRONG) / 3),
         ("3.2,1.3,0.2", "[[1,0,0],[0,0,1]]", (), (RIGHT + WRONG) / 2),
     ],
@@ -101,7 +102,14 @@ def test_targets_fit_the_axis_along_which_they_sum_to_one():
 
 
 def test_targets_that_sum_to_nearly_one_still_divide_by_the_count():
-    assert loss_of("0,0,0", "0.33,0.33,0.33") == approx(0.99 * np.log(3))
+    for weights in ((), ("--class-weights", "1,1,1"), ("--sample-weights", "1")):
+        assert loss_of("0,0,0", "0.33,0.33,0.33", *weights) == approx(0.99 * np.log(3))
+
+
+def test_a_frameworks_axis_wins_over_an_axis_of_length_one():
+    logits, labels = batch((4, 1, 3), 2)
+    found = loss_of(logits, one_hot(labels, 3, 2), "--like", "keras")
+    assert found == approx(mean_loss(logits, labels))
 
 
 def test_other_targets_need_a_framework():

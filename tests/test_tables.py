@@ -112,10 +112,34 @@ def test_files_join_on_a_shared_column_of_text():
     assert loss_of(logits, labels) == approx(LOSS)
 
 
-@pytest.mark.parametrize("weights", ["dog,cat,bird\n0,1,0", "name,weight\ndog,0\ncat,1\nbird,0"])
+@pytest.mark.parametrize(
+    "weights",
+    [
+        "dog,cat,bird\n0,1,0",
+        "name,weight\ndog,0\ncat,1\nbird,0",
+        "dog,0\ncat,1\nbird,0",
+        "class,weight\n1,0\n0,1\n2,0",
+        "label,count\n1,0\n0,1\n2,0",
+        ",count\n1,0\n0,1\n2,0",
+    ],
+)
 def test_class_weights_go_by_name(weights):
     found = loss_of(saved("t", WITH_LABELS), "--class-weights", saved("w", weights))
     assert found == approx(mean_loss(LOGITS[::2], [0, 0]))
+
+
+def test_class_weights_for_other_classes_are_refused():
+    weights = saved("w", "name,weight\ndog,0\nkat,1\nbird,0")
+    assert_refused("dog, kat, bird", "loss", saved("t", WITH_LABELS), "--class-weights", weights)
+
+
+def test_one_hot_values_are_not_taken_for_numeric_class_names():
+    logits = saved("t", "-1,0,1\n" + PLAIN)
+    assert loss_of(logits, np.eye(3)[[0, 1, 0, 2]], "--header") == approx(LOSS)
+
+
+def test_a_long_run_of_comments():
+    assert loss_of(saved("t", "# note\n\n" * 50_000 + WITH_LABELS)) == approx(LOSS)
 
 
 def test_a_picked_column_is_no_class():
@@ -170,6 +194,9 @@ def test_one_bad_cell_is_an_error_with_its_place(cell, good, line, column):
         ("a,b\nnats,nats\n1.5,2.5\n", "'nats' at line 2"),
         ("a,b,c\n1.5,,2\n2.5,,3\n", "empty cell at line 2"),
         ("a ... z\n1.5 ... 2\n2.5 ... 3\n", "shortened"),
+        ("3.2x\n1.3\n0.2\n", "'3.2x' at line 1"),
+        ("3.2f,1.3f\n1.5,2.5\n", "'3.2f' at line 1"),
+        ("thumb,index,ring\n0.5,3.2,0.1\n", "'index', could hold a class"),
         ("0,1,2\n0.5,1,3\n", "--header or --no-header"),
         (table("", "{1},{0}", range(4)), "row numbers"),
         ('1,2\n"3,4\n5,6\n', "line 2"),
@@ -188,6 +215,8 @@ def test_refused_tables(text, pattern):
     ("labels", "pattern"),
     [
         ("id,y\n7,0\n8,1\n9,0\n11,2\n", "no row for the id '10'"),
+        ("sample_id,y\n8,1\n7,0\n9,0\n10,2\n", "different orders"),
+        ('{"classes": ["dog", "cat", "bird"], "labels": [1, 0, 1, 2]}', "one order"),
         ("id,y\n7,0\n7,1\n9,0\n10,2\n", "occurs 2 times"),
         ("y\ncat\ndog\nfish\nbird\n", r"'fish'.*line 4.*cat, dog, bird"),
         ("y\n0\n1\n7\n2\n", r"label 7.*line 4"),

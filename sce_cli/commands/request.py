@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
+import numpy as np
 
 from sce_cli.commands.options import THE_NUMBER
 from sce_cli.export.destination import Destination, opened
@@ -71,7 +72,8 @@ class Request:
 
     @contextmanager
     def destination(self) -> Iterator[Destination]:
-        with opened(self.path) as destination:
+        # NumPy's own warnings are not for users: results are checked for inf and NaN instead.
+        with opened(self.path) as destination, np.errstate(all="ignore"):
             if self.form in ("csv", "json", "npy") and destination.handle.isatty():
                 if self.form == "npy":
                     raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")

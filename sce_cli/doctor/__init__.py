@@ -46,7 +46,7 @@ def diagnose(given: Job, reported: Reported | None = None) -> Diagnosis:
     seen = survey(job, *([other_sums] if reported else []))
     findings = _findings(seen, label_finding)
 
-    unscorable = bool(seen.unscorable.broken or seen.unscorable.impossible)
+    unscorable = seen.unscorable.found
     loss = seen.loss.value if seen.loss and not unscorable and not label_finding else None
     if reported is None:
         return Diagnosis(given, findings, loss)

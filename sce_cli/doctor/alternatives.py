@@ -18,7 +18,7 @@ from sce_cli.doctor import trials
 from sce_cli.doctor.reported import Match, uniform
 from sce_cli.doctor.survey import Survey
 from sce_cli.evaluate import Loss
-from sce_cli.sums import log_sum_exp
+from sce_cli.reductions import log_sum_exp
 from sce_cli.targets import rows_of
 from sce_cli.totals import Sum
 from sce_cli.walk import tally

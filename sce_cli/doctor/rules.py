@@ -10,14 +10,12 @@ import numpy as np
 
 from sce_cli import faults
 from sce_cli.arrays.boxes import squeezed
-from sce_cli.arrays.scratch import is_fortran, reshaped
-from sce_cli.arrays.views import Transposed
 from sce_cli.doctor import trials
-from sce_cli.doctor.survey import Survey
+from sce_cli.doctor.survey import LOG_SUM_TOLERANCE, Survey
 from sce_cli.evaluate import Loss
 from sce_cli.faults import Finding
 from sce_cli.job import Job
-from sce_cli.sums import sums_to_one
+from sce_cli.reductions import sums_to_one, total_is_one
 
 FLOAT16_MAX = 65_504
 SIGNIFICANT = 1e-4
@@ -66,16 +64,11 @@ def wrong_axis(survey: Survey) -> Finding | None:
         if axis != job.layout.axis and length > 1 and sums_to_one(job.logits, axis, through):
             message = f"{subject} along axis {axis}, but the classes are on axis {job.layout.axis}."
             finding = Finding("wrong-axis", message, fix)
-            if job.labels is None or not (other := trials.changed(job, axis=axis, kind=kind)):
+            if not (other := trials.changed(job, axis=axis, kind=kind)):
                 return finding
             finding = replace(finding, fix=f"{fix} Or, if the classes are on axis {axis}, say so.")
             return repaired(finding, f"--axis {axis} --from {kind}", other)
-    stored = (
-        job.logits.base
-        if isinstance(job.logits, Transposed) and is_fortran(job.logits)
-        else job.logits
-    )
-    if sums_to_one(reshaped(stored, (math.prod(stored.shape),)), 0, through):
+    if total_is_one(job.logits, through):
         message = f"{subject} over the whole array, as when a softmax is given no axis."
         return Finding("wrong-axis", message, fix)
     return None
@@ -88,20 +81,24 @@ def probabilities_as_logits(survey: Survey) -> Finding | None:
     finding = faults.probabilities_as_logits(job.inputs.logits.source)
     floor = (math.log(math.e + job.layout.classes - 1) - 1) / job.settings.nats_per_unit
     finding = replace(finding, message=f"{finding.message} The loss cannot fall below {floor:.4g}.")
-    result = (
-        trials.changed(job, kind="probabilities")
-        if survey.loss and job.settings.temperature == 1
-        else None
-    )
+    result = trials.changed(job, kind="probabilities") if job.settings.temperature == 1 else None
     return repaired(finding, "--from probabilities", result)
 
 
 def not_probabilities(survey: Survey) -> Finding | None:
-    if survey.job.settings.kind != "probabilities":
+    job, extent = survey.job, survey.extent
+    if job.settings.kind == "log-probabilities" and extent and extent.high > LOG_SUM_TOLERANCE:
+        positive = Finding(
+            "not-probabilities",
+            f"{job.inputs.logits.source} holds {extent.high:.4g}, but log-probabilities are never "
+            "above 0.",
+            "If these are raw scores, use --from logits; NLLLoss needs a log_softmax first.",
+        )
+        return repaired(positive, "--from logits", trials.changed(job, kind="logits"))
+    if job.settings.kind != "probabilities":
         return None
     if finding := survey.unscorable.impossible:
-        result = trials.changed(survey.job, kind="logits") if survey.loss else None
-        return repaired(finding, "--from logits", result)
+        return repaired(finding, "--from logits", trials.changed(job, kind="logits"))
     return survey.suspicions.finding()
 
 
@@ -140,7 +137,7 @@ def constant_logits(survey: Survey) -> Finding | None:
 
 
 def all_ignored(survey: Survey) -> Finding | None:
-    if not survey.loss or survey.unscorable.broken or survey.unscorable.impossible:
+    if not survey.loss or survey.unscorable.found:
         return None
     return survey.loss.divisor.finding()
 

@@ -26,6 +26,10 @@ class Unscorable:
         self.first_broken: faults.Finding | None = None
         self.impossible: faults.Finding | None = None
 
+    @property
+    def found(self) -> bool:
+        return bool(self.broken or self.impossible)
+
     def measure(self, block: Block) -> tuple[int, faults.Finding | None, faults.Finding | None]:
         refused = block.broken_rows()
         count, impossible = int(np.count_nonzero(refused)), None

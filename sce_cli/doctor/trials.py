@@ -20,6 +20,8 @@ def attempt(job: Job) -> Loss | None:
 
 
 def changed(job: Job, **settings: Any) -> Loss | None:
+    if job.labels is None:
+        return None
     try:
         with silenced():
             other = prepare(job.inputs, replace(job.settings, **settings))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.data import Data, Inputs
-from sce_cli.inputs import align
+from sce_cli.inputs import classes, rows
 from sce_cli.inputs.files import Files, parse
 from sce_cli.inputs.picked import Picked
 from sce_cli.messages import InputError, note
@@ -30,7 +30,7 @@ def load(
     files = Files(given)
     logits_file = files.open("logits", Hints(header))
     picked = logits_file.logits(given["logits"].name, settings.kind)
-    logits = align.as_numbers(picked.data)
+    logits = classes.as_numbers(picked.data)
 
     def partner(role: str) -> Picked:
         file = files.open(role, _hints(logits, header))
@@ -48,7 +48,8 @@ def load(
 
     labels = class_weights = sample_weights = None
     if "labels" in given:
-        labels = align.joined(partner("labels"), picked)
+        classes.check_same_order(found := partner("labels"), logits)
+        labels = rows.joined(found, picked)
     elif labels_are != "unused" and (own := logits_file.own_labels(logits)):
         labels = own.data
     elif labels_are == "needed":
@@ -57,26 +58,25 @@ def load(
             "sce loss 3.2,1.3,0.2 0"
         )
     if "class_weights" in given:
-        by_class = align.by_class(partner("class_weights"), logits)
-        class_weights = align.as_numbers(align.in_class_order(by_class, logits))
+        class_weights = classes.as_numbers(classes.by_class(partner("class_weights"), logits))
     if "sample_weights" in given:
-        sample_weights = align.as_numbers(align.joined(partner("sample_weights"), picked))
+        sample_weights = classes.as_numbers(rows.joined(partner("sample_weights"), picked))
     labels = labels and _as_classes(labels, logits, settings)
     return Inputs(logits, labels, class_weights, sample_weights)
 
 
 def _hints(logits: Data, header: bool | None) -> Hints:
     shape, class_names = logits.values.shape, logits.class_names
-    rows = 1 if len(shape) == 1 and class_names else shape[0]
+    count = 1 if len(shape) == 1 and class_names else shape[0]
     numeric_header = bool(class_names) and all(map(cells.is_whole, class_names))
-    return Hints(header, rows, class_names, numeric_header)
+    return Hints(header, count, class_names, numeric_header)
 
 
 def _as_classes(labels: Data, logits: Data, settings: Settings) -> Data:
     if labels.source.endswith(":input_ids") and not settings.shift:
         note("The labels are input_ids. A next-token model needs --shift.")
     if labels.class_names:  # a column for each class
-        return align.as_numbers(align.in_class_order(labels, logits))
+        return classes.as_numbers(classes.in_class_order(labels, logits))
     if labels.values.dtype.kind == "O":
-        return align.as_numbers(labels, logits)
-    return align.by_numeric_names(labels, logits, settings.ignore_labels)
+        return classes.as_numbers(labels, logits)
+    return classes.by_numeric_names(labels, logits, settings.ignore_labels)

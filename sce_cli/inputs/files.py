@@ -4,7 +4,7 @@ import os.path
 from typing import NamedTuple
 
 from sce_cli import readers
-from sce_cli.inputs import align
+from sce_cli.inputs import classes
 from sce_cli.inputs.from_arrays import FromArrays
 from sce_cli.inputs.from_table import FromTable
 from sce_cli.messages import InputError
@@ -62,7 +62,7 @@ def _typed(text: str, source: str, hints: Hints) -> Arrays | Table:
     if not text.strip():
         raise InputError(f"There are no values in {source}: it is empty.")
     words = [word.strip() for word in text.split(",")]
-    if not any(map(cells.is_number, words)) and align.are_class_names(words, hints.class_names):
+    if not any(map(cells.is_number, words)) and classes.are_class_names(words, hints.class_names):
         return single(nested.words(words))
     if contents := readers.read_typed(text, source):
         return contents

@@ -1,14 +1,19 @@
 """Which of a file's named arrays are the logits, the labels or the weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.data import Data
-from sce_cli.inputs.picked import Picked, named, not_there, unclear, usual
+from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usual
 from sce_cli.messages import InputError, note, shape_text
 from sce_cli.readers import names
 from sce_cli.readers.contents import UNNAMED, Arrays
+
+
+def _names_rows(name: str) -> bool:
+    return name != UNNAMED and (names.is_id(name) or names.is_index(name))
 
 
 class FromArrays:
@@ -19,7 +24,7 @@ class FromArrays:
         self.free = [
             name
             for name in self.all
-            if name not in used and not names.is_id(name) and names.key(name) not in names.ASIDE
+            if name not in used and not _names_rows(name) and names.key(name) not in names.ASIDE
         ]
 
     def by_name(self, wanted: str) -> Picked:
@@ -30,11 +35,7 @@ class FromArrays:
 
     def logits(self, wanted: str | None, kind: str) -> Picked:
         picked = self.by_name(wanted) if wanted else self._picked(self._logits_name(kind))
-        for index in usual(self.all, names.CLASS_NAMES):
-            if self._kind(self.all[index]) == "O":
-                words = in_memory(self.arrays.loaders[self.all[index]]()).ravel().tolist()
-                picked = replace(picked, data=replace(picked.data, class_names=tuple(words)))
-        return picked
+        return replace(picked, data=replace(picked.data, class_names=picked.class_list))
 
     def _logits_name(self, kind: str) -> str:
         found = usual(self.free, names.OF_KIND[kind], names.LOGITS)
@@ -63,8 +64,9 @@ class FromArrays:
         )
 
     def partner(self, what: str, *tiers: Sequence[str], keys: Sequence[str] = ()) -> Picked:
-        """Labels or weights, from a file given for them."""
-        options = [self.all[index] for index in usual(self.all, *tiers)] or self.free or self.all
+        """Labels or weights, from a file given for them. `keys` name the logits' rows."""
+        others = [name for name in self.free if names.key(name) not in keys or not name]
+        options = [self.all[index] for index in usual(self.all, *tiers)] or others or self.all
         if len(options) == 2 and what == "labels" and not usual(self.all, *tiers):
             options = [name for name in options if self._kind(name) in "iu"]
         return self._only(options, what)
@@ -84,16 +86,27 @@ class FromArrays:
 
     def _picked(self, name: str) -> Picked:
         data = Data(self.arrays.loaders[name](), self._source_of(name), lines=self.arrays.lines)
-        ids = [key for key in self.all if names.is_id(key) and self._kind(key) != "?"]
-        arrays = {names.key(key): self.arrays.loaders[key]() for key in ids}
-        return Picked(
-            data,
-            {
-                key: [str(item) for item in in_memory(array)]
-                for key, array in arrays.items()
-                if array.shape == data.values.shape[:1]
-            },
-        )
+        keys: dict[str, Callable[[], Sequence[str]]] = {}
+        class_list: tuple[str, ...] = ()
+        for other in self.all:
+            if (
+                other == name
+                or names.key(other) in names.LOGITS
+                or (kind := self._kind(other)) == "?"
+            ):
+                continue
+            if names.key(other) in names.CLASS_NAMES:
+                class_list = tuple(self._words(other)) if kind == "O" else ()
+            elif (kind == "O" or _names_rows(other)) and (
+                self.arrays.loaders[other]().shape == data.values.shape[:1]
+            ):
+                keys[INDEX if names.is_index(other) else names.key(other)] = partial(
+                    self._words, other
+                )
+        return Picked(data, keys, class_list)
+
+    def _words(self, name: str) -> list[str]:
+        return [str(item) for item in in_memory(self.arrays.loaders[name]()).ravel().tolist()]
 
     def _kind(self, name: str) -> str:
         try:

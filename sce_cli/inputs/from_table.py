@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Table
 
 _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
-_garbled_number = re.compile(r"[-+(\[$€£'\s]*[\d.,\s_]*\d[\d.,\s]*[-%)\]$€£f]*").fullmatch
 
 
 class FromTable:
@@ -23,18 +23,15 @@ class FromTable:
         self.rows, width = table.numbers.shape
         self.ids = [c for c, name in enumerate(self.header) if names.is_id(name)]
         self.indices = [c for c in range(width) if self._is_index(c)]
+        self._refuse_values_as_ids()
         aside = {*self.ids, *self.indices, *(c for name in taken for c in self._named(name))}
         self.free = [c for c in range(width) if c not in aside and not self._is_padding(c)]
 
     def by_name(self, wanted: str) -> Picked:
-        if not (columns := self._named(wanted)):
-            raise not_there(self.source, wanted, self.header)
-        return self._picked(columns, f"{self.source}:{wanted}")
+        return self._picked(self._wanted(wanted), f"{self.source}:{wanted}")
 
     def logits(self, wanted: str | None, kind: str) -> Picked:
-        columns = self._named(wanted) if wanted else self._class_columns(kind)
-        if wanted and not columns:
-            raise not_there(self.source, wanted, self.header)
+        columns = self._wanted(wanted) if wanted else self._class_columns(kind)
         for column in columns:
             if column in self.table.texts:
                 raise self._bad_cell(column)
@@ -55,18 +52,33 @@ class FromTable:
 
     def partner(self, what: str, *tiers: Sequence[str], keys: Sequence[str] = ()) -> Picked:
         """Labels or weights, from a file given for them. `keys` name the logits' rows."""
-        keys = [key for key in keys if not names.is_label(key)]
-        columns = [c for c in self.free if not self.header or names.key(self.header[c]) not in keys]
-        found = [c for c in usual(self.header, *tiers) if c in columns and self.header[c]]
+        shared = {key for key in keys if not names.is_label(key)}
+        columns = [
+            c for c in self.free if not self.header or names.key(self.header[c]) not in shared
+        ]
+        found = [c for c in usual(self.header, *tiers) if c in columns]
         if len(found) > 1:
             raise unclear(self.source, f"which column holds the {what}", self.header)
-        columns = found or columns or self.ids[-1:] or self.indices[-1:]
+        class_column = self._label_columns() if what == "class weights" and self.rows > 1 else []
+        columns = (
+            found
+            or [c for c in columns if c not in class_column]
+            or self.ids[-1:]
+            or self.indices[-1:]
+        )
+        if not columns:
+            raise unclear(self.source, f"which column holds the {what}", self.header)
         if not all(column in self.table.texts for column in columns):
             columns = self._without_text(columns)
         source = (
             f"{self.source}:{self.header[found[0]]}" if found and self.free[1:] else self.source
         )
-        return self._picked(self._in_class_order(columns), source)
+        return self._picked(self._in_class_order(columns), source, class_column)
+
+    def _wanted(self, wanted: str) -> list[int]:
+        if not (columns := self._named(wanted)):
+            raise not_there(self.source, wanted, self.header)
+        return columns
 
     def _named(self, wanted: str) -> list[int]:
         """One column, or all that are numbered after it: `logit` names logit_0, logit_1..."""
@@ -87,18 +99,23 @@ class FromTable:
         return nameless and column in self.table.texts and not any(self.table.texts[column])
 
     def _is_index(self, column: int) -> bool:
-        if not self.header or not names.is_index(self.header[column]) or self._is_padding(column):
-            return False
-        values = self.table.texts[column]
-        fractions = any(
-            cells.is_number(cell) and float(cell.replace(",", ".")) % 1 for cell in values[:99]
+        return (
+            bool(self.header)
+            and names.is_index(self.header[column])
+            and not self._is_padding(column)
         )
-        if not self.header[column] and (column or fractions):
-            raise InputError(
-                f"Column {column + 1} of {self.source} has values but no name in the header. "
-                "Name it after its class, or id."
-            )
-        return True
+
+    def _refuse_values_as_ids(self) -> None:
+        """A class may be called "index" or "id", or have lost its name."""
+        for column in self.ids + self.indices:
+            numbers = filter(cells.is_number, self.table.texts[column][:99])
+            has_fractions = any(float(cell.replace(",", ".")) % 1 for cell in numbers)
+            if has_fractions or (column and not self.header[column]):
+                raise InputError(
+                    f"Column {column + 1} of {self.source}, named {quoted(self.header[column])}, "
+                    "could hold a class or the rows' ids. Give a class another name, and ids no "
+                    "fractions."
+                )
 
     def _label_columns(self) -> list[int]:
         free = [self.header[column] for column in self.free] if self.header else []
@@ -145,7 +162,7 @@ class FromTable:
         for column in texts:
             values = self.table.texts[column]
             first = next((cell for cell in values if not cells.is_missing(cell)), None)
-            is_word = first and first not in cells.ELLIPSES and not _garbled_number(first)
+            is_word = first and first not in cells.ELLIPSES and not cells.is_garbled_number(first)
             one_odd_cell = self.rows == 1 and (column > 0 or not self.header)
             if not is_word or one_odd_cell or any(map(cells.is_number, values)):
                 raise self._bad_cell(column)
@@ -171,26 +188,27 @@ class FromTable:
             note(f"Taking the columns of {self.source} in the order of their numbers.")
         return [column for _, column in sorted(zip(numbers, columns, strict=True))]
 
-    def _picked(self, columns: list[int], source: str) -> Picked:
+    def _picked(self, columns: list[int], source: str, number_keys: Sequence[int] = ()) -> Picked:
         values: NDArray[Any] = self.table.numbers[:, columns]
         if any(column in self.table.texts for column in columns):
-            values = np.array(
-                [
-                    self.table.texts.get(c) or self.table.numbers[:, c].astype(str).tolist()
-                    for c in columns
-                ],
-                object,
-            ).T
+            values = np.array([self._words(column) for column in columns], object).T
+        values = values.ravel() if 1 in values.shape else values
         class_names = tuple(self.header[c] for c in columns) if self.header and columns[1:] else ()
-        data = Data(
-            values.ravel() if 1 in values.shape else values, source, class_names, self.table.lines
+        others = sorted({*self.table.texts, *number_keys} - set(columns))
+        return Picked(
+            Data(values, source, class_names, self.table.lines),
+            {self._key(c): partial(self._words, c) for c in others if not self._is_padding(c)},
         )
-        keys: dict[str, Sequence[str]] = {
-            INDEX if column in self.indices else names.key(self.header[column]): words
-            for column, words in self.table.texts.items()
-            if self.header and column not in columns and any(words)
-        }
-        return Picked(data, keys)
+
+    def _key(self, column: int) -> str:
+        if not self.header:
+            return f"column {column + 1}"
+        return INDEX if self._is_index(column) else names.key(self.header[column])
+
+    def _words(self, column: int) -> list[str]:
+        return self.table.texts.get(column) or list(
+            map(str, self.table.numbers[:, column].tolist())
+        )
 
     def _titles(self, columns: list[int]) -> str:
         return listed(f"column {quoted(self.header[c]) if self.header else c + 1}" for c in columns)

@@ -1,6 +1,6 @@
 """An input picked out of a file, with what lines it up against another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from sce_cli.data import Data
@@ -13,7 +13,9 @@ INDEX = ""  # the key of pandas' row index
 @dataclass(frozen=True)
 class Picked:
     data: Data
-    keys: dict[str, Sequence[str]] = field(default_factory=dict)  # ids of the rows, by column
+    # What may identify the rows, by name. Loaded only for a join.
+    keys: dict[str, Callable[[], Sequence[str]]] = field(default_factory=dict)
+    class_list: tuple[str, ...] = ()  # from a key such as `classes`
 
 
 def named(wanted: str, available: Sequence[str]) -> list[int]:

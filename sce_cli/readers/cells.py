@@ -4,8 +4,9 @@ import re
 
 from sce_cli.messages import InputError, quoted
 
-NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?|nan)\b)"
+NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?ai:inf(?:inity)?|nan)\b)"
 TRUTH = {"true": 1, "false": 0}
+_GARBLED = r"[-+(\[$€£'\s]*(?:[\d.,\s_]*\d[\d.,\s]*[-%)\]$€£]*|\d*\.\d+[a-zA-Z])"
 ELLIPSES = ("...", "…", "..")
 _PLAIN = {"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " ", "\u2212": "-", "\ufeff": ""}
 
@@ -23,6 +24,11 @@ def tidied(text: str) -> str:
 def is_number(cell: str) -> bool:
     """With a decimal point or a decimal comma."""
     return bool(is_plain_number(cell.strip().replace(",", ".")))
+
+
+def is_garbled_number(cell: str) -> bool:
+    """Meant as a number, but not one: 1.5-, (2), 12%, 3.2f, 1 000."""
+    return len(cell) < 100 and bool(re.fullmatch(_GARBLED, cell.strip()))
 
 
 def is_whole(cell: str) -> bool:

@@ -38,7 +38,9 @@ def is_label(name: str) -> bool:
 
 def is_id(name: str) -> bool:
     """id, sample_id, ImageId."""
-    named_so = key(name) == "id" or key(name).endswith("_id") or re.search("[a-z]I[dD]$", name)
+    named_so = (
+        key(name) in ("id", "ids") or key(name).endswith("_id") or re.search("[a-z]I[dD]$", name)
+    )
     return bool(named_so) and not is_label(name)
 
 

@@ -9,14 +9,14 @@ from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Arrays, single
 
 # What may stand before the values: `x =`, `Parameter containing:`, `<tf.Tensor: ... numpy=`.
-_LEAD = r"\s*(?:<tf\.[^\n]{0,200}?numpy=|[A-Za-z][\w .]{0,40}[=:](?=\s*[\w.]{0,40}[(\[]))?"
+_LEAD = r"\s*+(?:<tf\.[^\n]{0,200}?numpy=|[A-Za-z][\w .]{0,40}[=:](?=\s*+[\w.]{0,40}[(\[]))?"
 _CALL = (
     r"(?:\w{1,20}\.){0,3}(?:[tT]ensor|[aA]rray|DeviceArray|matrix|(?:b?float|u?int)\d\d?|str_)\("
 )
 _VALUE = rf"{cells.NUMBER}|True|False|true|false|['\"\]]|\.\.\."
 
 _lead = re.compile(_LEAD).match
-_start = re.compile(rf"{_LEAD}\s*(?:(?:{_CALL}|[\[(])\s*)++(?:{_VALUE}|\Z)").match
+_start = re.compile(rf"{_LEAD}\s*+(?:(?:{_CALL}|[\[(])\s*)++(?:{_VALUE}|\Z)").match
 _tokens = re.compile(
     r"\s*+(?:(?P<numbers>[-+.\d][-+.\deE,\s]*(?<=[.\d])(?=[\s,\])]|\Z))"
     rf"|(?P<call>{_CALL})|(?P<open>[\[(])|(?P<close>[\])]>?)|(?P<comma>,)"

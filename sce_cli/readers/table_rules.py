@@ -2,7 +2,7 @@
 
 import re
 
-from sce_cli.messages import InputError, counted, listed, note
+from sce_cli.messages import InputError, counted, listed, note, quoted
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Hints
 
@@ -39,6 +39,8 @@ def header(
     if start:
         note(f"Skipping {counted(start, 'title line')} at the top of {source}.")
     if has_header:
+        if len(first) == 1 and hints == Hints() and names.key(first[0]) not in names.LOGITS:
+            note(f"Taking {quoted(first[0])} on line {line} of {source} as a header.")
         return tuple(map(_unescaped, first)), start + 1
 
     comment = [cell.strip() for cell in comment]  # np.savetxt writes its header as a comment
@@ -107,7 +109,7 @@ def _holds_names(
     numbers = [cell for cell in first if cells.is_number(cell)]
     named = any(names.is_label(cell) or names.is_id(cell) for cell in first)
     if not numbers:
-        if all_values or all(map(cells.is_missing, first)):
+        if all_values or all(cells.is_missing(c) or cells.is_garbled_number(c) for c in first):
             return False
         if body and not any(map(cells.is_value, body[0])):  # a table of class names
             return not set(filled) & set(hints.class_names) and (named or hints.rows != rows)

@@ -61,7 +61,6 @@ class LossTables:
             self._summary()
         self._result(loss)
 
-    @np.errstate(all="ignore")
     def _whole(self) -> bool:
         page, job = self.page, self.job
         if not grid.could_fit(job):
@@ -141,7 +140,6 @@ class LossTables:
         ]
         self.page.bar_table(["Position", "loss"], rows, _relative(losses.ravel()))
 
-    @np.errstate(all="ignore")
     def _by_class(self, classes: ClassLosses) -> None:
         page, job = self.page, self.job
         means, shares = classes.means(), classes.sums / classes.sums.sum()
@@ -185,7 +183,6 @@ class LossTables:
         )
 
 
-@np.errstate(all="ignore")
 def _relative(values: np.ndarray) -> list[float]:
     shares: list[float] = (values / values.max(where=np.isfinite(values), initial=0)).tolist()
     return shares

@@ -20,7 +20,6 @@ MOST_CLASSES = 12
 Section = list[list[str]]  # rows of a title and a cell for each position
 
 
-@np.errstate(all="ignore")
 def show(page: Page, loss: Loss) -> None:
     job = loss.job
     block = evaluate.opening(job, job.size if job.size <= WHOLE_UP_TO else FIRST_FEW)

@@ -1,4 +1,4 @@
-"""Lining labels and weights up with the logits: rows by id, classes by name."""
+"""Finding the classes of the logits by their names."""
 
 import os.path
 import unicodedata
@@ -10,56 +10,9 @@ import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.data import Data
-from sce_cli.inputs.picked import INDEX, Picked
-from sce_cli.messages import InputError, counted, listed, note, quoted
-from sce_cli.readers import cells, names
-
-
-def joined(partner: Picked, logits: Picked) -> Data:
-    """The partner's rows in the order of the logits' ids."""
-    data, shared = (
-        partner.data,
-        [key for key in logits.keys if key in partner.keys and not names.is_label(key)],
-    )
-    if not shared:
-        return data
-    key = min(shared, key=lambda name: (name != "id", not names.is_id(name), name == INDEX))
-    if logits.keys[key] == partner.keys[key]:
-        return data
-    wanted, given = ([_id(text) for text in side.keys[key]] for side in (logits, partner))
-    if wanted == given:
-        return data
-    if key == INDEX:
-        if sorted(wanted) == sorted(given):
-            raise InputError(
-                f"{logits.data.source} and {data.source} have the same row index in different "
-                "orders. Name that column id to join on it, or drop it to pair the rows in order."
-            )
-        return data
-    for side, ids in ((logits, wanted), (partner, given)):
-        repeat, count = Counter(ids).most_common(1)[0]
-        if count > 1:
-            raise InputError(
-                f"The {key} {quoted(repeat)} occurs {count} times in {side.data.source}, so the "
-                "two files cannot be joined on it. Make it unique, or put the rows in one order."
-            )
-    row_of = {name: row for row, name in enumerate(given)}
-    if missing := [name for name in wanted if name not in row_of]:
-        raise InputError(
-            f"{data.source} has no row for the {key} {listed(map(quoted, missing), 5)} of "
-            f"{logits.data.source}. Add the missing rows."
-        )
-    spare = (
-        f"; {counted(len(given) - len(wanted), 'row')} left over" if given[len(wanted) :] else ""
-    )
-    note(f"Joining {data.source} to {logits.data.source} on {key}{spare}.")
-    rows = [row_of[name] for name in wanted]
-    lines = [data.lines[row] for row in rows] if data.lines else []
-    return replace(data, values=in_memory(data.values)[rows], lines=lines)
-
-
-def _id(text: str) -> str:
-    return unicodedata.normalize("NFC", text).removesuffix(".0")
+from sce_cli.inputs.picked import Picked
+from sce_cli.messages import InputError, listed, note, quoted
+from sce_cli.readers import cells
 
 
 class _Classes:
@@ -138,7 +91,8 @@ def _expected(logits: Data | None) -> str:
 def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data:
     """Where the header calls the classes 1,2,3 or 10,20, labels among those are names."""
     class_names = logits.class_names
-    if not class_names or not all(map(cells.is_whole, class_names)):
+    are_targets = labels.values.shape == logits.values.shape
+    if not class_names or are_targets or not all(map(cells.is_whole, class_names)):
         return labels
     numbers, values = np.array([float(name) for name in class_names]), in_memory(labels.values)
     kept = ~np.isin(values, ignored)
@@ -156,8 +110,32 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data
 
 
 def by_class(weights: Picked, logits: Data) -> Data:
-    """Class weights in a column, beside a column that names the classes."""
-    for words in weights.keys.values():
-        if logits.class_names and are_class_names(words, logits.class_names):
-            return replace(weights.data, class_names=tuple(words))
-    return weights.data
+    """Class weights in the order of the classes, where a column beside them says which is which."""
+    data, classes = weights.data, _Classes(logits.class_names)
+    for load in weights.keys.values():
+        words = load()
+        found = [classes.find(word) for word in words]
+        if None in found and all(map(cells.is_plain_number, words)):
+            found = [int(number) if (number := float(word)) % 1 == 0 else None for word in words]
+        if set(found) == set(range(len(words))):
+            return replace(
+                data, values=in_memory(data.values)[np.argsort(np.array(found))], lines=()
+            )
+        if logits.class_names or None not in found:
+            raise InputError(
+                f"{data.source} has weights for {listed(words)}, but the classes of "
+                f"{logits.source} are {listed(logits.class_names) or 'numbered from 0'}."
+            )
+    if weights.keys:
+        note(f"{logits.source} does not name its classes, so {data.source} is taken in order.")
+    return in_class_order(data, logits)
+
+
+def check_same_order(partner: Picked, logits: Data) -> None:
+    """Indices mean nothing if their file numbers the classes in another way."""
+    own, theirs = partner.class_list, logits.class_names
+    if own and theirs and own != theirs and partner.data.values.dtype.kind != "O":
+        raise InputError(
+            f"{partner.data.source} lists the classes as {listed(own)}, but {logits.source} as "
+            f"{listed(theirs)}. Put them in one order, or give the labels as names."
+        )

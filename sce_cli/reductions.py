@@ -1,6 +1,7 @@
 """Sums along any axis of an array of any size."""
 
 from collections.abc import Callable
+from math import prod
 from string import ascii_letters
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from sce_cli import core
 from sce_cli.arrays import Array, Box
 from sce_cli.arrays.boxes import groups_along, replaced
-from sce_cli.arrays.scratch import fortran, is_fortran, scratch
+from sce_cli.arrays.scratch import fortran, is_fortran, reshaped, scratch
 from sce_cli.arrays.views import Transposed
 from sce_cli.threads import ordered_map
 
@@ -44,6 +45,11 @@ def sums_to_one(
         if not core.near_one(total).all():
             return False
     return True
+
+
+def total_is_one(array: Array, through: Callable[[core.Floats], NDArray[Any]]) -> bool:
+    stored, _ = _as_stored(array, 0)
+    return sums_to_one(reshaped(stored, (prod(stored.shape),)), 0, through)
 
 
 @np.errstate(all="ignore")
