@@ -118,6 +118,10 @@ def _describe(layers: list[Any], layer: Any, settings: LayerSettings, path: str)
     if settings.shape:
         parts.append(f"input {shape_text(settings.shape)}")
     note(f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.")
+    if layer.bottom[2:]:
+        warn(
+            f"The layer's extra bottom {quoted(layer.bottom[2])} is not used; see --sample-weights."
+        )
     if _type(layer) == _MULTINOMIAL and layer.HasField("loss_param"):
         warn(f"{_MULTINOMIAL} takes no notice of its loss_param, in Caffe or here.")
     if _type(layer) == _SOFTMAX_LOSS and _softmax_before(layers, layer):

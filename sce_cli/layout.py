@@ -270,7 +270,11 @@ class _Rules:
         advice = "Check that they belong together; --axis and --shape change the reading."
         if prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
-        elif abs(prod(given) - prod(positions)) == 1 and (labels.lines or self.logits.lines):
+        elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
+            advice = "They are one token short, as if shifted already: give them unshifted."
+        elif (labels.lines or self.logits.lines) and (
+            abs(prod(given) - prod(positions)) == 1 or given == (self.shape[0] + 1, *self.shape[1:])
+        ):
             advice = "One row is over: --header or --no-header says whether it holds names."
         shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
         return InputError(

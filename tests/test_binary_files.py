@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from pytest import approx
 from safetensors.numpy import save_file
-from support import assert_refused, loss_of, mean_loss, random_batch, saved, shell
+from support import assert_refused, loss_of, mean_loss, random_batch, saved, sce, shell
 
 LOGITS, LABELS = random_batch(np.random.default_rng(0), (1, 4, 6, 8), 1)
 LOGITS = LOGITS.round().astype("f4")  # whole numbers are exact in every type
@@ -55,6 +55,13 @@ def test_class_names_in_an_npz(order):
     words = np.array(["cat", "möwe"], f"{order}U4")
     np.savez("a.npz", logits=[[0, 1], [0, 2]], labels=words[::-1], classes=words)
     assert loss_of("a.npz") == approx(mean_loss([[0, 1], [0, 2]], [1, 0]))
+
+
+@pytest.mark.parametrize("name", ["attention_mask", "sample_weight"])
+def test_weights_that_are_not_applied_get_a_note(name):
+    np.savez("a.npz", logits=LOGITS, labels=LABELS, **{name: np.ones(LABELS.shape)})
+    assert f"a.npz:{name} is not applied" in sce("loss", "a.npz").stderr
+    assert not sce("loss", "a.npz", "--sample-weights", f"a.npz:{name}").stderr
 
 
 def test_a_path_that_exists_wins():

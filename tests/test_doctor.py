@@ -105,6 +105,11 @@ def test_the_repair_runs_and_gives_the_promised_loss(name):
     assert float(sce(*shlex.split(command), "-q").stdout) == approx(float(promised), rel=1e-6)
 
 
+def test_a_repair_includes_that_of_the_labels():
+    fix = json_of("doctor", NEXT, changed(TOKENS, (0, 3), -100), code=1)["findings"][1]["fix"]
+    assert "--ignore-label -100 --shift`" in fix
+
+
 def test_non_finite_values_are_counted_and_placed(small_blocks):
     small_blocks(100)
     text = json_of("doctor", changed(X, ([30, 400], 4), np.inf), code=1)["findings"][0]["message"]

@@ -86,6 +86,7 @@ def test_json_that_holds_both(content):
         ("[[1, 2], [3, null]]", r"null at index \[1, 1\]"),
         ("[[1, 2],\n [3, x]]", "'x' on line 2"),
         ('["\u0130nf", 1]', "where a number belongs"),
+        ('{"a": {"0": 1.5}, "b": {"0": 2}}', "orient='records'"),
         ("[1,,2]", "line 1"),
         ("[1,5 2,5]", "'5 2'"),
         ("[1 2; 3 4]", "'2;'"),

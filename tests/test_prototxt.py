@@ -116,5 +116,17 @@ def test_a_misspelt_field_gets_a_warning():
     assert "Should it be ignore_label?" in errors and errors.count("Warning") == 1
 
 
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ("loss_param { class_weighting: 2 }", "class_weighting"),
+        ("normalization: FULL", "outside a loss_param"),
+        ('bottom: "w"', "extra bottom 'w'"),
+    ],
+)
+def test_settings_that_are_not_followed_get_a_warning(settings, warning):
+    assert warning in sce("loss", *EXAMPLE, *net(layer(settings))).stderr
+
+
 def test_a_net_contradicts_another_framework():
     assert_refused("contradicts", "loss", *EXAMPLE, *net(NET), "--like", "torch")

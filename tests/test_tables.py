@@ -62,6 +62,8 @@ def test_spellings(spell):
         (table("file,a,b,c,label", '"{1}",{0},{2}', ["a,b", "c\nd", "e", "f"], "0102"), "'file'"),
         (table("day,a,b,c,label", "2024-01-05,{},{}", "0102"), "'day'"),
         (table("logit_0,logit_1,logit_2,loss,label", "{},0.5,{}", "0102"), "'loss'"),
+        (table("a,b,c,label,loss,confidence", "{},{},0.5,0.9", "0102"), "'confidence'"),
+        (table("win,draw,loss,label", "{},{}", "0102"), ""),
         (table("1,2,3,label", "{},{}", [1, 2, 1, 3]), "column names"),
     ],
 )
@@ -118,6 +120,8 @@ def test_files_join_on_a_shared_column_of_text():
         "dog,cat,bird\n0,1,0",
         "name,weight\ndog,0\ncat,1\nbird,0",
         "dog,0\ncat,1\nbird,0",
+        '{"1": 0, "0": 1, "2": 0}',
+        '{"dog": 0, "cat": 1.0, "bird": 0}',
         "class,weight\n1,0\n0,1\n2,0",
         "label,count\n1,0\n0,1\n2,0",
         ",count\n1,0\n0,1\n2,0",
@@ -155,6 +159,18 @@ def test_pandas_numeric_header():
     assert json_of("loss", logits, labels, "--no-header")["positions"] == 5
     assert_refused("--header", "loss", saved("plain", PLAIN), labels)
     assert loss_of(np.array(LOGITS), labels, "--header") == approx(LOSS)
+
+
+def test_a_column_after_the_labels_gets_a_warning():
+    path = saved("t", table("a,b,c,label,margin", "{},{},0.5", "0102"))
+    assert "'margin' stands apart" in sce("loss", path).stderr
+
+
+def test_a_shuffled_index_without_a_header_gets_a_warning():
+    assert (
+        "column 1 holds only whole"
+        in sce("softmax", saved("t", table("", "{1},{0}", "3102"))).stderr
+    )
 
 
 def test_a_first_row_of_whole_numbers_needs_evidence():

@@ -1,7 +1,7 @@
 """What is wrong with the inputs, and how a reported number came about."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sce_cli.doctor import alternatives, rules
 from sce_cli.doctor.reported import USUAL_CLASSES, Match, Reported, constants, matching
@@ -64,6 +64,15 @@ def diagnose(given: Job, reported: Reported | None = None) -> Diagnosis:
     return Diagnosis(given, findings, loss, reported, matches)
 
 
+def _after(label_finding: Finding | None, finding: Finding) -> Finding:
+    """A repair's loss assumes repaired labels, so its command must repair them too, if it can."""
+    if not label_finding or finding is label_finding or not finding.options:
+        return finding
+    if not label_finding.options:
+        return replace(finding, options="", loss=None, fix=f"{finding.fix} Try {finding.options}.")
+    return replace(finding, options=f"{label_finding.options} {finding.options}")
+
+
 def _findings(seen: Survey, label_finding: Finding | None) -> list[Finding]:
     """Where several rules describe one fault, the first that applies speaks for all."""
     labels_unusable = seen.job.lenient
@@ -88,4 +97,5 @@ def _findings(seen: Survey, label_finding: Finding | None) -> list[Finding]:
         rules.uneven_samples(seen),
         rules.float16_overflow(seen),
     ]
+    found = [_after(label_finding, finding) for finding in found if finding]
     return sorted(filter(None, found), key=lambda finding: finding.severity != "problem")

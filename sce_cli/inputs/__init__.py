@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from sce_cli.arrays.boxes import squeezed
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.data import Data, Inputs
 from sce_cli.inputs import classes, rows
@@ -61,6 +62,14 @@ def load(
         class_weights = classes.as_numbers(classes.by_class(partner("class_weights"), logits))
     if "sample_weights" in given:
         sample_weights = classes.as_numbers(rows.joined(partner("sample_weights"), picked))
+    if labels and not (class_weights or sample_weights or settings.ignore_labels):
+        for source in files.unused():
+            note(
+                f"{source} is not applied. Weights need --sample-weights or --class-weights, "
+                "and padding needs --ignore-label."
+            )
+    if sample_weights and settings.shift and squeezed(sample_weights.values.shape)[1:]:
+        note("--shift moves the labels, but not the sample weights.")
     labels = labels and _as_classes(labels, logits, settings)
     return Inputs(logits, labels, class_weights, sample_weights)
 

@@ -57,6 +57,10 @@ class Files:
                 self._opened[key] = FromArrays(contents, source, taken)
         return self._opened[key]
 
+    def unused(self) -> list[str]:
+        opened = self._opened.values()
+        return [name for file in opened if isinstance(file, FromArrays) for name in file.unused()]
+
 
 def _typed(text: str, source: str, hints: Hints) -> Arrays | Table:
     if not text.strip():

@@ -58,6 +58,12 @@ class FromArrays:
             return self._picked(others[0])
         return None
 
+    def unused(self) -> list[str]:
+        """Weights and masks that lie in the file. They apply only when an option names them."""
+        return [
+            self._source_of(self.all[index]) for index in usual(self.all, names.WEIGHTS_AND_MASKS)
+        ]
+
     def missing_labels(self) -> InputError | None:
         return (
             unclear(self.source, "which are the labels", self._listing()) if self.all[1:] else None
@@ -74,11 +80,6 @@ class FromArrays:
     def _only(self, options: list[str], what: str) -> Picked:
         if len(options) != 1:
             raise unclear(self.source, f"which are the {what}", self._listing())
-        if names.key(options[0]) == "input_ids" and usual(self.all, ["attention_mask"]):
-            note(
-                f"The attention_mask in {self.source} is not applied. Leave padding out with "
-                "--ignore-label and the padding token's id."
-            )
         return self._picked(options[0])
 
     def _source_of(self, name: str) -> str:

@@ -133,29 +133,43 @@ class FromTable:
         columns = self._without_text([column for column in self.free if column not in labels])
         if not columns:
             raise InputError(f"{self.source} has no column of numbers to take as logits.")
-        if not self.header:
-            if self.rows > 1 and self._is_padding(self.table.numbers.shape[1] - 1):
-                note(f"Leaving out the last column of {self.source}, which is empty.")
-            return columns
-        family = self._family(columns, names.OF_KIND[kind])
-        kept = family or [
-            c for c in columns if names.key(self.header[c]) not in names.ASIDE + names.PREDICTED
-        ]
-        if len(kept) > 1:
-            keep = set(kept)
-            left_out = [c for c in columns if c not in keep]
-            left_out += [c for c in labels if names.key(self.header[c]) not in ("label", "labels")]
-            if left_out:
-                note(f"Not taken as classes in {self.source}: {self._titles(left_out)}.")
-            columns = kept
-        if self.rows >= 3 and len(columns) > 2:
-            whole = [column for column in columns if self._is_whole(column)]
-            if 0 < 2 * len(whole) < len(columns) and kind == "logits":
-                warn(
-                    f"In {self.source}, {self._titles(whole)} holds only whole numbers, unlike the "
-                    "rest, and is taken as a class. If it is none, name it id or label."
-                )
+        if self.header:
+            columns = self._without_extras(columns, labels, kind)
+        elif self.rows > 1 and self._is_padding(self.table.numbers.shape[1] - 1):
+            note(f"Leaving out the last column of {self.source}, which is empty.")
+        if doubtful := self._doubtful(columns, labels, kind):
+            warn(
+                f"In {self.source}, {doubtful}, and is taken as a class. If it is none, remove it, "
+                "or name it id or label."
+            )
         return columns
+
+    def _without_extras(self, columns: list[int], labels: list[int], kind: str) -> list[int]:
+        extras = {*names.ASIDE, *names.DERIVED} - (
+            {"loss"} if usual(self.header, ["win"]) else set()
+        )
+        kept = self._family(columns, names.OF_KIND[kind])
+        kept = kept or [c for c in columns if names.key(self.header[c]) not in extras]
+        if len(kept) < 2:
+            return columns
+        left_out = sorted(set(columns) - set(kept))
+        left_out += [c for c in labels if names.key(self.header[c]) not in ("label", "labels")]
+        if left_out:
+            note(f"Not taken as classes in {self.source}: {self._titles(left_out)}.")
+        return kept
+
+    def _doubtful(self, columns: list[int], labels: list[int], kind: str) -> str | None:
+        """What sets a column apart from the other classes, if anything does."""
+        after = [column for column in columns if labels and column > labels[0]]
+        if after and len(columns) - len(after) > 1:
+            return f"{self._titles(after)} stands apart, after the labels"
+        if self.rows < 3 or len(columns) < 3 or kind != "logits":
+            return None
+        whole = [column for column in columns if self._is_whole(column)]
+        like_ids = whole == [0] and len(np.unique(self.table.numbers[:, 0])) == self.rows
+        if 0 < 2 * len(whole) < len(columns) and (self.header or like_ids):
+            return f"{self._titles(whole)} holds only whole numbers, unlike the rest"
+        return None
 
     def _without_text(self, columns: list[int]) -> list[int]:
         texts = [column for column in columns if column in self.table.texts]

@@ -35,6 +35,14 @@ def read(text: str, source: str) -> Arrays | Table:
 
     content = documents if len(documents) > 1 else documents[0]
     if isinstance(content, dict):
+        kinds = set(map(type, content.values()))
+        if len(content) > 1 and kinds <= {int, float}:  # {"cat": 1, "dog": 2}
+            return _records([content], source, [])
+        if kinds == {dict} and all(key.isdigit() for inner in content.values() for key in inner):
+            raise InputError(
+                f"{source} holds columns as objects, as pandas' to_json() does by default. "
+                "Save it with to_json(orient='records') or to_csv()."
+            )
         return _named(dict(_flattened(content, source)), source, [])
     if isinstance(content, list) and content and isinstance(content[0], dict):
         return _records(content, source, lines if len(documents) > 1 else [])

@@ -19,12 +19,13 @@ LABELS = (
 MAYBE_LABELS = ("y", "class", "input_ids")  # only where none of the above is present
 WEIGHTS = ("weights", "weight")
 CLASS_NAMES = ("class_names", "classes")
-ASIDE = (  # often beside the logits, and neither a class nor the labels
+WEIGHTS_AND_MASKS = (
     *WEIGHTS,
-    *("sample_weights", "sample_weight", "class_weights", "class_weight", "attention_mask"),
-    *("class_names", "classes", "fold"),
+    *("sample_weights", "sample_weight", "class_weights", "class_weight"),
+    *("attention_mask", "loss_mask"),
 )
-PREDICTED = ("pred", "predicted", "prediction")  # as a column: the top class
+ASIDE = (*WEIGHTS_AND_MASKS, *CLASS_NAMES, "fold")  # neither a class nor the labels
+DERIVED = ("pred", "predicted", "prediction", "confidence", "entropy", "nll", "loss")  # as columns
 
 
 def key(name: str) -> str:

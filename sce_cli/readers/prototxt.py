@@ -71,16 +71,26 @@ def read(path: str) -> Any:
         raise InputError(f"{path} has a syntax error on line {line}: {reason[-200:]}") from None
     except RecursionError:
         raise limits.too_deep(path) from None
-    _warn_of_typos(source, path)
+    _warn_of_skipped_fields(source, path)
     return net
 
 
-def _warn_of_typos(source: str, path: str) -> None:
-    """Unknown fields are skipped, so a misspelt one would change the loss unseen."""
+def _warn_of_skipped_fields(source: str, path: str) -> None:
+    """Unknown fields are skipped, so a misspelt one, or a fork's, would change the loss unseen."""
     bare = re.sub(r"#.*|\"[^\"\n]*\"|'[^'\n]*'", "", source)
-    for word in sorted(set(re.findall(r"\b(\w{8,16})\s*[:{<]", bare)) - set(_DECISIVE)):
-        for meant in difflib.get_close_matches(word, _DECISIVE, n=1, cutoff=0.88):
-            warn(f"{path} has a field {word}, which is skipped. Should it be {meant}?")
+    loss_param = re.compile(r"\bloss_param\s*+:?\s*+[{<]([^{}<>]*+)[}>]")
+    field = re.compile(r"\b(\w{1,40})\s*+[:{<]")
+    inside = set(field.findall(" ".join(loss_param.findall(bare))))
+    outside = set(field.findall(loss_param.sub("", bare)))
+    for word in sorted((inside | outside) - set(_DECISIVE)):
+        meant = difflib.get_close_matches(word, _DECISIVE, n=1, cutoff=0.88)
+        if meant or word in inside:
+            guess = (
+                f"Should it be {meant[0]}?" if meant else "Caffe's own loss has no such setting."
+            )
+            warn(f"{path} has a field {word}, which is skipped. {guess}")
+    if "normalization" in outside:
+        warn(f"{path} has a field normalization outside a loss_param, where it is skipped.")
 
 
 def _net_class() -> Any:

@@ -14,7 +14,10 @@ from sce_cli.messages import InputError
 from sce_cli.readers.contents import UNNAMED, Arrays
 
 LEGACY_MAGIC = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
-_CONVERT = "np.save('logits.npy', torch.load(PATH).detach().float().cpu().numpy())"
+_CONVERT = (
+    "np.save('logits.npy', torch.load(PATH).detach().float().cpu().numpy()); "
+    "in a dict, pick the tensor with torch.load(PATH)['logits']"
+)
 
 
 def read(file: File) -> Arrays:

@@ -34,7 +34,7 @@ def _choices(job: Job) -> list[str]:
         f"temperature {settings.temperature:g}": settings.temperature != 1,
         "one-hot or soft targets": job.layout.soft,
         f"label {listed(settings.ignore_labels)} ignored": scoring and settings.ignore_labels,
-        "labels shifted by one": job.sequence_length,
+        f"labels shifted by one in sequences of {job.sequence_length}": job.sequence_length,
         "class weights": job.class_weights is not None,
         "sample weights": job.sample_weights is not None,
         f"label smoothing {settings.label_smoothing:g}": settings.label_smoothing,

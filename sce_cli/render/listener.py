@@ -1,6 +1,7 @@
 """Notes, warnings, errors and progress, on standard error."""
 
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -24,6 +25,7 @@ class StandardError(Listener):
 
     def say(self, level: str, text: str) -> None:
         self.clear()
+        text = re.sub("^the ", "The ", text)  # typed values are called "the ... argument"
         label = f"{level.capitalize()}:"
         if self._is_terminal and not os.environ.get("NO_COLOR"):
             label = f"\x1b[1;{_COLOURS[level]}m{label}\x1b[0m"

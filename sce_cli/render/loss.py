@@ -58,7 +58,7 @@ class LossTables:
         elif self.samples and self.lists_samples:
             self._by_sample(self.samples)
         elif not self.with_steps and (self.per or not self._whole()):
-            self._summary()
+            self._summary(loss.divisor.scored)
         self._result(loss)
 
     def _whole(self) -> bool:
@@ -87,7 +87,7 @@ class LossTables:
         page.say(f"The cells are probabilities; * marks the {marked}.", style="dim")
         return True
 
-    def _summary(self) -> None:
+    def _summary(self, scored: int) -> None:
         page, job = self.page, self.job
         worst = self.samples.worst() if self.samples else []
         if len(worst) > 1:
@@ -97,10 +97,10 @@ class LossTables:
         if job.size == 1:
             left_out = "The other classes are left out; sce softmax gives them."
         elif job.size == job.layout.samples:
-            left_out = f"These are the worst of {counted(job.size, 'sample')}. For all: -f csv"
+            left_out = f"These are the worst of {counted(scored, 'sample')}. For all: -f csv"
         else:
             left_out = (
-                f"These are the worst of {job.size:,} positions. For all: -f csv --per position"
+                f"These are the worst of {scored:,} positions. For all: -f csv --per position"
             )
         page.say(left_out, style="dim")
         if self.maps:
