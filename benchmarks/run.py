@@ -1,6 +1,7 @@
 """Times whole processes and prints the tables of docs/performance.md. Needs GNU time."""
 
 import argparse
+import compileall
 import math
 import subprocess
 import sys
@@ -143,6 +144,8 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=parts, default="peers")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
+    # As pip does for all but an editable install, which may otherwise compile on every run.
+    compileall.compile_dir(HERE.parent / "sce_cli", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         for index, row in enumerate(parts[options.part](Path(folder), options.repeats)):
             print("|", " | ".join(row), "|", flush=True)

@@ -61,9 +61,10 @@ def ordered_map(
     _keep_freed_memory()
     issue(threads + 3)
     early: dict[int, Result | Exception] = {}
+    workers = [Thread(target=keep_working, daemon=True) for _ in range(threads - 1)]
     try:
-        for _ in range(threads - 1):
-            Thread(target=keep_working, daemon=True).start()
+        for worker in workers:
+            worker.start()
         for turn in count():
             while turn not in early:
                 if finished.empty():
@@ -73,7 +74,7 @@ def ordered_map(
                 early.update([finished.get()])
             outcome = early.pop(turn)
             if isinstance(outcome, StopIteration):
-                return
+                break
             if isinstance(outcome, Exception):
                 raise outcome
             issue(1)
@@ -81,6 +82,8 @@ def ordered_map(
     finally:
         stopped = True
         issue(threads)
+    for worker in workers:  # glibc hands a thread's heap to the next only once it has ended
+        worker.join()
 
 
 def _keep_freed_memory() -> None:

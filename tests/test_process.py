@@ -138,6 +138,7 @@ def test_colour_on_a_terminal(no_color):
         ((30_000_000, 2), False, "loss x.npy y.npy --per sample -o out.npy"),
         ((1, 19, 2000, 1500), False, "loss x.npy y.npy"),
         ((1200, 50_000), True, "loss x.npy y.npy -q"),
+        ((50_000, 1000), True, "grad x.npy y.npy -o out.npy"),
         ((600, 50_000), False, "grad x.npy y.npy -f npy -o /dev/null"),
         ((2, 19, 1000, 800), False, "doctor x.npy y.npy --reported 1.2345"),
     ],

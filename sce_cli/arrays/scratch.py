@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import File, FileArray, Pipe
-from sce_cli.arrays.views import Transposed, permuted, stored_axes
+from sce_cli.arrays.views import Repeated, Transposed, permuted, stored_axes
 from sce_cli.messages import InputError, progress
 
 MEMORY_BYTES = 2**23
@@ -103,6 +103,8 @@ def is_scattered(array: Array, steps: Shape, long_enough: int) -> bool:
     """Whether a box of these extents lies in many short runs of the array's file."""
     if isinstance(array, Transposed):
         return is_scattered(array.base, permuted(steps, array.stored_axes), long_enough)
+    if isinstance(array, Repeated):
+        return is_scattered(array.base, tuple(map(min, steps, array.base.shape)), long_enough)
     run = run_length(array.shape, steps)
     return isinstance(array, FileArray) and run < min(long_enough, prod(steps))
 

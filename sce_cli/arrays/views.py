@@ -64,4 +64,6 @@ def permuted(items: tuple[Item, ...], axes: tuple[int, ...]) -> tuple[Item, ...]
 
 
 def stored_axes(array: Array) -> tuple[int, ...]:
+    if isinstance(array, Repeated):
+        return stored_axes(array.base)
     return array.stored_axes if isinstance(array, Transposed) else tuple(range(len(array.shape)))

@@ -8,8 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from sce_cli import core
-from sce_cli.arrays import Array
-from sce_cli.arrays.boxes import without
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
 from sce_cli.block import Block
@@ -18,10 +16,10 @@ from sce_cli.doctor import trials
 from sce_cli.doctor.reported import Match, uniform
 from sce_cli.doctor.survey import Survey
 from sce_cli.evaluate import Loss
+from sce_cli.job import Job
 from sce_cli.reductions import log_sum_exp
-from sce_cli.targets import rows_of
 from sce_cli.totals import Sum
-from sce_cli.walk import tally
+from sce_cli.walk import walk
 
 SMOOTHINGS = (0.05, 0.1, 0.2)
 _DIVISORS = {
@@ -164,46 +162,24 @@ def _other_arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
             )
 
 
-class _AlongAxes:
-    """The weighted sums of -logsumexp along other axes, taken at each position's label."""
-
-    def __init__(self, log_sums: dict[int, Array]) -> None:
-        self.log_sums, self.totals = log_sums, {axis: Sum() for axis in log_sums}
-
-    def measure(self, block: Block) -> list[float]:
-        box = block.job.with_classes(block.box)
-        rows = (rows_of(block.job, array[box]) for array in self.log_sums.values())
-        return [float(block.targets.losses(values).sum()) for values in rows]
-
-    def add(self, parts: list[float]) -> None:
-        for total, part in zip(self.totals.values(), parts, strict=True):
-            total.add(part)
-
-
 def _other_axes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
-    job, layout = survey.job, survey.job.layout
+    job, layout, temperature = survey.job, survey.job.layout, survey.job.settings.temperature
     if job.settings.kind != "logits" or not survey.extent:
         return
-    axes = [
-        axis
-        for axis in without(tuple(range(len(layout.shape))), layout.axis)
-        if layout.shape[axis] > 1
-    ]
-    temperature = job.settings.temperature
-    along = _AlongAxes(
-        {
-            axis: repeated(
-                log_sum_exp(job.logits, axis, survey.extent.high, temperature), layout.shape
-            )
-            for axis in axes
-        }
-    )
-    tally(job, along, labels_only=True)
-    for axis in axes:
+    for axis, length in enumerate(layout.shape):
+        if axis == layout.axis or length == 1:
+            continue
         # The loss is linear in ln p = z - logsumexp, so the two parts are summed apart.
-        total = sums["values"] / temperature - float(along.totals[axis])
+        log_sums = log_sum_exp(job.logits, axis, survey.extent.high, temperature)
+        of_log_sums = _loss_sum(replace(job, logits=repeated(log_sums, layout.shape)))
+        total = sums["values"] / temperature - of_log_sums
         explanation = f"The softmax was taken along axis {axis} instead of axis {layout.axis}."
         yield Match("wrong-axis", loss.divisor.apply(total), explanation)
         if other := trials.changed(job, axis=axis):
             explanation = f"The classes were taken to lie on axis {axis}: --axis {axis}."
             yield Match("wrong-axis", other.value, explanation)
+
+
+def _loss_sum(job: Job) -> float:
+    """With the job's values taken as they are for ln p."""
+    return sum(walk(job, lambda block: float(block.targets.losses(block.values).sum())))
