@@ -35,7 +35,7 @@ def test_loss_probabilities_and_gradient_keep_their_digits(offset, spread):
 def test_a_large_offset_survives_a_temperature():
     logits = [1e12 + 1, 1e12, 1e12 - 2]
     expected = -float(exact_log_probabilities(logits, 3)[1])
-    assert sce_cli.loss(logits, 1, temperature=3) == pytest.approx(expected, rel=1e-15)
+    assert sce_cli.loss(logits, 1, temperature=3) == pytest.approx(expected, rel=1e-15, abs=0)
 
 
 def test_a_confident_row_of_many_classes():
@@ -47,7 +47,7 @@ def test_a_confident_row_of_many_classes():
 
 def test_a_long_mean_does_not_drift():
     logits, labels = np.zeros((1_000_000, 10), "f4"), np.zeros(1_000_000, int)
-    assert sce_cli.loss(logits, labels) == pytest.approx(float(mpmath.log(10)), rel=1e-15)
+    assert sce_cli.loss(logits, labels) == pytest.approx(float(mpmath.log(10)), rel=1e-15, abs=0)
 
 
 @pytest.mark.parametrize(
