@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from sce_cli import core, faults
 from sce_cli.arrays import Box, Shape
-from sce_cli.arrays.boxes import extents
+from sce_cli.arrays.boxes import extents, index_of
 from sce_cli.job import Job
 from sce_cli.messages import InputError
-from sce_cli.targets import Targets, position_of, rows_of
+from sce_cli.targets import Targets, rows_of
 
 Value = TypeVar("Value")
 
@@ -46,7 +46,11 @@ class Block:
         return few.probabilities
 
     def position(self, row: int) -> Shape:
-        return position_of(self.job, self.box, row)
+        return index_of(self.box, row, self.job.order)
+
+    @property
+    def samples(self) -> slice:
+        return slice(0, 1) if self.job.layout.is_one_sample else self.box[0]
 
     def boxed(self, per_position: NDArray[Any]) -> NDArray[Any]:
         return per_position.reshape(extents(self.box), order=self.job.order)

@@ -75,7 +75,7 @@ class SampleLosses:
         self._sums, self._counts = scratch(self.shape), scratch(self.shape)
 
     def measure(self, block: Block) -> tuple[Box, core.Floats, core.Floats]:
-        samples = slice(0, 1) if self.job.layout.is_one_sample else block.box[0]
+        samples = block.samples
         rows, order, targets = samples.stop - samples.start, self.job.order, block.targets
         sums = block.losses.reshape(rows, -1, order=order).sum(axis=1)
         if targets.count == len(targets.scored):
@@ -179,7 +179,6 @@ class HeatMaps:
         self._sums, self._counts = (scratch((job.layout.samples, *grid)) for _ in range(2))
 
     def measure(self, block: Block) -> tuple[Box, core.Floats, core.Floats]:
-        samples = slice(0, 1) if self.job.layout.is_one_sample else block.box[0]
         rows, columns = (
             cells[part] for cells, part in zip(self._cell_of, block.box[-2:], strict=True)
         )
@@ -191,7 +190,7 @@ class HeatMaps:
             images = block.boxed(values).reshape(-1, len(rows), len(columns))
             return np.add.reduceat(np.add.reduceat(images, column_starts, 2), row_starts, 1)
 
-        box = (samples, slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
+        box = (block.samples, slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
         return box, coarse(block.losses), coarse(block.targets.scored.astype(np.float64))
 
     def add(self, measured: tuple[Box, core.Floats, core.Floats]) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 KINDS = ("logits", "probabilities", "log-probabilities")
 NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
+UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 BASES = tuple(LOGARITHMS)
 PER = ("sample", "position", "class")
 

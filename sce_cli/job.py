@@ -12,6 +12,7 @@ from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import (
     BLOCK_VALUES,
     boxes,
+    index_of,
     inserted,
     pieces,
     squeezed,
@@ -139,10 +140,10 @@ def _spread(values: Array, shape: Shape, repeats: bool) -> Array:
 def _check_amounts(data: Data, what: str) -> None:
     for box, values in pieces(data.values):
         if not (values.min() >= 0 and values.max() < np.inf):
-            local = np.argwhere(~((values >= 0) & (values < np.inf)))[0]
-            place = data.place([part.start + at for part, at in zip(box, local, strict=True)])
+            first = int(((values >= 0) & (values < np.inf)).argmin())
+            place = data.place(index_of(box, first))
             raise InputError(
-                f"{data.source} holds {values[tuple(local)]:.9g} at {place}, but {what} must be "
+                f"{data.source} holds {values.flat[first]:.9g} at {place}, but {what} must be "
                 "finite and not negative."
             )
 

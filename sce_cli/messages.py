@@ -68,6 +68,10 @@ def progress(work: str, done: int, total: int) -> None:
     _listener.get().progress(work, done, total)
 
 
+def unreadable(name: str, error: OSError) -> InputError:
+    return InputError(f"Cannot read {name}: {error.strerror}.")
+
+
 def needs_formats(what: str, package: str) -> InputError:
     return InputError(
         f"{what} needs {package}. Install sce with its 'formats' extra, or: pip install {package}"

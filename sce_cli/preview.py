@@ -6,7 +6,7 @@ import numpy as np
 
 from sce_cli import core
 from sce_cli.arrays import Shape
-from sce_cli.arrays.boxes import extents, without
+from sce_cli.arrays.boxes import extents, index_of, without
 from sce_cli.breakdown import largest
 from sce_cli.evaluate import Blocks
 from sce_cli.job import Job
@@ -38,9 +38,8 @@ def preview(job: Job, blocks: Blocks, *, extremes: bool = False) -> Preview:
         if extremes:
             bar = abs(found[-1].value) if len(found) == EXTREMES else 0.0
             for flat in largest(np.abs(values).ravel(), EXTREMES, bar):
-                local = np.unravel_index(flat, values.shape)
-                index = tuple(part.start + int(at) for part, at in zip(box, local, strict=True))
-                found.append(Entry(without(index, axis), index[axis], float(values[local])))
+                index = index_of(box, flat)
+                found.append(Entry(without(index, axis), index[axis], float(values.flat[flat])))
             found = sorted(found, key=lambda entry: -abs(entry.value))[:EXTREMES]
     assert first is not None
     return Preview(*first, found)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sce_cli import core, faults
 from sce_cli.arrays import Box, Shape
-from sce_cli.arrays.boxes import extents
+from sce_cli.arrays.boxes import BLOCK_VALUES, index_of
 from sce_cli.job import Job
 from sce_cli.messages import InputError
 
@@ -22,11 +22,6 @@ def rows_of(job: Job, values: NDArray[Any]) -> core.Floats:
     if job.order == "F":
         return core.as_rows(values.T, values.ndim - 1 - job.layout.axis)
     return core.as_rows(values, job.layout.axis)
-
-
-def position_of(job: Job, box: Box, row: int) -> Shape:
-    local = np.unravel_index(row, extents(box), job.order)
-    return tuple(part.start + int(at) for part, at in zip(box, local, strict=True))
 
 
 class Targets:
@@ -152,11 +147,11 @@ def label_fault(job: Job) -> tuple[faults.Finding, faults.BadLabels] | None:
     first: list[tuple[Shape, float]] = []
 
     def batches() -> Iterator[NDArray[Any]]:
-        for box in job.boxes(steps=job.steps(2**18)):
+        for box in job.boxes(steps=job.steps(BLOCK_VALUES)):
             labels, kept = _read_labels(job, box)
             if not first and (invalid := faults.invalid_labels(labels, classes) & kept).any():
                 row = int(invalid.argmax())
-                first.append((position_of(job, box, row), float(labels[row])))
+                first.append((index_of(box, row, job.order), float(labels[row])))
             yield labels[kept]
 
     bad = faults.survey_labels(batches(), classes)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.arrays import Array, Box, Shape
@@ -43,6 +44,12 @@ def flat_start(box: Box, shape: Shape) -> int:
     for part, length in zip(box, shape, strict=True):
         start = start * length + part.start
     return start
+
+
+def index_of(box: Box, flat: int, order: Literal["C", "F"] = "C") -> Shape:
+    """Where in the whole array the box's item number `flat` lies."""
+    local = np.unravel_index(flat, extents(box), order)
+    return tuple(part.start + int(at) for part, at in zip(box, local, strict=True))
 
 
 def tile(shape: Shape, most: int) -> Shape:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, flat_start, run_axis
-from sce_cli.messages import InputError
+from sce_cli.messages import InputError, unreadable
 
 _HAS_PREADV = hasattr(os, "preadv")  # Windows has none
 _MANY_RUNS = 64
@@ -64,7 +64,7 @@ class File:
             for index, offset in enumerate(offsets):
                 self._fill_run(buffer[index * run : (index + 1) * run], offset)
         except OSError as error:
-            raise InputError(f"Cannot read {self.name}: {error.strerror}.") from None
+            raise unreadable(self.name, error) from None
 
     def _fill_run(self, buffer: memoryview, offset: int) -> None:
         while buffer:

@@ -11,7 +11,7 @@ from sce_cli import core
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
 from sce_cli.block import Block
-from sce_cli.conventions import KNOWN_FLOORS
+from sce_cli.conventions import KNOWN_FLOORS, UNITS
 from sce_cli.doctor import trials
 from sce_cli.doctor.reported import Match, uniform
 from sce_cli.doctor.survey import Survey
@@ -100,11 +100,8 @@ def _other_divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
 
 def _other_units(loss: Loss) -> Iterator[Match]:
     nats = loss.value * loss.job.settings.nats_per_unit
-    for base, unit, size in (
-        ("e", "nats", 1),
-        ("2", "bits", math.log(2)),
-        ("10", "bans", math.log(10)),
-    ):
+    for base, unit in UNITS.items():
+        size = replace(loss.job.settings, base=base).nats_per_unit
         yield Match(f"base-{base}", nats / size, f"The loss in {unit}: --base {base}.")
     yield Match("perplexity", loss.perplexity, "The perplexity: e to the power of the loss.")
 

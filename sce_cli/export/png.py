@@ -11,6 +11,7 @@ from sce_cli.arrays.boxes import pieces, squeezed
 from sce_cli.export.destination import Destination
 from sce_cli.job import Job
 from sce_cli.messages import InputError, counted, note, shape_text
+from sce_cli.readers.png import MAGIC
 
 # Brightness rises all the way, so the map also reads in greys.
 _STOPS = ((0, 0, 0), (110, 20, 90), (220, 70, 40), (250, 190, 40), (255, 255, 220))
@@ -42,7 +43,7 @@ def write(losses: Array, to: Destination) -> None:
     ramp = np.transpose(
         [np.interp(levels, stops, channel) for channel in zip(*_STOPS, strict=True)]
     )
-    to.write(b"\x89PNG\r\n\x1a\n")
+    to.write(MAGIC)
     chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0))
     chunk(b"PLTE", ramp.round().astype(np.uint8).tobytes() + bytes(_IGNORED_COLOUR))
     chunk(b"tEXt", f"Description\0Cross-entropy per pixel: {legend}".encode())

@@ -8,7 +8,7 @@ from typing import IO
 from sce_cli import limits
 from sce_cli.arrays.files import File, Pipe, read_available
 from sce_cli.arrays.scratch import ScratchFile
-from sce_cli.messages import InputError
+from sce_cli.messages import InputError, unreadable
 from sce_cli.readers import npy, png, pytorch, safetensors
 from sce_cli.readers.contents import Arrays, Hints, Table
 
@@ -43,7 +43,7 @@ def read_path(path: str, hints: Hints) -> Arrays | Table:
     try:
         return _read(sys.stdin.buffer if path == "-" else open(path, "rb"), name, hints)
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+        raise unreadable(name, error) from None
 
 
 def read_typed(argument: str, source: str) -> Arrays | Table | None:

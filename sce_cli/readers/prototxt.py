@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from sce_cli import limits
-from sce_cli.messages import InputError, needs_formats, warn
+from sce_cli.messages import InputError, needs_formats, unreadable, warn
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.
@@ -58,7 +58,7 @@ def read(path: str) -> Any:
         with open(path, "rb") as handle:
             source = text.decode(handle, path, None, limits.PROTOTXT_BYTES)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise unreadable(path, error) from None
 
     net = _net_class()()
     try:

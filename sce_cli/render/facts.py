@@ -1,11 +1,10 @@
 """The line that states how an input was read."""
 
+from sce_cli.conventions import UNITS
 from sce_cli.job import Job
 from sce_cli.messages import listed, shape_text
 from sce_cli.render.page import Page
 from sce_cli.totals import Divisor
-
-UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 
 
 def state(page: Page, job: Job, divisor: Divisor | None = None) -> None:
