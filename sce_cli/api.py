@@ -1,4 +1,4 @@
-"""The calculator for NumPy arrays. Keywords are the command-line options: see docs/python.md."""
+"""The calculator for NumPy arrays. Keywords are the command-line options: docs/frameworks.md."""
 
 from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
