@@ -62,3 +62,9 @@ def test_a_long_mean_does_not_drift():
 )
 def test_the_ends_of_float64(logits, label, expected):
     assert sce_cli.loss(logits, label) == pytest.approx(expected, rel=1e-15, abs=0)
+
+
+def test_small_losses_are_not_lost_beside_a_huge_one(small_blocks):
+    small_blocks(2)
+    logits = np.array([[0, 2.0**53], *[[0, 0]] * 100])
+    assert sce_cli.loss(logits, np.zeros(101), reduction="sum") == 2.0**53 + 70  # 100 ln 2 = 69.3

@@ -139,3 +139,11 @@ def test_the_binomial_tail_is_a_close_upper_bound(hits, count, rate):
         math.comb(count, k) * rate**k * (1 - rate) ** (count - k) for k in range(hits, count + 1)
     )
     assert 0.999 <= surprise(hits, count, rate) / sum(terms) < 1.05
+
+
+def test_a_broken_position_does_not_hide_the_other_findings():
+    findings = json_of("doctor", changed(np.exp(log_softmax(X)), (3, 4), np.nan), Y, code=1)
+    assert [one["code"] for one in findings["findings"]] == [
+        "non-finite",
+        "probabilities-as-logits",
+    ]

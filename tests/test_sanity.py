@@ -60,3 +60,10 @@ def test_the_loss_from_standard_input():
 )
 def test_refusals(args, pattern):
     assert_refused(pattern, "sanity", *args.split())
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(8, "ok"), (10, "too-high")])
+def test_the_noise_allowed_is_three_standard_errors(rows, verdict):
+    # Each loss lies one deviation above the mean over both labels: √rows errors in all.
+    found = json_of("sanity", np.tile([1, -1], (rows, 1)), np.ones(rows), code=None)
+    assert found["verdict"] == verdict

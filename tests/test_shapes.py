@@ -159,3 +159,10 @@ def test_shift_stays_within_each_sequence(flat_logits, small_blocks):
 def test_shift_warns_of_flat_labels():
     logits, labels = batch((3, 6, 5), 2)
     assert "one sequence" in sce("loss", logits, labels.ravel(), "--shift").stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--shift",)])
+def test_a_bad_label_is_placed_as_it_is_stored(options):
+    logits, labels = batch((3, 6, 5), 2)
+    labels[1, 4] = 7
+    assert_refused(r"label 7 at index \[1, 4\]", "loss", logits, labels, *options)
