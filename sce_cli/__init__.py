@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from sce_cli.messages import Assumption, InputError
+from sce_cli.base.messages import Assumption, InputError
 
 if TYPE_CHECKING:
     from sce_cli.api import gradient, loss, softmax

@@ -6,13 +6,14 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sce_cli import evaluate, limits
 from sce_cli.arrays import Shape
-from sce_cli.core import Floats
-from sce_cli.data import Data, Inputs
-from sce_cli.job import Job, prepare
-from sce_cli.messages import InputError
-from sce_cli.settings import resolve
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError
+from sce_cli.maths.core import Floats
+from sce_cli.metrics import evaluate
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.job import Job, prepare
+from sce_cli.problem.settings import resolve
 
 
 class SoftmaxKeywords(TypedDict, total=False):

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import sce_cli.commands.request
-import sce_cli.doctor
+import sce_cli.diagnose.doctor
 import sce_cli.export.loss  # noqa: F401 (loaded now, so that `small_blocks` finds their constants)
 
 

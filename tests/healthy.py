@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 from support import log_softmax
 
-from sce_cli.data import Data, Inputs
-from sce_cli.doctor import diagnose
-from sce_cli.job import prepare
-from sce_cli.settings import Settings
+from sce_cli.diagnose.doctor import diagnose
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.job import prepare
+from sce_cli.problem.settings import Settings
 
 
 def healthy_batch(seed):

@@ -10,7 +10,7 @@ from healthy import false_alarms
 from pytest import approx
 from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, sce
 
-from sce_cli.doctor.rules import surprise
+from sce_cli.diagnose.doctor.rules import surprise
 
 RNG = np.random.default_rng(0)
 X, Y = (np.load(path) for path in DIGITS)

@@ -5,7 +5,7 @@ import pytest
 from support import assert_refused, random_batch, random_shape
 
 import sce_cli
-from sce_cli.conventions import CONVENTIONS, NORMALIZATIONS
+from sce_cli.maths.conventions import CONVENTIONS, NORMALIZATIONS
 
 
 def central_differences(function, point, step=1e-5):

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from support import assert_refused, json_of, log_softmax, loss_of, mean_loss, saved
 
-from sce_cli import limits
+from sce_cli.base import limits
 
 LOGITS, LABELS = [[1.5, -2.0, 0.25], [0.5, 3.0, -np.inf]], [0, 1]
 ROW_A, ROW_B = "1.5, -2., 0.25", "0.5, 3., -inf"

@@ -147,7 +147,8 @@ def test_memory_stays_under_150_mb_with_every_thread_at_work(shape, fortran, arg
     np.lib.format.open_memmap("x.npy", "w+", "f4", shape, fortran)  # sparse files of zeros
     np.lib.format.open_memmap("y.npy", "w+", "i8", (shape[0], *shape[2:]))
     script = (
-        "import sys; from sce_cli import commands, threads; threads.usable_cores = lambda: 64\n"
+        "import sys; from sce_cli import commands; from sce_cli.arrays import threads\n"
+        "threads.usable_cores = lambda: 64\n"
         "try: commands.cli(sys.argv[1:])\n"
         "finally: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

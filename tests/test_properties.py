@@ -15,8 +15,7 @@ from support import (
 )
 
 import sce_cli
-from sce_cli import threads
-from sce_cli.arrays import files
+from sce_cli.arrays import files, threads
 
 seeds = pytest.mark.parametrize("seed", range(12))
 

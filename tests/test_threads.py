@@ -5,8 +5,8 @@ from itertools import count, islice
 
 import pytest
 
-from sce_cli import threads
-from sce_cli.threads import ordered_map
+from sce_cli.arrays import threads
+from sce_cli.arrays.threads import ordered_map
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, flat_start, run_axis
-from sce_cli.messages import InputError, unreadable
+from sce_cli.base.messages import InputError, unreadable
 
 _HAS_PREADV = hasattr(os, "preadv")  # Windows has none
 _MANY_RUNS = 64

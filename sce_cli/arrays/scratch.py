@@ -11,7 +11,7 @@ from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import File, FileArray, Pipe
 from sce_cli.arrays.views import Repeated, Transposed, permuted, stored_axes
-from sce_cli.messages import InputError, progress
+from sce_cli.base.messages import InputError, progress
 
 MEMORY_BYTES = 2**23
 TILE_BYTES = 2**24

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays import Array, Box
 from sce_cli.arrays.boxes import boxes, extents, tile
+from sce_cli.arrays.threads import ordered_map
 from sce_cli.arrays.views import Transposed, permuted, stored_axes
-from sce_cli.threads import ordered_map
 
 _PIECE_VALUES = 2**17  # transposed while it is still in the cache
 

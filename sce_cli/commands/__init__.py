@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from sce_cli import __version__
+from sce_cli.base.messages import InputError, listening
 from sce_cli.commands import doctor, grad, loss, sanity, softmax
-from sce_cli.messages import InputError, listening
 from sce_cli.render.listener import StandardError
 
 

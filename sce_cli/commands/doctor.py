@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
+from sce_cli.base.messages import InputError
 from sce_cli.commands.options import THE_NUMBER, Command, output, shared
-from sce_cli.messages import InputError
 
 FORMATS = ("table", "json")
 
@@ -28,8 +28,8 @@ def doctor(**options: Any) -> None:
       sce doctor --reported 87.3365
     """
     from sce_cli.commands.request import Request
-    from sce_cli.doctor import diagnose, recognise
-    from sce_cli.doctor.reported import parse
+    from sce_cli.diagnose.doctor import diagnose, recognise
+    from sce_cli.diagnose.doctor.reported import parse
 
     request = Request(options, *FORMATS)
     reported = None if options["reported"] is None else parse(request.number_text("reported"))

@@ -18,15 +18,15 @@ def grad(**options: Any) -> None:
       sce grad 3.2,1.3,0.2 0
       sce grad logits.npy labels.npy --like caffe -o gradient.npy
     """
-    from sce_cli import evaluate
     from sce_cli.commands.request import Request
+    from sce_cli.metrics import evaluate
 
     request = Request(options, *FORMATS)
     with request.destination() as destination:
         divisor = evaluate.find_divisor(job := request.job("needed", one_pass=True))
         blocks = evaluate.gradient(divisor)
         if request.form == "table":
-            from sce_cli.preview import preview
+            from sce_cli.metrics.preview import preview
             from sce_cli.render.values import show_gradient
 
             with request.page(destination) as page:

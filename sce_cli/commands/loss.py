@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
+from sce_cli.base.messages import InputError
 from sce_cli.commands.options import THE_NUMBER, Command, output, shared
-from sce_cli.conventions import PER
-from sce_cli.messages import InputError
+from sce_cli.maths.conventions import PER
 
 FORMATS = ("table", "json", "csv", "npy")
 
@@ -28,8 +28,8 @@ def loss(steps: bool, per: str | None, **options: Any) -> None:
       sce loss batch.safetensors --shift --ignore-label -100
       sce loss predictions.csv --from probabilities --per class
     """
-    from sce_cli import evaluate
     from sce_cli.commands.request import Request
+    from sce_cli.metrics import evaluate
 
     request = Request(options, *FORMATS, "png")
     if steps and request.form != "table":

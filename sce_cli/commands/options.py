@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from sce_cli.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
+from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

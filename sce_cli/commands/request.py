@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import numpy as np
 
+from sce_cli.base.messages import InputError, listed
 from sce_cli.commands.options import THE_NUMBER
 from sce_cli.export.destination import Destination, opened
 from sce_cli.inputs import load
 from sce_cli.inputs.files import parse
-from sce_cli.job import Job, prepare
-from sce_cli.messages import InputError, listed
+from sce_cli.problem.job import Job, prepare
+from sce_cli.problem.settings import Settings, resolve
 from sce_cli.readers.cells import tidied
-from sce_cli.settings import Settings, resolve
 
 if TYPE_CHECKING:
     from sce_cli.render.page import Page

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from sce_cli.base.messages import InputError, quoted, warn
 from sce_cli.commands.options import LABELLING, READING, Command, output, shared
-from sce_cli.messages import InputError, quoted, warn
 
 FORMATS = ("table", "json")
 
@@ -28,7 +28,7 @@ def sanity(classes: int | None, **options: Any) -> None:
       sce sanity first_logits.npy labels.npy
     """
     from sce_cli.commands.request import Request
-    from sce_cli.sanity import of_logits, of_number
+    from sce_cli.diagnose.sanity import of_logits, of_number
 
     request = Request(options, *FORMATS)
     observed = None if options["loss"] is None else _number(request.number_text("loss"))

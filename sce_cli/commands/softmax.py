@@ -21,15 +21,15 @@ def softmax(log: bool, **options: Any) -> None:
       sce softmax 3.2,1.3,0.2 --temperature 2 --digits 3
       sce softmax logits.npy --axis -1 --log -o log_probabilities.npy
     """
-    from sce_cli import evaluate
     from sce_cli.commands.request import Request
+    from sce_cli.metrics import evaluate
 
     request = Request(options, *FORMATS)
     with request.destination() as destination:
         job = request.job("unused", one_pass=True)
         blocks = evaluate.softmax(job, log=log)
         if request.form == "table":
-            from sce_cli.preview import preview
+            from sce_cli.metrics.preview import preview
             from sce_cli.render.values import show_softmax
 
             with request.page(destination) as page:

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.lib import format as npy_format
 
-from sce_cli import core
 from sce_cli.arrays import Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, inserted, pieces, run_axis, tile, whole
 from sce_cli.arrays.files import File, FileArray
 from sce_cli.arrays.scratch import Assembly, scratch
-from sce_cli.evaluate import Blocks
+from sce_cli.base.messages import printable
 from sce_cli.export.destination import Destination
-from sce_cli.job import Job
-from sce_cli.messages import printable
+from sce_cli.maths import core
+from sce_cli.metrics.evaluate import Blocks
+from sce_cli.problem.job import Job
 from sce_cli.readers import cells
 
 _TEXT_VALUES = 2**15  # formatted at a time: as Python objects they take ten times the room

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
-from sce_cli.messages import InputError
+from sce_cli.base.messages import InputError
 
 
 class Destination(NamedTuple):

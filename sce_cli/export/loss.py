@@ -2,13 +2,13 @@
 
 import math
 
-from sce_cli.breakdown import LISTINGS, Hits, Listing, PositionLosses
-from sce_cli.evaluate import Loss
+from sce_cli.engine.walk import Tally
 from sce_cli.export import arrays, png
 from sce_cli.export.destination import Destination
 from sce_cli.export.reports import strict_json
-from sce_cli.job import Job
-from sce_cli.walk import Tally
+from sce_cli.metrics.breakdown import LISTINGS, Hits, Listing, PositionLosses
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.problem.job import Job
 
 
 class LossExport:

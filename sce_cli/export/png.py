@@ -8,9 +8,9 @@ import numpy as np
 
 from sce_cli.arrays import Array
 from sce_cli.arrays.boxes import pieces, squeezed
+from sce_cli.base.messages import InputError, counted, note, shape_text
 from sce_cli.export.destination import Destination
-from sce_cli.job import Job
-from sce_cli.messages import InputError, counted, note, shape_text
+from sce_cli.problem.job import Job
 from sce_cli.readers.png import MAGIC
 
 # Brightness rises all the way, so the map also reads in greys.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from sce_cli.export.destination import Destination
 
 if TYPE_CHECKING:
-    from sce_cli.doctor import Diagnosis
-    from sce_cli.sanity import Sanity
+    from sce_cli.diagnose.doctor import Diagnosis
+    from sce_cli.diagnose.sanity import Sanity
 
 
 def _strict(value: Any) -> Any:

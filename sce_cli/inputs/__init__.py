@@ -4,14 +4,14 @@ from typing import Literal
 
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.arrays.scratch import is_piped
-from sce_cli.data import Data, Inputs
+from sce_cli.base.messages import InputError, note
 from sce_cli.inputs import classes, rows
 from sce_cli.inputs.files import Files, parse
 from sce_cli.inputs.picked import Picked
-from sce_cli.messages import InputError, note
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Hints
-from sce_cli.settings import Settings
 
 _USUAL_NAMES = {
     "labels": (names.LABELS, names.MAYBE_LABELS),

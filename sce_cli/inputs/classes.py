@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.data import Data
+from sce_cli.base.messages import InputError, listed, note, quoted
 from sce_cli.inputs.picked import Picked
-from sce_cli.messages import InputError, listed, note, quoted
+from sce_cli.problem.data import Data
 from sce_cli.readers import cells
 
 

@@ -4,10 +4,10 @@ import os.path
 from typing import NamedTuple
 
 from sce_cli import readers
+from sce_cli.base.messages import InputError
 from sce_cli.inputs import classes
 from sce_cli.inputs.from_arrays import FromArrays
 from sce_cli.inputs.from_table import FromTable
-from sce_cli.messages import InputError
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Arrays, Hints, Table, single
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.data import Data
+from sce_cli.base.messages import InputError, note, shape_text
 from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usual
-from sce_cli.messages import InputError, note, shape_text
+from sce_cli.problem.data import Data
 from sce_cli.readers import names
 from sce_cli.readers.contents import UNNAMED, Arrays
 

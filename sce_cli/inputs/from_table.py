@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.data import Data
+from sce_cli.base.messages import InputError, listed, note, quoted, warn
 from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usual
-from sce_cli.messages import InputError, listed, note, quoted, warn
+from sce_cli.problem.data import Data
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Table
 

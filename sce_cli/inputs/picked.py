@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from sce_cli.data import Data
-from sce_cli.messages import InputError, listed, quoted
+from sce_cli.base.messages import InputError, listed, quoted
+from sce_cli.problem.data import Data
 from sce_cli.readers import names
 
 INDEX = ""  # the key of pandas' row index

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.data import Data
+from sce_cli.base.messages import InputError, counted, listed, note, quoted
 from sce_cli.inputs.picked import INDEX, Picked
-from sce_cli.messages import InputError, counted, listed, note, quoted
+from sce_cli.problem.data import Data
 from sce_cli.readers import names
 
 

@@ -5,10 +5,10 @@ import stat
 import sys
 from typing import IO
 
-from sce_cli import limits
 from sce_cli.arrays.files import File, Pipe, read_available
 from sce_cli.arrays.scratch import ScratchFile
-from sce_cli.messages import InputError, unreadable
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, unreadable
 from sce_cli.readers import npy, png, pytorch, safetensors
 from sce_cli.readers.contents import Arrays, Hints, Table
 

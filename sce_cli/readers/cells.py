@@ -2,7 +2,7 @@
 
 import re
 
-from sce_cli.messages import InputError, quoted
+from sce_cli.base.messages import InputError, quoted
 
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?ai:inf(?:inity)?|nan)\b)"
 TRUTH = {"true": 1, "false": 0}

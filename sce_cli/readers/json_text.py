@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from sce_cli import limits
-from sce_cli.messages import InputError, listed, quoted
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, listed, quoted
 from sce_cli.readers import names, nested, table
 from sce_cli.readers.contents import Arrays, Table, single
 

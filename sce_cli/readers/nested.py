@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli import limits
-from sce_cli.messages import InputError, counted, quoted
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, counted, quoted
 from sce_cli.readers.cells import is_plain_number
 
 

@@ -7,11 +7,11 @@ import warnings
 import numpy as np
 from numpy.lib import format as npy_format
 
-from sce_cli import limits
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File, FileArray
 from sce_cli.arrays.scratch import fortran, in_memory
-from sce_cli.messages import InputError
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError
 from sce_cli.readers.contents import Arrays, single
 
 MAGIC = b"\x93NUMPY"

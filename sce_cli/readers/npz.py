@@ -9,7 +9,7 @@ from typing import IO
 
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File, Pipe
-from sce_cli.messages import InputError
+from sce_cli.base.messages import InputError
 from sce_cli.readers import npy
 from sce_cli.readers.contents import Arrays
 

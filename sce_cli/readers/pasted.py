@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from sce_cli import limits
-from sce_cli.messages import InputError, quoted
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, quoted
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Arrays, single
 

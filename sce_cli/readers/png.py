@@ -4,9 +4,9 @@ import struct
 
 import numpy as np
 
-from sce_cli import limits
 from sce_cli.arrays.files import File
-from sce_cli.messages import InputError, needs_formats
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, needs_formats
 from sce_cli.readers.contents import Arrays, single
 
 MAGIC = b"\x89PNG\r\n\x1a\n"

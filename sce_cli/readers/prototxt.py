@@ -4,8 +4,8 @@ import difflib
 import re
 from typing import Any
 
-from sce_cli import limits
-from sce_cli.messages import InputError, needs_formats, unreadable, warn
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, needs_formats, unreadable, warn
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.

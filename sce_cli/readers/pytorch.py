@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sce_cli import limits
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File
-from sce_cli.messages import InputError
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError
 from sce_cli.readers.contents import UNNAMED, Arrays
 
 LEGACY_MAGIC = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"

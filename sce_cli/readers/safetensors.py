@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sce_cli import limits
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File, FileArray
-from sce_cli.messages import InputError, quoted
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, quoted
 from sce_cli.readers.contents import Arrays
 
 _TYPES = {"BOOL": "?", "BF16": "<u2"} | {

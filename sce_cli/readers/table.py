@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.messages import InputError, progress
+from sce_cli.base.messages import InputError, progress
 from sce_cli.readers import cells, table_rules
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.readers.table_rules import Row

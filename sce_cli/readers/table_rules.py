@@ -2,7 +2,7 @@
 
 import re
 
-from sce_cli.messages import InputError, counted, listed, note, quoted
+from sce_cli.base.messages import InputError, counted, listed, note, quoted
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Hints
 

@@ -4,7 +4,7 @@ import re
 from typing import IO
 
 from sce_cli.arrays.files import read_available
-from sce_cli.messages import InputError, quoted
+from sce_cli.base.messages import InputError, quoted
 from sce_cli.readers import cells, json_text, pasted, table
 from sce_cli.readers.contents import Arrays, Hints, Table
 

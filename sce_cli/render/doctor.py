@@ -4,9 +4,9 @@ import math
 
 from rich.text import Text
 
-from sce_cli.doctor import Diagnosis
-from sce_cli.doctor.reported import Reported
-from sce_cli.messages import printable
+from sce_cli.base.messages import printable
+from sce_cli.diagnose.doctor import Diagnosis
+from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.render import facts
 from sce_cli.render.page import Page
 

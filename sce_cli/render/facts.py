@@ -1,10 +1,10 @@
 """The line that states how an input was read."""
 
-from sce_cli.conventions import UNITS
-from sce_cli.job import Job
-from sce_cli.messages import listed, shape_text
+from sce_cli.base.messages import listed, shape_text
+from sce_cli.maths.conventions import UNITS
+from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.job import Job
 from sce_cli.render.page import Page
-from sce_cli.totals import Divisor
 
 
 def state(page: Page, job: Job, divisor: Divisor | None = None) -> None:

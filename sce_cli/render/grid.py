@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.job import Job
+from sce_cli.problem.job import Job
 from sce_cli.render.page import Cell, Page, class_name, place
 
 MOST_POSITIONS = 64

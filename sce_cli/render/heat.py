@@ -3,8 +3,8 @@
 import numpy as np
 from rich.text import Text
 
-from sce_cli.breakdown import HeatMaps, Sample
-from sce_cli.job import Job
+from sce_cli.metrics.breakdown import HeatMaps, Sample
+from sce_cli.problem.job import Job
 from sce_cli.render.page import Page
 
 _SHADES = (("·", "dim"), ("░", "magenta"), ("▒", "red"), ("▓", "yellow"), ("█", "bright_yellow"))

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from sce_cli.messages import Listener, printable
+from sce_cli.base.messages import Listener, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

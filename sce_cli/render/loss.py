@@ -3,9 +3,11 @@
 import numpy as np
 from rich.text import Text
 
-from sce_cli import evaluate
 from sce_cli.arrays.boxes import pieces
-from sce_cli.breakdown import (
+from sce_cli.base.messages import counted
+from sce_cli.engine.walk import Tally
+from sce_cli.metrics import evaluate
+from sce_cli.metrics.breakdown import (
     ClassLosses,
     HeatMaps,
     Hits,
@@ -13,12 +15,10 @@ from sce_cli.breakdown import (
     SampleLosses,
     WorstPositions,
 )
-from sce_cli.evaluate import Loss
-from sce_cli.job import Job
-from sce_cli.messages import counted
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.problem.job import Job
 from sce_cli.render import facts, grid, heat, steps
 from sce_cli.render.page import Cell, Page, class_name, percent, place, position_word
-from sce_cli.walk import Tally
 
 MOST_LISTED = 40
 

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sce_cli.job import Job
-from sce_cli.messages import printable
+from sce_cli.base.messages import printable
+from sce_cli.problem.job import Job
 
 Cell = str | Text
 

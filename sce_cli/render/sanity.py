@@ -1,11 +1,11 @@
 """The text of `sce sanity`."""
 
-from sce_cli.conventions import LOGARITHMS
-from sce_cli.job import Job
-from sce_cli.messages import counted
+from sce_cli.base.messages import counted
+from sce_cli.diagnose.sanity import CAUSES, Sanity
+from sce_cli.maths.conventions import LOGARITHMS
+from sce_cli.problem.job import Job
 from sce_cli.render import facts
 from sce_cli.render.page import Page
-from sce_cli.sanity import CAUSES, Sanity
 
 
 def show(page: Page, sanity: Sanity, base: str, job: Job | None) -> None:

@@ -5,11 +5,11 @@ from math import prod
 
 import numpy as np
 
-from sce_cli import evaluate
-from sce_cli.block import Block
-from sce_cli.conventions import LOGARITHMS
-from sce_cli.evaluate import Loss
-from sce_cli.messages import counted
+from sce_cli.base.messages import counted
+from sce_cli.engine.block import Block
+from sce_cli.maths.conventions import LOGARITHMS
+from sce_cli.metrics import evaluate
+from sce_cli.metrics.evaluate import Loss
 from sce_cli.render import facts, grid
 from sce_cli.render.page import Page, class_name
 

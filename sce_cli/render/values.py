@@ -3,13 +3,13 @@
 import numpy as np
 from rich.text import Text
 
-from sce_cli.breakdown import largest
-from sce_cli.job import Job
-from sce_cli.messages import counted
-from sce_cli.preview import Preview
+from sce_cli.base.messages import counted
+from sce_cli.metrics.breakdown import largest
+from sce_cli.metrics.preview import Preview
+from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.job import Job
 from sce_cli.render import facts, grid
 from sce_cli.render.page import Cell, Page, class_name, place, position_word
-from sce_cli.totals import Divisor
 
 TOP_CLASSES = 10
 FIRST_POSITIONS = 10

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from sce_cli.doctor import alternatives, rules
-from sce_cli.doctor.reported import USUAL_CLASSES, Match, Reported, constants, matching
-from sce_cli.doctor.survey import Survey, survey
-from sce_cli.faults import Finding
-from sce_cli.job import Job
-from sce_cli.targets import label_fault
+from sce_cli.diagnose.doctor import alternatives, rules
+from sce_cli.diagnose.doctor.reported import USUAL_CLASSES, Match, Reported, constants, matching
+from sce_cli.diagnose.doctor.survey import Survey, survey
+from sce_cli.engine.targets import label_fault
+from sce_cli.problem.faults import Finding
+from sce_cli.problem.job import Job
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from sce_cli import core
 from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import (
     BLOCK_VALUES,
@@ -21,10 +20,11 @@ from sce_cli.arrays.boxes import (
 )
 from sce_cli.arrays.scratch import in_memory, is_fortran, is_piped, rereadable, reshaped, scratch
 from sce_cli.arrays.views import repeated
-from sce_cli.data import Data, Inputs
-from sce_cli.layout import Layout, agree, settle
-from sce_cli.messages import InputError, counted, note, shape_text, warn
-from sce_cli.settings import Settings
+from sce_cli.base.messages import InputError, counted, note, shape_text, warn
+from sce_cli.maths import core
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.layout import Layout, agree, settle
+from sce_cli.problem.settings import Settings
 
 
 @dataclass(frozen=True)

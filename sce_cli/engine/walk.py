@@ -8,12 +8,12 @@ from typing import Any, Protocol, TypeVar
 from sce_cli.arrays import Box
 from sce_cli.arrays.boxes import BLOCK_VALUES, extents, whole
 from sce_cli.arrays.scratch import is_piped, is_scattered
+from sce_cli.arrays.threads import MOST_THREADS, ordered_map
 from sce_cli.arrays.window import Window
-from sce_cli.block import Block
-from sce_cli.job import Job
-from sce_cli.messages import InputError, progress
-from sce_cli.targets import BadLabel, label_fault
-from sce_cli.threads import MOST_THREADS, ordered_map
+from sce_cli.base.messages import InputError, progress
+from sce_cli.engine.block import Block
+from sce_cli.engine.targets import BadLabel, label_fault
+from sce_cli.problem.job import Job
 
 Result = TypeVar("Result")
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sce_cli import core, faults
 from sce_cli.arrays import Shape
-from sce_cli.block import Block
-from sce_cli.job import Job
-from sce_cli.messages import warn
+from sce_cli.base.messages import warn
+from sce_cli.engine.block import Block
+from sce_cli.maths import core
+from sce_cli.problem import faults
+from sce_cli.problem.job import Job
 
 Found = tuple[int, Shape, float] | None  # a count, the first position and its value
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
-from sce_cli.conventions import KNOWN_FLOORS
-from sce_cli.messages import InputError, quoted
+from sce_cli.base.messages import InputError, quoted
+from sce_cli.maths.conventions import KNOWN_FLOORS
 
 # What a float32 framework can deliver, however many digits it prints.
 FLOAT32_RELATIVE, FLOAT32_ABSOLUTE = 3e-6, 1.2e-7

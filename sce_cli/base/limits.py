@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from sce_cli.messages import InputError, shape_text
+from sce_cli.base.messages import InputError, shape_text
 
 AXES = 32  # also the deepest nesting of brackets
 VALUES = 10**12

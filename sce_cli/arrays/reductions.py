@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli import core
 from sce_cli.arrays import Array, Box
 from sce_cli.arrays.boxes import groups_along, replaced
 from sce_cli.arrays.scratch import fortran, is_fortran, reshaped, scratch
+from sce_cli.arrays.threads import ordered_map
 from sce_cli.arrays.views import Transposed
-from sce_cli.threads import ordered_map
+from sce_cli.maths import core
 
 
 def _sum(values: core.Floats, axis: int) -> core.Floats:

@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from sce_cli import core
+from sce_cli.arrays.reductions import log_sum_exp
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
-from sce_cli.block import Block
-from sce_cli.conventions import KNOWN_FLOORS, UNITS
-from sce_cli.doctor import trials
-from sce_cli.doctor.reported import Match, uniform
-from sce_cli.doctor.survey import Survey
-from sce_cli.evaluate import Loss
-from sce_cli.job import Job
-from sce_cli.reductions import log_sum_exp
-from sce_cli.totals import Sum
-from sce_cli.walk import walk
+from sce_cli.diagnose.doctor import trials
+from sce_cli.diagnose.doctor.reported import Match, uniform
+from sce_cli.diagnose.doctor.survey import Survey
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import walk
+from sce_cli.maths import core
+from sce_cli.maths.conventions import KNOWN_FLOORS, UNITS
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.metrics.totals import Sum
+from sce_cli.problem.job import Job
 
 SMOOTHINGS = (0.05, 0.1, 0.2)
 _DIVISORS = {

@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli import core, faults
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, index_of
-from sce_cli.job import Job
-from sce_cli.messages import InputError
-from sce_cli.targets import Targets, rows_of
+from sce_cli.base.messages import InputError
+from sce_cli.engine.targets import Targets, rows_of
+from sce_cli.maths import core
+from sce_cli.problem import faults
+from sce_cli.problem.job import Job
 
 Value = TypeVar("Value")
 

@@ -8,15 +8,16 @@ from operator import mul
 
 import numpy as np
 
-from sce_cli import core, limits
 from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import pieces, squeezed, without
+from sce_cli.arrays.reductions import sums_to_one
 from sce_cli.arrays.scratch import in_memory, reshaped
-from sce_cli.data import Data
-from sce_cli.faults import binary_model
-from sce_cli.messages import InputError, counted, listed, note, shape_text, warn
-from sce_cli.reductions import sums_to_one
-from sce_cli.settings import Settings
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, counted, listed, note, shape_text, warn
+from sce_cli.maths import core
+from sce_cli.problem.data import Data
+from sce_cli.problem.faults import binary_model
+from sce_cli.problem.settings import Settings
 
 
 @dataclass(frozen=True)

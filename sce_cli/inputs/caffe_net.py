@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from sce_cli import limits
-from sce_cli.messages import InputError, listed, note, quoted, shape_text, warn
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, listed, note, quoted, shape_text, warn
 from sce_cli.readers import prototxt
 
 _SOFTMAX, _SOFTMAX_LOSS, _MULTINOMIAL = "Softmax", "SoftmaxWithLoss", "MultinomialLogisticLoss"

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sce_cli import core
 from sce_cli.arrays import Box
-from sce_cli.block import Block
-from sce_cli.job import Job
-from sce_cli.messages import InputError, note, warn
-from sce_cli.totals import Check, Divisor, Sums, Suspicions
-from sce_cli.walk import Tally, tally, walk
+from sce_cli.base.messages import InputError, note, warn
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import Tally, tally, walk
+from sce_cli.maths import core
+from sce_cli.metrics.totals import Check, Divisor, Sums, Suspicions
+from sce_cli.problem.job import Job
 
 Blocks = Iterator[tuple[Box, core.Floats]]  # boxes of an array in the logits' shape
 

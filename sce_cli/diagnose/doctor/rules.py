@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from sce_cli import faults
 from sce_cli.arrays.boxes import squeezed
-from sce_cli.doctor import trials
-from sce_cli.doctor.survey import LOG_SUM_TOLERANCE, Survey
-from sce_cli.evaluate import Loss
-from sce_cli.faults import Finding
-from sce_cli.job import Job
-from sce_cli.reductions import sums_to_one, total_is_one
+from sce_cli.arrays.reductions import sums_to_one, total_is_one
+from sce_cli.diagnose.doctor import trials
+from sce_cli.diagnose.doctor.survey import LOG_SUM_TOLERANCE, Survey
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.problem import faults
+from sce_cli.problem.faults import Finding
+from sce_cli.problem.job import Job
 
 FLOAT16_MAX = 65_504
 SIGNIFICANT = 1e-4

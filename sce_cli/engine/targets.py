@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli import core, faults
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import BLOCK_VALUES, index_of
-from sce_cli.job import Job
-from sce_cli.messages import InputError
+from sce_cli.base.messages import InputError
+from sce_cli.maths import core
+from sce_cli.problem import faults
+from sce_cli.problem.job import Job
 
 
 class BadLabel(Exception):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli import core
-from sce_cli.messages import counted, listed
+from sce_cli.base.messages import counted, listed
+from sce_cli.maths import core
 
 VOID_LABELS = (255, -1, -100)
 _DISTINCT_KEPT = 8

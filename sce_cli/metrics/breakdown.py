@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sce_cli import core
 from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import pieces
 from sce_cli.arrays.scratch import Assembly, scratch
-from sce_cli.block import Block
-from sce_cli.evaluate import Blocks, Loss
-from sce_cli.job import Job
+from sce_cli.engine.block import Block
+from sce_cli.maths import core
+from sce_cli.metrics.evaluate import Blocks, Loss
+from sce_cli.problem.job import Job
 
 WORST = 5
 

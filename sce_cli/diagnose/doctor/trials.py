@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from sce_cli import evaluate
 from sce_cli.arrays.boxes import squeezed
-from sce_cli.evaluate import Loss
-from sce_cli.job import Job, prepare
-from sce_cli.messages import InputError, silenced
+from sce_cli.base.messages import InputError, silenced
+from sce_cli.metrics import evaluate
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.problem.job import Job, prepare
 
 
 def attempt(job: Job) -> Loss | None:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sce_cli import core
 from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import extents, index_of, without
-from sce_cli.breakdown import largest
-from sce_cli.evaluate import Blocks
-from sce_cli.job import Job
+from sce_cli.maths import core
+from sce_cli.metrics.breakdown import largest
+from sce_cli.metrics.evaluate import Blocks
+from sce_cli.problem.job import Job
 
 POSITIONS = 64
 EXTREMES = 10

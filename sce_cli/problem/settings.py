@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sce_cli import limits
-from sce_cli.conventions import BASES, CONVENTIONS, EXACT, KINDS, NORMALIZATIONS, Convention
-from sce_cli.messages import InputError, listed
+from sce_cli.base import limits
+from sce_cli.base.messages import InputError, listed
+from sce_cli.maths.conventions import BASES, CONVENTIONS, EXACT, KINDS, NORMALIZATIONS, Convention
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _defaults(
     if like not in (None, "caffe"):
         raise InputError(f"--prototxt means --like caffe, so it contradicts --like {like}.")
 
-    from sce_cli.caffe_net import find_layer
+    from sce_cli.inputs.caffe_net import find_layer
 
     found = find_layer(prototxt, layer, softmax_only)
     return Settings(

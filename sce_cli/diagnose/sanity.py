@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sce_cli import evaluate
-from sce_cli.block import Block
-from sce_cli.job import Job
-from sce_cli.messages import InputError
-from sce_cli.totals import Check, Sum, Suspicions
-from sce_cli.walk import tally
+from sce_cli.base.messages import InputError
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import tally
+from sce_cli.metrics import evaluate
+from sce_cli.metrics.totals import Check, Sum, Suspicions
+from sce_cli.problem.job import Job
 
 HEADROOM = 1.0  # nats above ln C; random logits with spread s cost about s²/2 more than ln C
 LOW_SHARE = 0.6

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sce_cli import core, faults
-from sce_cli.block import Block
-from sce_cli.breakdown import SampleLosses
-from sce_cli.doctor import trials
-from sce_cli.evaluate import Loss
-from sce_cli.job import Job
-from sce_cli.totals import Divisor, Sums, Suspicions
-from sce_cli.walk import Tally, tally
+from sce_cli.diagnose.doctor import trials
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import Tally, tally
+from sce_cli.maths import core
+from sce_cli.metrics.breakdown import SampleLosses
+from sce_cli.metrics.evaluate import Loss
+from sce_cli.metrics.totals import Divisor, Sums, Suspicions
+from sce_cli.problem import faults
+from sce_cli.problem.job import Job
 
 LOG_SUM_TOLERANCE = 0.01  # bfloat16 log-probabilities are off by a few thousandths
 

@@ -1,0 +1,1 @@
+"""Judges the numbers: `sanity` and `doctor`."""

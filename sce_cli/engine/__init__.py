@@ -1,0 +1,1 @@
+"""Walks the blocks of a problem on threads."""

@@ -1,0 +1,1 @@
+"""A file for each statistic, and the reports made of them."""

@@ -1,0 +1,1 @@
+"""Arrays lined up with their settings and names."""
