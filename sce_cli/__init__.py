@@ -1,20 +1,36 @@
 """Softmax cross-entropy in float64, under any framework's conventions."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sce_cli.base.messages import Assumption, InputError
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import Assumption
 
 if TYPE_CHECKING:
-    from sce_cli.api import gradient, loss, softmax
+    from sce_cli.api.numbers import gradient, loss, losses, softmax
+    from sce_cli.api.reports import calibrate, compare, doctor
 
 __version__ = "0.1.0"
-__all__ = ["Assumption", "InputError", "gradient", "loss", "softmax"]
+__all__ = [
+    "Assumption",
+    "InputError",
+    "calibrate",
+    "compare",
+    "doctor",
+    "gradient",
+    "loss",
+    "losses",
+    "softmax",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `sce --help` does not wait for NumPy.
     if name in __all__:
-        from sce_cli import api
-
-        return getattr(api, name)
+        module = "reports" if name in ("calibrate", "compare", "doctor") else "numbers"
+        return getattr(import_module(f"sce_cli.api.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -25,7 +25,7 @@ def main() -> None:
     try:
         from sce_cli.commands import cli
 
-        cli(prog_name="sce")
+        cli(prog_name="sce", windows_expand_args=False)  # [0,2] is no pattern
     except SystemExit as stop:
         code = stop.code if isinstance(stop.code, int) else 0
     if sys.stderr:

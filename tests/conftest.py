@@ -1,10 +1,8 @@
-import sys
+from contextlib import ExitStack
 
 import pytest
 
-import sce_cli.commands.request
-import sce_cli.diagnose.doctor
-import sce_cli.export.loss  # noqa: F401 (loaded now, so that `small_blocks` finds their constants)
+from sce_cli.base import sizes
 
 
 @pytest.fixture(autouse=True)
@@ -14,20 +12,20 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
-    """Shrinks every size threshold, so that small arrays take the ways of huge ones."""
+def with_sizes():
+    """Changes some of the sizes, until the test ends."""
+    with ExitStack() as stack:
+        yield lambda **new: stack.enter_context(sizes.using(sizes.current()._replace(**new)))
 
-    def shrink(block_values):
-        sizes = {
-            "BLOCK_VALUES": block_values,
-            "MEMORY_BYTES": 16,
-            "TILE_BYTES": 256,
-            "WINDOW_BYTES": 32 * block_values,
-            "_TEXT_VALUES": 5,
-        }
-        for name, module in list(sys.modules.items()):
-            for constant, size in sizes.items():
-                if name.startswith("sce_cli.") and hasattr(module, constant):
-                    monkeypatch.setattr(module, constant, size)
 
-    return shrink
+@pytest.fixture
+def small_blocks(with_sizes):
+    """Shrinks every size, so that small arrays take the ways of huge ones."""
+    return lambda block_values: with_sizes(
+        block_values=block_values,
+        memory_bytes=16,
+        tile_bytes=256,
+        window_bytes=32 * block_values,
+        text_values=5,
+        text_bytes=300,
+    )

@@ -6,10 +6,7 @@ from collections import Counter
 import numpy as np
 from support import log_softmax
 
-from sce_cli.diagnose.doctor import diagnose
-from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.job import prepare
-from sce_cli.problem.settings import Settings
+import sce_cli
 
 
 def healthy_batch(seed):
@@ -50,8 +47,8 @@ def false_alarms(count=1000):
     for seed in range(count):
         logits, labels, axis = healthy_batch(seed)
         with warnings.catch_warnings(action="ignore"):
-            job = prepare(Inputs(Data(logits, "x"), Data(labels, "y")), Settings(axis=axis))
-        alarms.update(problem.code for problem in diagnose(job).problems[:1])
+            findings = sce_cli.doctor(logits, labels, axis=axis).findings
+        alarms.update([found.code for found in findings if found.severity == "problem"][:1])
     return alarms
 
 

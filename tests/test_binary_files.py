@@ -57,7 +57,7 @@ def test_class_names_in_an_npz(order):
     assert loss_of("a.npz") == approx(mean_loss([[0, 1], [0, 2]], [1, 0]))
 
 
-@pytest.mark.parametrize("name", ["attention_mask", "sample_weight"])
+@pytest.mark.parametrize("name", ["weights", "sample_weight"])
 def test_weights_that_are_not_applied_get_a_note(name):
     np.savez("a.npz", logits=LOGITS, labels=LABELS, **{name: np.ones(LABELS.shape)})
     assert f"a.npz:{name} is not applied" in sce("loss", "a.npz").stderr
@@ -92,13 +92,13 @@ def test_png_masks(mode):
 
 
 def test_a_colour_png_is_refused():
-    Image.new("RGB", (8, 6)).save("mask.png")
+    Image.new("RGB", (8, 6), "red").save("mask.png")
     assert_refused("colour image", "loss", LOGITS, "mask.png")
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     Image.new("L", (8, 6)).save("mask.png")
-    monkeypatch.setitem(sys.modules, "PIL", None)
+    monkeypatch.setitem(sys.modules, "PIL.Image", None)
     assert_refused("'formats' extra", "loss", LOGITS, "mask.png")
 
 
@@ -138,10 +138,10 @@ def archive(member):
 @pytest.mark.parametrize(
     ("content", "pattern"),
     [
-        (archive("batch/data.pkl"), r"PyTorch file.*np\.save"),
-        (archive("xl/workbook.xml"), "spreadsheet.*to_csv"),
+        (archive("batch/data.pkl"), r"PyTorch file.*\n.*numpy\.savez"),
+        (archive("xl/workbook.xml"), "damaged.*spreadsheet"),
         (archive("x.npy")[:-9], "zip"),
-        (pickle.dumps(RunsCode()), r"pickle.*np\.save"),
+        (pickle.dumps(RunsCode()), r"pickle.*\n.*numpy\.savez"),
         (np.array([RunsCode()]), "pickled"),
         (np.zeros(2, complex), "complex"),
         (np.zeros((0, 3)), "no values"),

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 from support import DIGITS, ROOT, mean_loss, sce, shell
 
-from sce_cli import api
+from sce_cli.api import numbers, reports
 from sce_cli.commands import cli
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*")]}
@@ -33,7 +33,7 @@ def test_console_examples(command, output):
 
 def test_python_examples():
     page = doctest.testfile(str(ROOT / "docs/frameworks.md"), False, encoding="utf-8")
-    for result in (page, doctest.testmod(api)):
+    for result in (page, doctest.testmod(numbers), doctest.testmod(reports)):
         assert result.attempted and not result.failed
 
 
@@ -53,13 +53,13 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
 
 
-@pytest.mark.skipif(shell("command -v jq").returncode != 0, reason="needs jq")
+@pytest.mark.skipif(shell("jq -V && parallel --version").returncode, reason="needs jq and parallel")
 def test_the_recipe_for_many_files(tmp_path):
     logits, labels = (np.load(path) for path in DIGITS)
     (tmp_path / "shards").mkdir()
     for name, rows in (("a", slice(7)), ("b c", slice(7, 300)), ("d", slice(300, None))):
         np.savez(f"shards/{name}.npz", logits=logits[rows], labels=labels[rows])
-    recipe = re.search(r"```sh\n(printf.*?)```", PAGES["performance.md"], re.DOTALL)[1]
+    recipe = re.search(r"```sh\n(parallel.*?)```", PAGES["evaluating.md"], re.DOTALL)[1]
     assert float(shell(recipe).stdout) == approx(mean_loss(logits, labels), rel=1e-14)
     (tmp_path / "shards/bad.npz").write_text("")
     assert shell(recipe).stdout == ""

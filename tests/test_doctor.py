@@ -10,7 +10,7 @@ from healthy import false_alarms
 from pytest import approx
 from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, sce
 
-from sce_cli.diagnose.doctor.rules import surprise
+from sce_cli.diagnose.doctor.label_rules import surprise
 
 RNG = np.random.default_rng(0)
 X, Y = (np.load(path) for path in DIGITS)
@@ -93,7 +93,7 @@ def test_the_rule_trips(name):
 
 @pytest.mark.parametrize("name", RULES)
 def test_the_healthy_neighbour_does_not(name):
-    assert json_of("doctor", *RULES[name][1]) == {"findings": []}
+    assert json_of("doctor", *RULES[name][1])["findings"] == []
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_zero_logits_are_only_a_note():
 
 
 def test_the_all_clear_says_what_was_checked():
-    assert "No problems found. Checked for" in sce("doctor", *DIGITS).stdout
+    assert "No problems found.\n\nChecked for" in sce("doctor", *DIGITS).stdout
 
 
 def test_under_1_percent_of_healthy_batches_get_a_problem():

@@ -92,11 +92,10 @@ def test_warnings(args, warning):
         ("1,2 0 --class-weights 1,-2", "-2.*negative"),
         ("1,2 0 --class-weights 1,2,3", "each of the 2 classes"),
         ("1,2 0 --sample-weights inf", "finite"),
-        ("1,2 0 --sample-weights 1,2", "one weight a sample"),
+        ("1,2 0 --sample-weights 1,2", "one weight per sample"),
         ("1,2 0 --loss-weight nan", "finite"),
         ("1,2 0 --label-smoothing 1.5", "between 0 and 1"),
         ("1,2 0 --temperature 0", "above 0"),
-        ("0.5,0.5 0 --temperature 2 --from probabilities", "divides logits"),
         ("1,2 0 --reduction sum --normalization full", "contradicts"),
         ("1,2 0 --reduction mean --normalization none", "contradicts"),
         ("1,2 0 --layer loss", "--prototxt"),
@@ -110,7 +109,7 @@ def test_warnings(args, warning):
         ("1,2;3,4 0", "brackets"),
         ("1,x,3 0", "'x'"),
         ("missing.npy 0", "no file 'missing.npy'"),
-        (". 0", "directory"),
+        (". 0", "folder . holds no files"),
     ],
 )
 def test_refusals(args, pattern):

@@ -33,6 +33,8 @@ def test_loss_json():
         "ignored": 0,
         "accuracy": 0.75,
         "perplexity": approx(1.6367540118230375),
+        "files": 1,
+        "notices": [],
     }
 
 

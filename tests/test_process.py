@@ -107,7 +107,7 @@ def test_a_file_cut_short_during_the_run(big):
         child.stdout.read(1)
         os.truncate("x.npy", 1000)
         _, errors = child.communicate(timeout=30)
-    assert child.returncode == 2 and b"x.npy is cut short" in errors
+    assert child.returncode == 2 and b"x.npy changed while it was read" in errors
 
 
 def test_long_work_shows_progress_on_a_terminal(big):
@@ -147,8 +147,8 @@ def test_memory_stays_under_150_mb_with_every_thread_at_work(shape, fortran, arg
     np.lib.format.open_memmap("x.npy", "w+", "f4", shape, fortran)  # sparse files of zeros
     np.lib.format.open_memmap("y.npy", "w+", "i8", (shape[0], *shape[2:]))
     script = (
-        "import sys; from sce_cli import commands; from sce_cli.arrays import threads\n"
-        "threads.usable_cores = lambda: 64\n"
+        "import sys; from sce_cli import commands; from sce_cli.base import sizes\n"
+        "(six := sizes.using(sizes.Sizes(threads=6))).__enter__()\n"
         "try: commands.cli(sys.argv[1:])\n"
         "finally: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
@@ -170,7 +170,9 @@ def test_imports_stay_light():
     run = "from sce_cli.commands import cli; cli({})".format
     assert {"click", "numpy", "rich"} & modules_after(run(["loss", "--help"])) == {"click"}
     loaded = modules_after(run(["loss", *map(str, EXAMPLE), "-q"]))
-    assert {"numpy", "rich", "PIL", "google.protobuf", "torch"} & loaded == {"numpy"}
+    assert {"numpy", "rich", "PIL", "google.protobuf", "pyarrow", "h5py", "torch"} & loaded == {
+        "numpy"
+    }
     loaded = modules_after("import sce_cli; sce_cli.loss([1, 2], 0)")
     assert {"click", "numpy", "rich"} & loaded == {"numpy"}
 

@@ -15,7 +15,7 @@ from support import (
 )
 
 import sce_cli
-from sce_cli.arrays import files, threads
+from sce_cli.arrays import files
 
 seeds = pytest.mark.parametrize("seed", range(12))
 
@@ -98,12 +98,12 @@ def test_many_classes_in_any_order(shape, order, small_blocks):
     assert report["accuracy"] == (logits.argmax(1) == labels).mean()
 
 
-def test_the_number_of_threads_never_changes_a_digit(monkeypatch, small_blocks):
+def test_the_number_of_threads_never_changes_a_digit(with_sizes, small_blocks):
     small_blocks(100)
     batch = random_batch(np.random.default_rng(0), (7, 5, 30, 9), 1)
     outputs = set()
     for cores in (1, 2, 3, 16):
-        monkeypatch.setattr(threads, "usable_cores", lambda cores=cores: cores)
+        with_sizes(threads=cores)
         outputs.add(sce("loss", *batch, "-f", "json").stdout + sce("loss", *batch).stdout)
     assert len(outputs) == 1
 

@@ -111,16 +111,16 @@ def test_refused_nets(text, pattern):
 
 
 def test_a_misspelt_field_gets_a_warning():
-    text = layer("loss_param { ignore_lable: 2 } log_param { base: 2 } # loss_wieght: 2\n")
+    text = layer("loss_param { ignore_lable: 2 } param { lr_mult: 2 } # loss_wieght: 2\n")
     errors = sce("loss", *EXAMPLE, *net(text)).stderr
-    assert "Should it be ignore_label?" in errors and errors.count("Warning") == 1
+    assert "Should it be loss_param.ignore_label?" in errors and errors.count("Warning") == 1
 
 
 @pytest.mark.parametrize(
     ("settings", "warning"),
     [
         ("loss_param { class_weighting: 2 }", "class_weighting"),
-        ("normalization: FULL", "outside a loss_param"),
+        ("normalization: FULL", "Should it be loss_param.normalization?"),
         ('bottom: "w"', "extra bottom 'w'"),
     ],
 )

@@ -5,7 +5,11 @@ from support import DIGITS, SAMPLES, assert_refused, json_of, log_softmax, sce, 
 
 
 def test_the_expected_loss():
-    assert json_of("sanity", "--classes", 10) == {"classes": 10, "expected": np.log(10)}
+    assert json_of("sanity", "--classes", 10) == {
+        "classes": 10,
+        "expected": np.log(10),
+        "notices": [],
+    }
     assert sce("sanity", "--classes", 8, "--base", 2, "-q").stdout == "3.0\n"
 
 

@@ -124,7 +124,7 @@ def test_other_targets_need_a_framework():
     "inputs", [("0.9,-0.2,0.3", "1,0,1"), ("1,2", "0,0"), ("[[0.9],[-0.2]]", "[1,0]")]
 )
 def test_a_binary_model_is_refused(inputs, like):
-    assert_refused(r"binary.*\[0, z\]", "loss", *inputs, *like)
+    assert_refused(r"binary model.*--binary", "loss", *inputs, *like)
 
 
 def test_a_vector_is_one_position_under_any_framework():

@@ -60,7 +60,8 @@ def test_the_worst_samples_and_positions_and_the_last_line(base, unit):
     nats = position_losses(logits, labels, 1) * kept
     text = sce("loss", logits, labels, "--ignore-label", 0, "--base", base).stdout
     means = nats.sum(1) / kept.sum(1) / unit
-    expected = [[n, kept[n].sum(), means[n]] for n in np.argsort(-means)[:5]]
+    hits = (100 * ((logits.argmax(1) == labels) & kept).sum(1) / kept.sum(1)).round(1)
+    expected = [[n, kept[n].sum(), means[n], hits[n]] for n in np.argsort(-means)[:5]]
     assert table(text, "Worst samples") == approx(np.array(expected), abs=1e-7)
 
     expected = []
@@ -80,7 +81,9 @@ def test_the_lists_of_samples_and_positions(base, unit):
     logits, labels = batch((3, 5, 4))
     losses = position_losses(logits, labels, 1) / unit
     args = ("loss", logits, labels, "--base", base, "--per")
-    expected = [[n, 4, losses[n].mean()] for n in range(3)]
+    expected = [
+        [n, 4, losses[n].mean(), 100 * (logits[n].argmax(0) == labels[n]).mean()] for n in range(3)
+    ]
     assert table(sce(*args, "sample").stdout, "Sample") == approx(np.array(expected), abs=1e-7)
     expected = [[*index, loss] for index, loss in np.ndenumerate(losses)]
     assert table(sce(*args, "position").stdout, "Position") == approx(np.array(expected), abs=1e-7)

@@ -162,8 +162,8 @@ def test_pandas_numeric_header():
 
 
 def test_a_column_after_the_labels_gets_a_warning():
-    path = saved("t", table("a,b,c,label,margin", "{},{},0.5", "0102"))
-    assert "'margin' stands apart" in sce("loss", path).stderr
+    path = saved("t", table("a,b,c,label,age", "{},{},0.5", "0102"))
+    assert "'age' stands apart" in sce("loss", path).stderr
 
 
 def test_a_shuffled_index_without_a_header_gets_a_warning():
@@ -180,8 +180,8 @@ def test_a_first_row_of_whole_numbers_needs_evidence():
 
 
 def test_an_odd_column_of_whole_numbers_gets_a_warning():
-    path = saved("t", table("a,b,c,epoch,label", "{},3,{}", "0102"))
-    assert "'epoch' holds only whole numbers" in sce("loss", path).stderr
+    path = saved("t", table("a,b,c,age,label", "{},3,{}", "0102"))
+    assert "'age' holds only whole numbers" in sce("loss", path).stderr
 
 
 @pytest.mark.parametrize("cell", ["oops", "", "n/a", "#N/A", "1_0", "$1.5", "1.5-", "12%"])
@@ -212,7 +212,7 @@ def test_one_bad_cell_is_an_error_with_its_place(cell, good, line, column):
         ("a ... z\n1.5 ... 2\n2.5 ... 3\n", "shortened"),
         ("3.2x\n1.3\n0.2\n", "'3.2x' at line 1"),
         ("3.2f,1.3f\n1.5,2.5\n", "'3.2f' at line 1"),
-        ("thumb,index,ring\n0.5,3.2,0.1\n", "'index', could hold a class"),
+        ("thumb,index,ring\n0.5,3,0.1\n1,0.5,2\n", "'index', could hold a class"),
         ("0,1,2\n0.5,1,3\n", "--header or --no-header"),
         (table("", "{1},{0}", range(4)), "row numbers"),
         ('1,2\n"3,4\n5,6\n', "line 2"),

@@ -5,13 +5,12 @@ from itertools import count, islice
 
 import pytest
 
-from sce_cli.arrays import threads
 from sce_cli.arrays.threads import ordered_map
 
 
 @pytest.fixture(autouse=True)
-def four_cores(monkeypatch):
-    monkeypatch.setattr(threads, "usable_cores", lambda: 4)
+def four_cores(with_sizes):
+    with_sizes(threads=4)
 
 
 def test_results_keep_their_order_when_a_later_task_ends_first():

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.arrays import Array, Box, Shape
+from sce_cli.base import sizes
 
 Item = TypeVar("Item")
-
-BLOCK_VALUES = 2**18  # smaller blocks spend their time waiting for the interpreter lock
 
 
 def whole(shape: Shape) -> Box:
@@ -73,13 +72,13 @@ def boxes(region: Box, steps: Shape) -> Iterator[Box]:
 
 def pieces(array: Array) -> Iterator[tuple[Box, NDArray[Any]]]:
     """The whole array in C order, a box at a time."""
-    for box in boxes(whole(array.shape), tile(array.shape, BLOCK_VALUES)):
+    for box in boxes(whole(array.shape), tile(array.shape, sizes.current().block_values)):
         yield box, array[box]
 
 
 def groups_along(shape: Shape, axis: int) -> Iterator[tuple[Box, list[Box]]]:
     """For a reduction along `axis`: each box of its result, and the boxes that feed it."""
-    steps = tile(shape, BLOCK_VALUES)
+    steps = tile(shape, sizes.current().block_values)
     for group in boxes(whole(replaced(shape, axis, 1)), steps):
         parts = boxes(whole((shape[axis],)), (steps[axis],))
         yield group, [replaced(group, axis, part) for (part,) in parts]

@@ -7,6 +7,7 @@ import copy
 import os
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import BufferedIOBase
 from itertools import repeat
@@ -18,10 +19,18 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, flat_start, run_axis
-from sce_cli.base.messages import InputError, unreadable
+from sce_cli.base.errors import InputError, unreadable
 
 _HAS_PREADV = hasattr(os, "preadv")  # Windows has none
 _MANY_RUNS = 64
+
+
+def stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
+
+
+def changed_while_read(name: str) -> InputError:
+    return InputError(f"{name} changed while it was read. Run again once it is written whole.")
 
 
 class _Closer:
@@ -38,6 +47,16 @@ class File:
         self.handle, self.name = handle, name
         self._lock = threading.Lock()
         self._closer = None if borrowed else _Closer(handle)
+        self._stamp: tuple[int, int] | None = None
+
+    def watched(self) -> "File":
+        """From now on, a read fails if the file was written to."""
+        self._stamp = stamp(os.fstat(self.handle.fileno()))
+        return self
+
+    def check_unchanged(self) -> None:
+        if self._stamp and self._stamp != stamp(os.fstat(self.handle.fileno())):
+            raise changed_while_read(self.name)
 
     def size(self) -> int | None:
         return os.fstat(self.handle.fileno()).st_size
@@ -53,6 +72,12 @@ class File:
 
     def fill(self, buffer: memoryview, offsets: list[int]) -> None:
         """Read an equal share of the buffer from each offset."""
+        try:
+            self._fill(buffer, offsets)
+        finally:  # a file that was cut short while it was read says so too
+            self.check_unchanged()
+
+    def _fill(self, buffer: memoryview, offsets: list[int]) -> None:
         run = len(buffer) // len(offsets)
         try:
             if _HAS_PREADV and len(offsets) > _MANY_RUNS:
@@ -74,6 +99,12 @@ class File:
             buffer, offset = buffer[count:], offset + count
 
     def read(self, offset: int, count: int) -> bytes:
+        if (
+            self._stamp
+            and _HAS_PREADV
+            and len(data := os.pread(self.handle.fileno(), count, offset)) == count
+        ):
+            return data  # spares a copy; whoever goes on to read values checks the stamp
         buffer = bytearray(count)
         self.fill(memoryview(buffer), [offset])
         return bytes(buffer)
@@ -95,6 +126,17 @@ class File:
             if size is not None and size < end:
                 raise self.cut_short(size, f" of {end:,}")
 
+    def must_end_at(self, end: int) -> None:
+        if (size := self.size()) is not None and size > end:
+            raise self.goes_on(f"for {size - end:,} bytes ")
+
+    def goes_on(self, how_far: str = "") -> InputError:
+        return InputError(
+            f"{self.name} goes on {how_far}after its array, as when np.save is called several "
+            "times on one file. Concatenate the batches and save them once, or give a folder "
+            "of them."
+        )
+
     def renamed(self, name: str) -> "File":
         twin = copy.copy(self)
         twin.name = name
@@ -113,6 +155,11 @@ class Pipe(File):
     def __init__(self, handle: IO[bytes], name: str, head: bytes = b"") -> None:
         super().__init__(handle, name)
         self._head, self._position = head, 0
+        self._end: int | None = None
+
+    def must_end_at(self, end: int) -> None:
+        """Checked when the reading gets there, which also makes a decompressor check its sum."""
+        self._end = end
 
     def size(self) -> None:
         return None
@@ -122,6 +169,10 @@ class Pipe(File):
         data = self._head[offset : offset + len(buffer)] or read_available(self.handle, len(buffer))
         buffer[: len(data)] = data
         self._position += len(data)
+        if self._position == self._end and (
+            self._head[self._end :] or read_available(self.handle, 1)
+        ):
+            raise self.goes_on()
         return len(data)
 
 
@@ -133,11 +184,11 @@ class FileArray:
     offset: int
     shape: Shape
     stored: np.dtype[Any]
-    bfloat16: bool = False  # stored as uint16
+    decode: Callable[[NDArray[Any]], NDArray[Any]] | None = None  # from stored bits to float32
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.float32) if self.bfloat16 else self.stored
+        return np.dtype(np.float32) if self.decode else self.stored
 
     @property
     def end(self) -> int:
@@ -146,9 +197,7 @@ class FileArray:
     def __getitem__(self, box: Box) -> NDArray[Any]:
         values = np.empty(extents(box), self.stored)
         self.file.fill(_bytes_of(values), self._run_offsets(box))
-        if self.bfloat16:  # the top half of a float32
-            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
-        return values
+        return self.decode(values) if self.decode else values
 
     def __setitem__(self, box: Box, values: NDArray[Any]) -> None:
         buffer = _bytes_of(np.ascontiguousarray(values, self.stored))

@@ -13,7 +13,7 @@ from sce_cli.arrays.boxes import groups_along, replaced
 from sce_cli.arrays.scratch import fortran, is_fortran, reshaped, scratch
 from sce_cli.arrays.threads import ordered_map
 from sce_cli.arrays.views import Transposed
-from sce_cli.maths import core
+from sce_cli.maths import core, kernel
 
 
 def _sum(values: core.Floats, axis: int) -> core.Floats:
@@ -63,7 +63,7 @@ def log_sum_exp(array: Array, axis: int, largest: float, temperature: float) -> 
         values = np.subtract(stored[box], largest, dtype=np.float64)
         if temperature != 1:
             values /= temperature
-        return group, _sum(np.exp(values, out=values), stored_axis), is_last
+        return group, _sum(kernel.exp(values), stored_axis), is_last
 
     groups = groups_along(stored.shape, stored_axis)
     tasks = ((group, box, box is parts[-1]) for group, parts in groups for box in parts)

@@ -1,5 +1,6 @@
 """Working copies, for pipes, results and changes of memory order. Large ones go to disk."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -10,11 +11,11 @@ from numpy.typing import DTypeLike, NDArray
 from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import File, FileArray, Pipe
-from sce_cli.arrays.views import Repeated, Transposed, permuted, stored_axes
-from sce_cli.base.messages import InputError, progress
+from sce_cli.arrays.views import Computed, Repeated, Transposed, permuted, stored_axes
+from sce_cli.base import sizes
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import progress
 
-MEMORY_BYTES = 2**23
-TILE_BYTES = 2**24
 LONG_WRITE = 1000  # values a write; with fewer, staging and copying is quicker
 
 
@@ -40,7 +41,7 @@ class ScratchFile(File):
 def scratch(shape: Shape, dtype: DTypeLike = np.float64) -> WritableArray:
     """An array of zeros."""
     size = prod(shape) * np.dtype(dtype).itemsize
-    if size <= MEMORY_BYTES:
+    if size <= sizes.current().memory_bytes:
         return np.zeros(shape, dtype)
     file = ScratchFile()
     file.write(memoryview(b"\0"), [size - 1])
@@ -80,7 +81,20 @@ def reshaped(array: Array, shape: Shape) -> Array:
     if is_fortran(array) and squeezed(array.shape) == squeezed(shape):
         assert isinstance(array, Transposed)
         return fortran(reshaped(array.base, shape[::-1]))
-    return reshaped(in_c_order(array), shape)
+    if isinstance(array, Computed) and squeezed(array.shape) == squeezed(shape):
+        return _with_other_ones(array, shape)
+    return reshaped(_stored(array), shape)
+
+
+def _with_other_ones(array: Computed, shape: Shape) -> Computed:
+    """Add or drop axes of length 1."""
+
+    def read(box: Box) -> NDArray[Any]:
+        parts = (part for part, length in zip(box, shape, strict=True) if length > 1)
+        own = tuple(next(parts) if length > 1 else slice(0, 1) for length in array.shape)
+        return array[own].reshape(extents(box))
+
+    return Computed(shape, array.dtype, read)
 
 
 def fortran(stored: Array) -> Transposed:
@@ -92,8 +106,13 @@ def is_fortran(array: Array) -> bool:
 
 
 def in_c_order(array: Array) -> Array:
-    if isinstance(array, np.ndarray | FileArray):
-        return array
+    """An array that can be read again, and quickly in C order."""
+    if isinstance(array, np.ndarray | FileArray | Computed):
+        return rereadable(array)
+    return _stored(array)
+
+
+def _stored(array: Array) -> Array:
     ordered = scratch(array.shape, array.dtype)
     copy(rereadable(array), ordered)
     return ordered
@@ -119,7 +138,8 @@ def copy(source: Array, target: WritableArray) -> None:
     def run(axes: tuple[int, ...]) -> int:
         return run_length(permuted(shape, axes), permuted(tuple(steps), axes))
 
-    while tuple(steps) != shape and prod(steps) * source.dtype.itemsize * 2 < TILE_BYTES:
+    most_values = sizes.current().tile_bytes / (2 * source.dtype.itemsize)
+    while tuple(steps) != shape and prod(steps) < most_values:
         shorter = min(source_axes, target_axes, key=run)
         axis = next(axis for axis in reversed(shorter) if steps[axis] < shape[axis])
         steps[axis] = min(shape[axis], steps[axis] * 3 // 2 + 1)
@@ -138,7 +158,9 @@ class Assembly:
         """`box_axes` is an order of axes in which the boxes are unbroken."""
         self.target = self.staged = target
         if is_scattered(target, steps, LONG_WRITE):
-            self.staged = Transposed(scratch(permuted(target.shape, box_axes)), box_axes)
+            self.staged = Transposed(
+                scratch(permuted(target.shape, box_axes), target.dtype), box_axes
+            )
 
     def put(self, box: Box, values: NDArray[Any]) -> None:
         self.staged[box] = values
@@ -148,3 +170,22 @@ class Assembly:
             copy(self.staged, self.target)
             self.staged = self.target
         return self.target
+
+
+class Spool:
+    """One-dimensional arrays of one type, read back in the order that they were appended."""
+
+    def __init__(self) -> None:
+        self._file: ScratchFile | None = None
+        self._count = 0
+
+    def append(self, values: NDArray[Any]) -> None:
+        self._file, self._dtype = self._file or ScratchFile(), values.dtype
+        self._file.write(memoryview(values.tobytes()), [self._count * values.itemsize])
+        self._count += len(values)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        if self._file:
+            yield from (
+                part for _, part in pieces(FileArray(self._file, 0, (self._count,), self._dtype))
+            )

@@ -1,8 +1,8 @@
 """Work on several cores, with results in a fixed order."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
@@ -10,27 +10,22 @@ from typing import TypeVar
 
 import numpy as np
 
+from sce_cli.base import sizes
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-MOST_THREADS = 6  # each thread holds a block, and memory has a promised bound
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
 
 def ordered_map(
-    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = MOST_THREADS
+    work: Callable[[Task], Result], tasks: Iterable[Task], most: int | None = None
 ) -> Iterator[Result]:
     """`map` on threads. Tasks are drawn one at a time, in order, and only a little ahead.
 
     The caller's thread works too. Waking it for each result, as an executor does, makes a
     large loss half as slow again.
     """
-    threads = min(usable_cores(), most)
+    allowed = sizes.current().threads
+    threads = min(allowed, most or allowed)
     pending, numbers = iter(tasks), count()
     # Only primitives written in C: Ctrl-C can leave a Semaphore or an Event locked for good.
     drawing, stopped = Lock(), False
@@ -61,7 +56,10 @@ def ordered_map(
     _keep_freed_memory()
     issue(threads + 3)
     early: dict[int, Result | Exception] = {}
-    workers = [Thread(target=keep_working, daemon=True) for _ in range(threads - 1)]
+    workers = [
+        Thread(target=copy_context().run, args=(keep_working,), daemon=True)
+        for _ in range(threads - 1)
+    ]
     try:
         for worker in workers:
             worker.start()

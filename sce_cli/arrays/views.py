@@ -1,5 +1,6 @@
 """Other arrangements of an array, without a copy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -53,6 +54,24 @@ class Repeated:
         lengths = zip(box, self.base.shape, strict=True)
         own = tuple(slice(0, 1) if length == 1 else part for part, length in lengths)
         return np.broadcast_to(self.base[own], extents(box))
+
+
+@dataclass(frozen=True)
+class Computed:
+    """Values that are worked out for each box when it is read."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    compute: Callable[[Box], NDArray[Any]]
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        return self.compute(box)
+
+
+def mapped(base: Array, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Array:
+    """`change` applied to each value."""
+    dtype = change(np.zeros(1, base.dtype)).dtype
+    return Computed(base.shape, dtype, lambda box: change(base[box]))
 
 
 def repeated(array: Array, shape: Shape) -> Array:

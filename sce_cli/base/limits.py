@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from math import prod
 
-from sce_cli.base.messages import InputError, shape_text
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import shape_text
 
 AXES = 32  # also the deepest nesting of brackets
 VALUES = 10**12
 CLASSES = 2**24
 TEXT_BYTES = 10**9
+TABLE_CELLS = 5 * 10**8
 PROTOTXT_BYTES = 10**7
 NPY_HEADER_BYTES = 10_000
 SAFETENSORS_HEADER_BYTES = 10**7
@@ -30,3 +32,10 @@ def check_shape(shape: Sequence[int], source: str) -> None:
 
 def too_deep(source: str) -> InputError:
     return InputError(f"{source} is nested too deeply: the limit is {AXES} levels or axes.")
+
+
+def too_much_text(source: str, most: int) -> InputError:
+    return InputError(
+        f"{source} is over the limit of {most // 10**6:,} MB for this kind of text. "
+        "Arrays of any size can be given as npy."
+    )

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from sce_cli import __version__
-from sce_cli.base.messages import InputError, listening
-from sce_cli.commands import doctor, grad, loss, sanity, softmax
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import listening
+from sce_cli.commands import calibrate, compare, doctor, grad, loss, sanity, softmax
 from sce_cli.render.listener import StandardError
 
 
@@ -51,17 +52,40 @@ class _Group(click.Group):
         return list(self.commands)
 
 
+def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted and not ctx.resilient_parsing:
+        from sce_cli.maths import kernel
+
+        click.echo(f"sce {__version__} (kernel: {kernel.NAME})")
+        ctx.exit()
+
+
 @click.group(
     cls=_Group,
-    commands=[loss.loss, softmax.softmax, grad.grad, sanity.sanity, doctor.doctor],
+    commands=[
+        loss.loss,
+        softmax.softmax,
+        grad.grad,
+        sanity.sanity,
+        doctor.doctor,
+        compare.compare,
+        calibrate.calibrate,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(__version__, message="sce %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_version,
+    help="Show the release and its kernel.",
+)
 def cli() -> None:
     """A softmax cross-entropy calculator: what should this loss be, and why is mine different?
 
-    An input is a file (npy, npz, safetensors, CSV, JSON, printed output, a PNG mask, .pt),
-    FILE:NAME for one array or column of it, - for standard input, or typed values.
+    An input is a file (arrays, a table, pasted output or a PNG mask), FILE:NAME for a part of
+    it, a folder or quoted pattern of files, - for standard input, or typed values.
 
     \b
     Examples:
@@ -70,4 +94,6 @@ def cli() -> None:
       sce loss logits.npy labels.npy --like torch
       sce sanity --classes 10 --loss 2.47
       sce doctor logits.npy labels.npy --reported 1.97086
+      sce compare model.npy export.npy
+      sce calibrate logits.npy labels.npy
     """

@@ -1,21 +1,28 @@
-"""The arguments and options that commands share, each declared once."""
+"""Click's side of the options: those of `problem.options`, and those that choose the output."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import click
 
-from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
+from sce_cli.maths.conventions import PER
+from sce_cli.problem.options import COUNTING, DECLARED, READING, WEIGHING, flag, taken_by
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+OWN, LISTS, OUTPUT = "Options", "Lists and gates", "Output"
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match
 
 
+class Option(click.Option):
+    def __init__(self, *names: str, group: str = OWN, **settings: Any) -> None:
+        super().__init__(names, **settings)
+        self.group = group
+
+
 class Command(click.Command):
-    """Keeps typed values such as -1,2 from being taken for options."""
+    """Groups its help by purpose, and keeps typed values such as -1,2 from being options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in self.params if isinstance(param, click.Option)]
@@ -24,12 +31,14 @@ class Command(click.Command):
             _MARK + word if _looks_like_an_option(word) and before not in take_values else word
             for before, word in zip(["", *args], args, strict=False)
         ]
-        if extra := super().parse_args(ctx, marked):
-            words = " ".join(word.removeprefix(_MARK) for word in extra)
-            ctx.fail(f"Too many arguments: {words}. Type values without spaces, as in 3.2,1.3,0.2.")
-        return []
+        return super().parse_args(ctx, marked)
 
-    allow_extra_args = True  # to be refused above, with advice
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for group in (OWN, READING, COUNTING, WEIGHING, LISTS, OUTPUT):
+            params = (p for p in self.get_params(ctx) if getattr(p, "group", OUTPUT) == group)
+            if records := [record for param in params if (record := param.get_help_record(ctx))]:
+                with formatter.section(group):
+                    formatter.write_dl(records, col_max=26)
 
 
 class _Input(click.Path):
@@ -37,6 +46,35 @@ class _Input(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         return str(value).removeprefix(_MARK)
+
+
+def command(
+    name: str, usage: str, summary: str, formats: Iterable[str], *own: Option
+) -> Callable[[Callable[..., None]], click.Command]:
+    """A command that takes inputs, its own options, and the shared ones that apply to it."""
+    params = [
+        click.Argument(["inputs"], nargs=-1, type=_Input(), metavar=usage),
+        *own,
+        *map(_declared, taken_by(name)),
+        *_output([form for form in formats if form != "png"]),
+    ]
+    return click.command(name, Command, params=params, short_help=summary)
+
+
+def _declared(name: str) -> Option:
+    group, text, metavar, kind = DECLARED[name]
+    names = {"header": ["--header/--no-header"], "ignore_label": [flag(name), "--ignore-index"]}
+    settings: dict[str, Any] = {"is_flag": True}
+    if metavar:
+        kind = click.Choice(kind, case_sensitive=False) if isinstance(kind, tuple) else kind
+        settings = {"metavar": metavar, "type": _Input() if kind == "input" else kind}
+    if name == "ignore_label":
+        settings["multiple"], text = True, text.replace(", or several", "; repeatable")
+    if name == "shape":
+        settings["callback"] = _shape
+    return Option(
+        *names.get(name, [flag(name)]), name, group=group, help=text, default=None, **settings
+    )
 
 
 def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:
@@ -48,132 +86,70 @@ def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     return tuple(map(int, lengths))
 
 
-def _option(*names: str, **settings: Any) -> Callable[[Any], Any]:
-    """No default: an option that is not given is left to the framework or the prototxt."""
-    return click.option(*names, **({"default": None} | settings))
+def _output(formats: list[str]) -> list[Option]:
+    digits = click.IntRange(0, 30)
+    declared: list[tuple[tuple[str, ...], str, dict[str, Any]]] = [
+        (
+            ("-f", "--format", "form"),
+            f"{', '.join(formats)}.",
+            {"type": click.Choice(formats), "metavar": "FORMAT"},
+        ),
+        (
+            ("-o", "--output"),
+            "Write there, in the format that -f or the suffix names.",
+            {"type": _Input(), "metavar": "FILE"},
+        ),
+        (
+            ("--digits",),
+            "Decimals in tables; default 7.",
+            {"type": digits, "default": 7, "metavar": "N"},
+        ),
+        (("--strict",), "Make every warning an error.", {"is_flag": True}),
+    ]
+    return [Option(*names, group=OUTPUT, help=text, **rest) for names, text, rest in declared]
 
 
-_DECLARED = {
-    "logits": click.argument("logits", type=_Input()),
-    "logits?": click.argument("logits", type=_Input(), required=False),
-    "labels?": click.argument("labels", type=_Input(), required=False),
-    "like": _option(
-        "--like",
-        type=click.Choice(list(CONVENTIONS), case_sensitive=False),
-        metavar="FRAMEWORK",
-        help=f"Follow its conventions: {', '.join(CONVENTIONS)}.",
-    ),
-    "from_": _option(
-        "--from",
-        "from_",
-        type=click.Choice(KINDS),
-        metavar="KIND",
-        help="What the values are: logits (default), probabilities or log-probabilities.",
-    ),
-    "axis": _option(
-        "--axis", type=int, metavar="N", help="The class axis; negative counts from the end."
-    ),
-    "shape": _option(
-        "--shape", callback=_shape, metavar="N,C,...", help="Reshape the logits, in C order."
-    ),
-    "header": _option("--header/--no-header", help="Whether a table's first row holds names."),
-    "temperature": _option(
-        "--temperature", type=float, metavar="T", help="Divide the logits by T."
-    ),
-    "prototxt": _option(
-        "--prototxt",
-        type=_Input(),
-        metavar="FILE",
-        help="--like caffe, with the settings of this net's loss layer.",
-    ),
-    "layer": _option("--layer", metavar="NAME", help="Which layer of the prototxt."),
-    "ignore_label": _option(
-        "--ignore-label",
-        "--ignore-index",
-        type=int,
-        multiple=True,
-        metavar="N",
-        help="Leave out the positions with this label; repeatable.",
-    ),
-    "shift": _option("--shift", is_flag=True, help="Score each token against the next label."),
-    "base": _option(
-        "--base", type=click.Choice(BASES), help="The base of the logarithm; default e."
-    ),
-    "normalization": _option(
-        "--normalization",
-        type=click.Choice(NORMALIZATIONS, case_sensitive=False),
-        metavar="DIVISOR",
-        help="weights (default), valid, full, batch-size or none.",
-    ),
-    "reduction": _option(
-        "--reduction", type=click.Choice(["mean", "sum"]), help="sum is --normalization none."
-    ),
-    "class_weights": _option(
-        "--class-weights", type=_Input(), metavar="INPUT", help="One weight a class."
-    ),
-    "sample_weights": _option(
-        "--sample-weights",
-        type=_Input(),
-        metavar="INPUT",
-        help="One weight a sample, or a position.",
-    ),
-    "label_smoothing": _option(
-        "--label-smoothing",
-        type=float,
-        metavar="X",
-        help="Spread this share of each target over all classes.",
-    ),
-    "loss_weight": _option("--loss-weight", type=float, metavar="X", help="A factor on the loss."),
-    "quiet": click.option(
-        "-q", "--quiet", is_flag=True, help="Print the bare result, with all its digits."
-    ),
-}
-
-READING = ("like", "from_", "axis", "shape", "header", "temperature", "prototxt", "layer")
-LABELLING = ("ignore_label", "shift", "base")
-WEIGHING = (
-    "normalization",
-    "reduction",
-    "class_weights",
-    "sample_weights",
-    "label_smoothing",
-    "loss_weight",
-)
-THE_NUMBER = READING + LABELLING + WEIGHING
+def steps() -> Option:
+    return Option("--steps", group=OUTPUT, is_flag=True, help="Show the working.")
 
 
-def shared(*names: str) -> Callable[[Function], Function]:
-    return _all([_DECLARED[name] for name in names])
+def quiet(what: str) -> Option:
+    return Option("-q", "--quiet", group=OUTPUT, is_flag=True, help=f"Print {what} alone.")
 
 
-def output(*formats: str) -> Callable[[Function], Function]:
-    return _all(
-        [
-            click.option(
-                "-f", "--format", "form", type=click.Choice(formats), help="Default: table."
-            ),
-            click.option(
-                "-o",
-                "--output",
-                type=_Input(),
-                metavar="FILE",
-                help="Write there, in the format that -f or the suffix names.",
-            ),
-            click.option(
-                "--digits",
-                type=click.IntRange(0, 30),
-                default=7,
-                metavar="N",
-                help="Decimals in tables; default 7.",
-            ),
-        ]
-    )
+def lists() -> list[Option]:
+    return [
+        Option(
+            "--per",
+            group=LISTS,
+            type=click.Choice(PER),
+            metavar="WHAT",
+            help=f"List by {', '.join(PER[:-1])} or {PER[-1]}.",
+        ),
+        Option(
+            "--top",
+            group=LISTS,
+            type=click.IntRange(1, 10**7),
+            metavar="N",
+            help="List only the N worst, worst first.",
+        ),
+        Option(
+            "--details",
+            group=LISTS,
+            is_flag=True,
+            help="Add names, counts and answers to the list.",
+        ),
+    ]
 
 
-def _all(decorators: list[Callable[[Any], Any]]) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
+def gates() -> list[Option]:
+    return [
+        Option(
+            name,
+            group=LISTS,
+            multiple=True,
+            metavar="KEY=X",
+            help=f"Exit with 1 if this number of the JSON is {side} X.",
+        )
+        for name, side in (("--max", "above"), ("--min", "below"))
+    ]

@@ -1,38 +1,71 @@
-"""From a command's options to its job and the place for its result."""
+"""From a command's arguments to its data set, and from its report to the output."""
 
-import os.path
+import os
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
-from sce_cli.base.messages import InputError, listed
-from sce_cli.commands.options import THE_NUMBER
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed
+from sce_cli.commands import gates
 from sce_cli.export.destination import Destination, opened
-from sce_cli.inputs import load
-from sce_cli.inputs.files import parse
-from sce_cli.problem.job import Job, prepare
-from sce_cli.problem.settings import Settings, resolve
-from sce_cli.readers.cells import tidied
+from sce_cli.inputs import LabelsAre, datasets, settings_of
+from sce_cli.inputs.arguments import Argument, many_files, parse
+from sce_cli.metrics.breakdown import Wanted
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.options import DECLARED, Options
+from sce_cli.problem.problem import Problem
 
 if TYPE_CHECKING:
     from sce_cli.render.page import Page
 
-_INPUTS = ("logits", "labels", "class_weights", "sample_weights")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".npy": "npy", ".png": "png", ".txt": "table"}
 
 
 class Request:
-    def __init__(self, options: dict[str, Any], *formats: str) -> None:
-        self.options, self.quiet = options, bool(options.get("quiet"))
-        self.path: str | None = None if options["output"] == "-" else options["output"]
-        if self.quiet and options["form"]:
+    """`given` is what click parsed. `roles` names the positional inputs; `needed` must come."""
+
+    def __init__(
+        self,
+        given: dict[str, Any],
+        formats: tuple[str, ...],
+        roles: tuple[str, ...] = ("logits", "labels"),
+        needed: int = 1,
+    ) -> None:
+        self.given, self.quiet = given, bool(given.get("quiet"))
+        self._context = click.get_current_context()
+        self._context.obj.strict = given["strict"]
+        self.options = Options(**{n: given[n] for n in DECLARED if given.get(n) is not None})
+        self.arguments = self._positional(given["inputs"], roles, needed) | {
+            name: parse(given[name])
+            for name, declared in DECLARED.items()
+            if declared.type == "input" and given.get(name) is not None
+        }
+        self.path: str | None = None if given["output"] == "-" else given["output"]
+        if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
-        self.form: str = options["form"] or self._form_by_suffix(formats)
+        self.form: str = given["form"] or self._form_by_suffix(formats)
+        self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
+
+    def _positional(
+        self, texts: tuple[str, ...], roles: tuple[str, ...], needed: int
+    ) -> dict[str, Argument]:
+        if len(texts) < needed:
+            self._context.fail(
+                f"Missing argument '{roles[len(texts)].upper()}'.".replace("OTHER", "B")
+            )
+        if len(texts) <= len(roles):
+            return dict(zip(roles, map(parse, texts), strict=False))
+        if roles == ("logits", "labels") and (files := many_files(texts)):
+            return {"logits": files}
+        advice = "Type values without spaces, as in 3.2,1.3,0.2, and put a pattern in quotes."
+        self._context.fail(f"Too many arguments: {listed(texts[len(roles) :], 5)}. {advice}")
 
     def _form_by_suffix(self, formats: tuple[str, ...]) -> str:
         suffix = os.path.splitext(self.path or "")[1].lower()
@@ -45,30 +78,73 @@ class Request:
     def _refuse_to_overwrite_an_input(self) -> None:
         if not self.path or not os.path.isfile(self.path):
             return
-        for name in (*_INPUTS, "prototxt"):
-            path = parse(self.options.get(name) or "").path
-            if path and path != "-" and os.path.samefile(path, self.path):
-                raise InputError(f"-o {self.path} would overwrite an input. Name another file.")
+        output = os.stat(self.path)
+        for argument in self.arguments.values():
+            for path in argument.members or filter(None, [argument.path]):
+                is_same = False
+                with suppress(OSError, ValueError, AttributeError):  # standard input may be closed
+                    is_same = os.path.samestat(
+                        os.stat(sys.stdin.fileno() if path == "-" else path), output
+                    )
+                if is_same:
+                    raise InputError(f"-o {self.path} would overwrite an input. Name another file.")
 
-    def settings(self, *, softmax_only: bool = False) -> Settings:
-        names = set(THE_NUMBER) - {"header", *_INPUTS}
-        given = {name: self.options[name] for name in names if self.options.get(name) is not None}
-        return resolve(softmax_only=softmax_only, **given)
+    def dataset(self, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
+        settings = settings_of(self.options, softmax_only=labels_are == "unused")
+        return datasets.opened(self.arguments, settings, labels_are, one_pass=one_pass)
 
-    def job(self, labels_are: Literal["needed", "optional", "unused"], *, one_pass: bool) -> Job:
-        settings = self.settings(softmax_only=labels_are == "unused")
-        arguments = {name: self.options.get(name) for name in _INPUTS}
-        inputs = load(arguments, settings, self.options["header"], labels_are)
-        return prepare(inputs, settings, one_pass=one_pass)
+    def single(self, labels_are: LabelsAre) -> Dataset:
+        if self.arguments["logits"].members:
+            raise InputError(
+                f"sce {self._context.info_name} takes one file, not a data set. Name one, such as "
+                f"{self.arguments['logits'].members[0]}."
+            )
+        return self.dataset(labels_are, one_pass=not self.wants_steps())
+
+    def problem(self, labels_are: LabelsAre) -> Problem:
+        return self.single(labels_are).first
+
+    def wants_steps(self) -> bool:
+        if self.given.get("steps") and self.form != "table":
+            raise InputError("--steps shows tables, so it contradicts -q and the other formats.")
+        return bool(self.given.get("steps"))
+
+    def wanted(self) -> Wanted:
+        per, top, details = (self.given[name] for name in ("per", "top", "details"))
+        option = "--per" if per else "--top" if top else "--details" if details else None
+        if option and self.form == "bare":
+            raise InputError(f"-q prints one number, so it contradicts {option}. Try -f csv.")
+        if self.form == "png" and (per not in (None, "position") or top or details):
+            raise InputError(
+                f"A PNG shows every position, so it contradicts {option} {per or ''}".strip() + "."
+            )
+        if self.form == "npy" and details:
+            raise InputError(
+                "npy holds one number per row, so it contradicts --details. Try -f csv."
+            )
+        return Wanted(self.form, per, top, details, self.wants_steps(), _width())
+
+    def read_gates(self, report_type: type) -> bool:
+        """Before the work, so that a misspelt key costs no time."""
+        texts = ((option, text) for option in ("max", "min") for text in self.given[option])
+        self._gates = [gates.parse(option, text, report_type) for option, text in texts]
+        return bool(self._gates)
+
+    def check_gates(self, report: Any) -> None:
+        failures = [failure for gate in self._gates if (failure := gate.failure(report))]
+        for failure in failures:
+            self._context.obj.say("failed", failure)
+        if failures:
+            raise SystemExit(1)
 
     def number_text(self, name: str) -> str:
         """An option's number as it was typed, or from standard input for `-`."""
-        text: str = self.options[name]
-        if text == "-":
-            if any(parse(self.options.get(role) or "").path == "-" for role in _INPUTS):
-                raise InputError(f"Standard input cannot give both --{name} and an array.")
-            text = sys.stdin.buffer.read(1000).decode("utf-8-sig", "replace") if sys.stdin else ""
-        return tidied(text).strip()
+        text: str = self.given[name]
+        if text != "-":
+            return text
+        if any(argument.path == "-" for argument in self.arguments.values()):
+            raise InputError(f"Standard input cannot give both --{name} and an array.")
+        return sys.stdin.buffer.read(1000).decode("utf-8-sig", "replace") if sys.stdin else ""
 
     @contextmanager
     def destination(self) -> Iterator[Destination]:
@@ -77,14 +153,14 @@ class Request:
             if self.form in ("csv", "json", "npy") and destination.handle.isatty():
                 if self.form == "npy":
                     raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")
-                click.get_current_context().obj.shows_progress = False  # it would mix with the rows
+                self._context.obj.shows_progress = False  # it would mix with the rows
             yield destination
 
     @contextmanager
     def page(self, destination: Destination) -> Iterator["Page"]:
         from sce_cli.render.page import Page
 
-        page = Page(self.options["digits"], destination.handle.isatty())
+        page = Page(self.given["digits"], _width(), destination.handle.isatty())
         yield page
         destination.write(page.text())
 
@@ -95,3 +171,7 @@ class Request:
         elif self.quiet:
             with opened(None) as standard_output:
                 standard_output.write(f"{result}\n")
+
+
+def _width() -> int:
+    return max(20, shutil.get_terminal_size().columns)

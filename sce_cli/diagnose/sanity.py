@@ -1,16 +1,20 @@
 """Is this a sound first loss? Uniform guessing costs ln C."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sce_cli.base.messages import InputError
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import Notice, heard
 from sce_cli.engine.block import Block
-from sce_cli.engine.walk import tally
-from sce_cli.metrics import evaluate
-from sce_cli.metrics.totals import Check, Sum, Suspicions
-from sce_cli.problem.job import Job
+from sce_cli.engine.walk import Metric, evaluate
+from sce_cli.metrics.checks import Check, KindCheck, warn_of
+from sce_cli.metrics.loss import checked_loss
+from sce_cli.metrics.report import optional, unpublished
+from sce_cli.metrics.sums import Sum, share
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.problem import Problem
 
 HEADROOM = 1.0  # nats above ln C; random logits with spread s cost about s²/2 more than ln C
 LOW_SHARE = 0.6
@@ -40,15 +44,14 @@ class Sanity:
     """Losses are in the user's unit."""
 
     classes: int
-    nats_per_unit: float
-    loss: float | None = None
-    verdict: str | None = None
-    blind_loss: float | None = None  # the mean over all possible labels
-    allowed_for_noise: bool = False
-
-    @property
-    def expected(self) -> float:
-        return math.log(self.classes) / self.nats_per_unit
+    expected: float
+    notices: tuple[Notice, ...]
+    loss: float | None = optional()
+    verdict: str | None = optional()
+    nats_per_unit: float = unpublished(1.0)
+    problem: Problem | None = unpublished()
+    blind_loss: float | None = unpublished()  # the mean over all possible labels
+    allowed_for_noise: bool = unpublished(False)
 
     @property
     def sound_range(self) -> tuple[float, float]:
@@ -65,17 +68,17 @@ def verdict(nats: float, classes: int) -> str:
 
 def of_number(classes: int, loss: float | None, nats_per_unit: float) -> Sanity:
     found = None if loss is None else verdict(loss * nats_per_unit, classes)
-    return Sanity(classes, nats_per_unit, loss, found)
+    return Sanity(classes, math.log(classes) / nats_per_unit, heard(), loss, found, nats_per_unit)
 
 
-class _BlindLoss:
+class _BlindLoss(Metric):
     """The mean and the variance of each position's loss over its unmasked classes."""
 
     def __init__(self) -> None:
         self.count, self.means, self.variances = 0, Sum(), Sum()
 
     def measure(self, block: Block) -> tuple[int, float, float]:
-        logs = block.log_probabilities
+        logs = block.scores.log_probabilities
         possible = np.isfinite(logs)
         classes = possible.sum(axis=1)
         means = np.where(possible, logs, 0).sum(axis=1) / classes
@@ -83,37 +86,40 @@ class _BlindLoss:
         scored = block.scored
         return int(scored.sum()), -float(means[scored].sum()), float(variances[scored].sum())
 
-    def add(self, measured: tuple[int, float, float]) -> None:
-        self.count += measured[0]
-        self.means.add(measured[1])
-        self.variances.add(measured[2])
+    def add(self, part: tuple[int, float, float]) -> None:
+        self.count += part[0]
+        self.means.add(part[1])
+        self.variances.add(part[2])
 
 
-def of_logits(job: Job, classes: int | None, observed: float | None = None) -> Sanity:
+def of_logits(dataset: Dataset, classes: int | None, observed: float | None = None) -> Sanity:
     """With `observed`, the logits only tell the number of classes."""
-    if classes not in (None, job.layout.classes):
+    problem, unit, blind = dataset.first, dataset.settings.nats_per_unit, _BlindLoss()
+    if classes not in (None, problem.layout.classes):
         raise InputError(
-            f"--classes is {classes}, but {job.inputs.logits.source} has {job.layout.classes} on "
-            f"axis {job.layout.user_axis}. Leave --classes out, or check --axis."
+            f"--classes is {classes}, but {problem.source} has {problem.layout.classes}. Leave "
+            "--classes out, or check --axis."
         )
-    classes, unit, blind = job.layout.classes, job.settings.nats_per_unit, _BlindLoss()
+    classes = problem.layout.classes
     if observed is not None:
-        return of_number(classes, observed, unit)
-    if job.labels is None:
-        suspicions = Suspicions(job)
-        tally(job, Check(by_losses=False), suspicions, blind)
-        suspicions.warn()
-        loss = float(blind.means) / blind.count
-        return Sanity(classes, unit, loss / unit, verdict(loss, classes), loss / unit)
+        return replace(of_number(classes, observed, unit), problem=problem)
+    if problem.labels is None:
+        evaluate(dataset, [Check(by_losses=False), kinds := KindCheck(), blind])
+        warn_of(kinds.finding())
+        loss = share(float(blind.means), blind.count)
+    else:
+        loss = checked_loss(dataset, blind).plain_mean
 
-    loss = evaluate.loss(job, blind).plain_mean
-    found = verdict(loss, classes)
-    if found == "not-finite":
-        return Sanity(classes, unit, loss / unit, found)
     # An untrained model's loss is its blind loss, give or take the luck of the labels.
-    blind_loss = float(blind.means) / blind.count
-    noise = NOISE_WIDTHS * math.sqrt(float(blind.variances)) / blind.count
+    found, blind_loss = verdict(loss, classes), share(float(blind.means), blind.count)
+    noise = NOISE_WIDTHS * share(math.sqrt(float(blind.variances)), blind.count)
     judged = verdict(blind_loss, classes)
-    if abs(loss - blind_loss) > noise or (found, judged) == ("too-low", "too-high"):
+    if not abs(loss - blind_loss) <= noise or (found, judged) == ("too-low", "too-high"):
         judged = found
-    return Sanity(classes, unit, loss / unit, judged, blind_loss / unit, judged != found)
+    return replace(
+        of_number(classes, loss / unit, unit),
+        verdict=judged,
+        problem=problem,
+        blind_loss=blind_loss / unit,
+        allowed_for_noise=judged != found,
+    )

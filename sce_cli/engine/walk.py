@@ -1,96 +1,142 @@
-"""Walking a job's blocks on threads, in bounded memory and a fixed order."""
+"""The seam: walk the blocks of many problems on threads, in bounded memory and a fixed order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import prod
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from sce_cli.arrays import Box
-from sce_cli.arrays.boxes import BLOCK_VALUES, extents, whole
+from sce_cli.arrays import Array, Box
+from sce_cli.arrays.boxes import extents, whole
 from sce_cli.arrays.scratch import is_piped, is_scattered
-from sce_cli.arrays.threads import MOST_THREADS, ordered_map
+from sce_cli.arrays.threads import ordered_map
 from sce_cli.arrays.window import Window
-from sce_cli.base.messages import InputError, progress
+from sce_cli.base import sizes
+from sce_cli.base.notices import progress
 from sce_cli.engine.block import Block
-from sce_cli.engine.targets import BadLabel, label_fault
-from sce_cli.problem.job import Job
+from sce_cli.engine.targets import BadLabel, explain_labels
+from sce_cli.problem.plan import Plan
+from sce_cli.problem.problem import Problem
 
 Result = TypeVar("Result")
 
-WINDOW_BYTES = 64 * 2**20
-LONG_RUN = 4000  # values a read; with fewer, threads mostly wait for the interpreter lock
+LONG_RUN = 4000  # values per read; with fewer, threads mostly wait for the interpreter lock
+_BESIDE_THE_LOGITS = ("labels", "sample_weights", "keep")
 
 
-class Tally(Protocol):
-    """Something added up over blocks: measured on any thread, added in order on one."""
+class Metric:
+    """A statistic whose parts merge, across threads and across files.
 
-    def measure(self, block: Block, /) -> Any: ...
+    No metric changes a block, so their order does not matter.
+    """
 
-    def add(self, measured: Any, /) -> None: ...
+    def begin(self, problem: Problem, /) -> None:
+        """Called before each file's blocks."""
+
+    def measure(self, block: Block, /) -> Any:
+        """One block's part. Runs on any thread."""
+        raise NotImplementedError
+
+    def add(self, part: Any, /) -> None:
+        """Merge a part in. Runs on one thread, in the order of the blocks."""
+        raise NotImplementedError
 
 
-def tally(job: Job, *tallies: Tally, labels_only: bool = False) -> None:
-    for _ in walk(job, lambda block: None, *tallies, labels_only=labels_only):
-        pass
+def evaluate(
+    problems: Iterable[Problem], metrics: Iterable[Metric | None], *, labels_only: bool = False
+) -> None:
+    """Take all the metrics in one pass. `labels_only` leaves the logits unread."""
+    wanted = [metric for metric in metrics if metric]
+    for problem in problems:
+        for _ in walk(problem, wanted, lambda block: None, labels_only=labels_only):
+            pass
+
+
+def first_block(problem: Problem, most_positions: int) -> Block:
+    """The first positions in C order, for showing whole."""
+    plan = Plan(problem.layout)
+    return Block(problem, plan, next(plan.boxes(steps=plan.steps(most_positions))))
 
 
 def walk(
-    job: Job, work: Callable[[Block], Result], *tallies: Tally, labels_only: bool = False
+    problem: Problem,
+    metrics: Sequence[Metric],
+    work: Callable[[Block], Result],
+    *,
+    labels_only: bool = False,
 ) -> Iterator[Result]:
-    """Take the tallies, and yield `work` of each block. `labels_only` leaves the logits unread."""
-    arrays = ("labels", "sample_weights") if labels_only else ("logits", "labels", "sample_weights")
-    piped = is_piped(job.logits) and not labels_only
+    """Take the metrics, and yield `work` of each block."""
+    plan = Plan.of(problem.layout, problem.logits)
+    names = _BESIDE_THE_LOGITS if labels_only else ("logits", *_BESIDE_THE_LOGITS)
 
     def blocks(region: Box) -> Iterator[Block]:
-        windows: dict[str, Any] = {
-            name: Window(getattr(job, name), box, job.walked_axes(with_classes=box != region))
-            for name, box in _scattered(job, arrays, region)
-        }
-        part = replace(job, **windows)
-        for box in job.boxes(region):
+        part = _windowed(problem, plan, names, region)
+        if problem.other and not labels_only:
+            part = replace(part, other=_windowed(problem.other, plan, ("logits",), region))
+        for box in plan.boxes(region):
+            block = Block(part, plan, box)
             # A pipe is read here, as the tasks are drawn, which keeps the reads in order.
-            yield Block(part, box, job.logits[job.with_classes(box)] if piped else None)
+            if is_piped(problem.logits) and not labels_only:
+                _ = block.scores.stored
+            if problem.other and is_piped(problem.other.logits):
+                _ = block.other.scores.stored
+            yield block
 
     def run(block: Block) -> tuple[int, list[Any], Result]:
-        return prod(extents(block.box)), [each.measure(block) for each in tallies], work(block)
+        result = work(block)
+        return prod(extents(block.box)), [metric.measure(block) for metric in metrics], result
 
-    regions = _regions(job, arrays)
-    threads = max(1, MOST_THREADS * BLOCK_VALUES // max(BLOCK_VALUES, job.layout.classes))
-    if len(regions) > 1:  # the window takes the other threads' share of memory
-        threads = min(threads, 2)
-    done = 0
+    for metric in metrics:
+        metric.begin(problem)
+    regions, done = _regions(problem, plan, names), 0
     try:
         for region in regions:
-            for count, measures, result in ordered_map(run, blocks(region), threads):
-                for each, measured in zip(tallies, measures, strict=True):
-                    each.add(measured)
+            for count, parts, result in ordered_map(run, blocks(region), _threads(plan, regions)):
+                for metric, part in zip(metrics, parts, strict=True):
+                    metric.add(part)
                 done += count
-                progress("Computing", done, job.size)
+                progress("Computing", done, problem.size)
                 yield result
     except BadLabel:
-        fault = label_fault(job)
-        assert fault is not None
-        raise InputError(fault[0].text) from None
+        raise explain_labels(problem, plan) from None
 
 
-def _scattered(job: Job, arrays: tuple[str, ...], region: Box) -> Iterator[tuple[str, Box]]:
+def _threads(plan: Plan, regions: list[Box]) -> int:
+    if plan.is_one_block:
+        return 1
+    if len(regions) > 1:  # the window takes the other threads' share of memory
+        return 2
+    return max(1, 6 * sizes.current().block_values // plan.layout.classes)
+
+
+def _windowed(problem: Problem, plan: Plan, names: Sequence[str], region: Box) -> Problem:
+    own_plan = plan._replace(layout=problem.layout)
+    windows: dict[str, Any] = {
+        name: Window(array, box, own_plan.walked_axes(with_classes=box != region))
+        for name, array, box in _scattered(problem, plan, names, region)
+    }
+    return replace(problem, **windows) if windows else problem
+
+
+def _scattered(
+    problem: Problem, plan: Plan, names: Sequence[str], region: Box
+) -> Iterator[tuple[str, Array, Box]]:
     """The arrays whose blocks lie scattered over their file, and the region's box in each."""
-    for name in arrays:
-        if (array := getattr(job, name)) is not None:
-            block, box = whole(job.steps()), region
+    for name in () if plan.is_one_block else names:
+        if (array := getattr(problem, name)) is not None:
+            block, box = whole(plan.steps()), region
             if len(array.shape) > len(region):
-                block, box = job.with_classes(block), job.with_classes(box)
+                block, box = problem.with_classes(block), problem.with_classes(box)
             if is_scattered(array, extents(block), LONG_RUN):
-                yield name, box
+                yield name, array, box
 
 
-def _regions(job: Job, arrays: tuple[str, ...]) -> list[Box]:
+def _regions(problem: Problem, plan: Plan, names: Sequence[str]) -> list[Box]:
     """Stretches of positions over which the scattered arrays fit in memory."""
-    everything = whole(job.layout.positions)
-    size = sum(
-        prod(extents(box)) * getattr(job, name).dtype.itemsize
-        for name, box in _scattered(job, arrays, everything)
-    )
-    if size <= WINDOW_BYTES:
+    everything, room = whole(problem.layout.positions), sizes.current().window_bytes
+    scattered = [*_scattered(problem, plan, names, everything)]
+    if problem.other and "logits" in names:
+        scattered += _scattered(problem.other, plan, ("logits",), everything)
+    size = sum(prod(extents(box)) * array.dtype.itemsize for _, array, box in scattered)
+    if size <= room:
         return [everything]
-    return list(job.boxes(steps=job.steps(max(1, WINDOW_BYTES * job.size // size))))
+    return list(plan.boxes(steps=plan.steps(max(1, room * problem.size // size))))

@@ -1,66 +1,82 @@
 """Arrays as npy, JSON and CSV. Nothing is written before the first block is computed."""
 
-import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
+from math import prod
 
 import numpy as np
 from numpy.lib import format as npy_format
 
-from sce_cli.arrays import Shape, WritableArray
-from sce_cli.arrays.boxes import boxes, extents, inserted, pieces, run_axis, tile, whole
+from sce_cli.arrays import Array, Shape, WritableArray
+from sce_cli.arrays.boxes import boxes, inserted, pieces, tile, whole
 from sce_cli.arrays.files import File, FileArray
-from sce_cli.arrays.scratch import Assembly, scratch
-from sce_cli.base.messages import printable
+from sce_cli.arrays.scratch import Assembly, reshaped, scratch
+from sce_cli.base import sizes
 from sce_cli.export.destination import Destination
+from sce_cli.export.text import csv_cell
 from sce_cli.maths import core
-from sce_cli.metrics.evaluate import Blocks
-from sce_cli.problem.job import Job
+from sce_cli.metrics.values import Values
 from sce_cli.readers import cells
 
-_TEXT_VALUES = 2**15  # formatted at a time: as Python objects they take ten times the room
+Stretches = Iterator[core.Floats]  # of any shapes; one after another, the values in C order
 
 
-def write_values(job: Job, blocks: Blocks, form: str, to: Destination) -> None:
-    """A result in the logits' shape."""
-    shape, user_shape = job.layout.shape, job.layout.user_shape
+def write_values(values: Values, form: str, to: Destination) -> None:
+    plan, shape = values.plan, values.plan.layout.user_shape
     if form == "csv":
-        write_rows(_rows(job, blocks), job.inputs.logits.class_names, to)
-        return
-    if not job.blocks_are_in_c_order:
-        if form == "npy" and to.is_new_file:
-            to.write(header := _npy_header(user_shape))
-            file = File(to.handle, "the output", borrowed=True)
-            _assemble(job, blocks, FileArray(file, len(header), shape, np.dtype("<f8")))
-            return
-        blocks = pieces(_assemble(job, blocks, scratch(shape)))
-    if job.layout.is_vector:
-        blocks = ((box[1:], values[0]) for box, values in blocks)
-    if form == "npy":
-        write_npy(user_shape, blocks, to)
+        _write_rows(*_rows(values), to)
+    elif form == "npy" and to.is_new_file and not plan.blocks_are_in_c_order:
+        to.write(header := _npy_header(shape))
+        file = File(to.handle, "the output", borrowed=True)
+        _assembled(values, FileArray(file, len(header), plan.layout.shape, np.dtype("<f8")))
     else:
-        write_json(user_shape, blocks, to)
-        to.write("\n")
+        blocks = values.blocks if plan.blocks_are_in_c_order else pieces(_assembled(values))
+        (write_npy if form == "npy" else write_json)(shape, (part for _, part in blocks), to)
+        to.write("" if form == "npy" else "\n")
 
 
-def _assemble(job: Job, blocks: Blocks, target: WritableArray) -> WritableArray:
-    steps = inserted(job.steps(), job.layout.axis, job.layout.classes)
-    assembly = Assembly(target, steps, job.walked_axes(with_classes=True))
-    for box, values in blocks:
-        assembly.put(box, values)
-    assembly.finish()
-    return target
+def _assembled(values: Values, target: WritableArray | None = None) -> Array:
+    plan, layout = values.plan, values.plan.layout
+    steps = inserted(plan.steps(), layout.axis, layout.classes)
+    assembly = Assembly(target or scratch(layout.shape), steps, plan.walked_axes(with_classes=True))
+    for box, part in values.blocks:
+        assembly.put(box, part)
+    return assembly.finish()
 
 
-def _rows(job: Job, blocks: Blocks) -> Iterator[core.Floats]:
-    """Positions × classes, with the positions in C order."""
-    layout, axis = job.layout, job.layout.axis
-    if job.order == "F":
-        array = _assemble(job, blocks, scratch(layout.shape))
-        in_order = boxes(whole(layout.positions), tile(layout.positions, int(np.prod(job.steps()))))
-        blocks = ((box, array[job.with_classes(box)]) for box in in_order)
-    return (np.moveaxis(values, axis, -1).reshape(-1, layout.classes) for _, values in blocks)
+def _rows(values: Values) -> tuple[Stretches, Sequence[str]]:
+    """Positions × classes in C order, and their names. --binary keeps the input's columns."""
+    plan, layout, problem = values.plan, values.plan.layout, values.problem
+    if problem.settings.binary:
+        width, names = (
+            layout.positions[-1] if layout.positions[1:] else 1,
+            problem.inputs.logits.class_names,
+        )
+        table = reshaped(_assembled(values), (problem.size // width, width))
+        in_order = boxes(whole(table.shape), (max(1, sizes.current().block_values // width), width))
+        return (table[box] for box in in_order), names if len(names) == width else ()
+    blocks = values.blocks
+    if plan.order == "F":
+        array = _assembled(values)
+        in_order = boxes(whole(layout.positions), tile(layout.positions, prod(plan.steps())))
+        blocks = ((box, array[problem.with_classes(box)]) for box in in_order)
+    rows = (np.moveaxis(part, layout.axis, -1).reshape(-1, layout.classes) for _, part in blocks)
+    return rows, problem.class_names
+
+
+def _write_rows(batches: Stretches, names: Sequence[str], to: Destination) -> None:
+    header = ""
+    if any(name != str(index) for index, name in enumerate(names)):
+        # Quotes tell a header of numbers from a row of values.
+        has_numbers = any(map(cells.is_value, names))
+        header = ",".join(csv_cell(name, quote=has_numbers) for name in names) + "\n"
+    for rows in batches:
+        step = max(1, sizes.current().text_values // rows.shape[1])
+        for start in range(0, len(rows), step):
+            lines = (",".join(map(repr, row)) for row in rows[start : start + step].tolist())
+            to.write(header + "\n".join(lines) + "\n")
+            header = ""
 
 
 def _npy_header(shape: Shape) -> bytes:
@@ -71,67 +87,35 @@ def _npy_header(shape: Shape) -> bytes:
     return header.getvalue()
 
 
-def write_npy(shape: Shape, blocks: Blocks, to: Destination) -> None:
+def write_npy(shape: Shape, stretches: Stretches, to: Destination) -> None:
     header = _npy_header(shape)
-    for _, values in blocks:
+    for values in stretches:
         to.write(header)
-        to.write(np.ascontiguousarray(values, "<f8").data.cast("B"))
+        to.write(np.ascontiguousarray(values, "<f8").reshape(-1).view(np.uint8).data)
         header = b""
 
 
-def _small(blocks: Blocks) -> Blocks:
-    for box, values in blocks:
-        for part in boxes(whole(values.shape), tile(values.shape, _TEXT_VALUES)):
-            pairs = zip(box, part, strict=True)
-            yield tuple(slice(b.start + p.start, b.start + p.stop) for b, p in pairs), values[part]
-
-
-def write_json(shape: Shape, blocks: Blocks, to: Destination) -> None:
-    """One nested array, from boxes that are each a stretch in C order."""
-    for box, values in _small(blocks):
-        outer = run_axis(shape, extents(box)) + 1
-        text = json.dumps(values.reshape(values.shape[outer - 1 :]).tolist())[1:-1]
-        if not np.isfinite(values).all():
-            text = (
-                text.replace("-Infinity", '"-inf"')
-                .replace("Infinity", '"inf"')
-                .replace("NaN", '"nan"')
-            )
-        opens = _trailing([part.start == 0 for part in box[:outer]])
-        closes = _trailing([part.stop == n for part, n in zip(box[:outer], shape, strict=False)])
-        to.write(("" if opens == outer else ", ") + "[" * opens + text + "]" * closes)
-
-
-def _trailing(flags: list[bool]) -> int:
-    return [*reversed(flags), False].index(False)
-
-
-def write_rows(batches: Iterator[core.Floats], names: Sequence[str], to: Destination) -> None:
-    # A header of numbers would be read back as a row of values.
-    header = _csv_line(names) if names and not any(map(cells.is_value, names)) else ""
-    for rows in batches:
-        step = max(1, _TEXT_VALUES // rows.shape[1])
-        for start in range(0, len(rows), step):
-            lines = (",".join(map(repr, row)) for row in rows[start : start + step].tolist())
-            to.write(header + "\n".join(lines) + "\n")
-            header = ""
-
-
-def write_indexed(columns: Sequence[str], blocks: Blocks, to: Destination) -> None:
-    """A row for each value: its index, then the value."""
-    to.write(_csv_line(columns))
-    line = "%d," * (len(columns) - 1) + "%r\n"
-    for box, values in _small(blocks):
-        indices = (axis.ravel().tolist() for axis in np.mgrid[box])
-        to.write("".join(line % row for row in zip(*indices, values.ravel().tolist(), strict=True)))
-
-
-def _csv_line(words: Sequence[str]) -> str:
-    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
-    line = io.StringIO()
-    safe = (
-        f"'{word}" if word.lstrip().startswith(("=", "+", "-", "@")) else word
-        for word in map(printable, words)
-    )
-    csv.writer(line, lineterminator="\n").writerow(safe)
-    return line.getvalue()
+def write_json(shape: Shape, stretches: Stretches, to: Destination) -> None:
+    """One nested array."""
+    if not prod(shape):
+        to.write("[]")
+    sizes_within = [prod(shape[axis:]) for axis in range(len(shape))]
+    done, step = 0, sizes.current().text_values
+    for values in stretches:
+        for start in range(0, values.size, step):
+            part = values.ravel()[start : start + step]
+            text = json.dumps(part.tolist())[1:-1]
+            if not np.isfinite(part).all():
+                text = (
+                    text.replace("Infinity", '"inf"')
+                    .replace('-"inf"', '"-inf"')
+                    .replace("NaN", '"nan"')
+                )
+            words = text.split(", ")
+            for size in sizes_within:  # a bracket opens and closes at each multiple
+                for first in range(-done % size, len(words), size):
+                    words[first] = "[" + words[first]
+                for last in range((-done - 1) % size, len(words), size):
+                    words[last] += "]"
+            to.write(", " * bool(done) + ", ".join(words))
+            done += len(words)

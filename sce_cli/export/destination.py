@@ -1,5 +1,6 @@
 """Where a result goes: standard output, or a file that appears whole or not at all."""
 
+import errno
 import os
 import stat
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
-from sce_cli.base.messages import InputError
+from sce_cli.base.errors import InputError
 
 
 class Destination(NamedTuple):
@@ -22,6 +23,11 @@ class Destination(NamedTuple):
 
 @contextmanager
 def opened(path: str | None) -> Iterator[Destination]:
+    if path is not None and (not os.path.basename(path) or os.path.isdir(path)):
+        raise InputError(
+            f"-o {path} names a folder. Name a file in it, as in "
+            f"{os.path.join(path, 'result.json')}."
+        )
     try:
         if path is None:
             if sys.stdout is None:
@@ -37,6 +43,8 @@ def opened(path: str | None) -> Iterator[Destination]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if error.errno == errno.EINVAL and path is None and sys.platform == "win32":
+            raise BrokenPipeError from None  # what Windows calls a closed pipe
         raise InputError(
             f"Cannot write {path or 'to standard output'}: {error.strerror}. "
             "Check the folder and its free space, or name another place with -o."

@@ -1,4 +1,4 @@
-"""The loss of each pixel as a PNG. It is written row by row, so its size has no bound."""
+"""The loss or KL of each pixel as a PNG. It is written row by row, so its size has no bound."""
 
 import struct
 import zlib
@@ -6,12 +6,13 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.arrays import Array
-from sce_cli.arrays.boxes import pieces, squeezed
-from sce_cli.base.messages import InputError, counted, note, shape_text
+from sce_cli.arrays.boxes import pieces
+from sce_cli.arrays.views import mapped
+from sce_cli.base.notices import note
+from sce_cli.base.words import counted
 from sce_cli.export.destination import Destination
-from sce_cli.problem.job import Job
-from sce_cli.readers.png import MAGIC
+from sce_cli.metrics.breakdown import Breakdown
+from sce_cli.metrics.listings import ByPosition
 
 # Brightness rises all the way, so the map also reads in greys.
 _STOPS = ((0, 0, 0), (110, 20, 90), (220, 70, 40), (250, 190, 40), (255, 255, 220))
@@ -19,20 +20,16 @@ _IGNORED_COLOUR = (70, 130, 180)
 _LEVELS = 255  # the palette's last entry marks ignored pixels
 
 
-def check_drawable(job: Job) -> None:
-    positions = job.layout.positions
-    if len(positions) < 2 or len(squeezed(positions[:-2])) > 1:
-        raise InputError(
-            f"A PNG needs images or sequences, but the positions are {shape_text(positions)}. "
-            "Give the logits their shape with --shape N,C,H,W, or write CSV."
-        )
-
-
-def write(losses: Array, to: Destination) -> None:
-    """`losses` is NaN where ignored. The images of a batch are stacked from top to bottom."""
+def write(breakdown: Breakdown, to: Destination) -> None:
+    """The images of a batch are stacked from top to bottom."""
+    assert isinstance(breakdown.asked, ByPosition)
+    losses = mapped(
+        breakdown.asked.array(), lambda rows: np.where(rows["scored"], rows["value"], np.nan)
+    )
     width, height = losses.shape[-1], prod(losses.shape[:-1])
     top = max(float(part.max(where=part < np.inf, initial=0)) for _, part in pieces(losses))
     legend = f"black is 0 and white {top:.4g}, on a square-root scale; blue is ignored"
+    what = "Cross-entropy" if breakdown.statistic.key == "loss" else "KL"
 
     def chunk(kind: bytes, data: bytes) -> None:
         to.write(
@@ -43,10 +40,10 @@ def write(losses: Array, to: Destination) -> None:
     ramp = np.transpose(
         [np.interp(levels, stops, channel) for channel in zip(*_STOPS, strict=True)]
     )
-    to.write(MAGIC)
+    to.write(b"\x89PNG\r\n\x1a\n")
     chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0))
     chunk(b"PLTE", ramp.round().astype(np.uint8).tobytes() + bytes(_IGNORED_COLOUR))
-    chunk(b"tEXt", f"Description\0Cross-entropy per pixel: {legend}".encode())
+    chunk(b"tEXt", f"Description\0{what} per pixel: {legend}".encode())
     compressor = zlib.compressobj(3)
     for box, part in pieces(losses):
         shades = np.sqrt(np.clip(part / (top or 1), 0, 1)) * (_LEVELS - 1) + 0.5
@@ -56,4 +53,7 @@ def write(losses: Array, to: Destination) -> None:
     chunk(b"IDAT", compressor.flush())
     chunk(b"IEND", b"")
     images = prod(losses.shape[:-2])
-    note(f"The map shows {counted(images, 'image')}{', top to bottom' * (images > 1)}: {legend}.")
+    note(
+        "map-legend",
+        f"The map shows {counted(images, 'image')}{', top to bottom' * (images > 1)}: {legend}.",
+    )

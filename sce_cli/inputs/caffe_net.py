@@ -1,36 +1,42 @@
 """The settings that a Caffe net gives its loss."""
 
-from typing import Any, NamedTuple
+import difflib
+from typing import Any
 
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, listed, note, quoted, shape_text, warn
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note, warn
+from sce_cli.base.words import listed, quoted, shape_text
+from sce_cli.problem.settings import Layer
 from sce_cli.readers import prototxt
 
 _SOFTMAX, _SOFTMAX_LOSS, _MULTINOMIAL = "Softmax", "SoftmaxWithLoss", "MultinomialLogisticLoss"
+_SIGMOID_LOSS = "SigmoidCrossEntropyLoss"
 _NEW_TYPES = {
+    "SIGMOID_CROSS_ENTROPY_LOSS": _SIGMOID_LOSS,
     "SOFTMAX": _SOFTMAX,
     "SOFTMAX_LOSS": _SOFTMAX_LOSS,
     "MULTINOMIAL_LOGISTIC_LOSS": _MULTINOMIAL,
 }
+# The fields of a loss layer that are used, or that cannot change its number.
+_KNOWN_FIELDS = (
+    *("name", "type", "bottom", "top", "loss_weight", "loss_param", "softmax_param", "phase"),
+    *("loss_param.ignore_label", "loss_param.normalization", "loss_param.normalize"),
+    *("softmax_param.axis", "softmax_param.engine", "propagate_down"),
+)
+_HARMLESS_GROUPS = ("include", "exclude", "param", "blobs_lr", "weight_decay")
 
 
-class LayerSettings(NamedTuple):
-    kind: str
-    axis: int
-    shape: tuple[int, ...] | None
-    ignore_labels: tuple[int, ...] = ()
-    normalization: str = "valid"
-    loss_weight: float = 1.0
-
-
-def find_layer(path: str, wanted: str | None, softmax_only: bool) -> LayerSettings:
-    net = prototxt.read(path)
+def find_layer(path: str, wanted: str | None, *, softmax_only: bool, binary: bool) -> Layer:
+    net, fields = prototxt.read(path)
     if net.layer and net.layers:
         raise InputError(f"{path} mixes 'layer' and 'layers', as Caffe forbids. Use one of them.")
     layers = list(net.layer or net.layers)
-    usable = [_SOFTMAX_LOSS, _MULTINOMIAL]
+    usable = [_SIGMOID_LOSS] if binary else [_SOFTMAX_LOSS, _MULTINOMIAL]
     if softmax_only and (wanted or not any(_type(layer) in usable for layer in layers)):
         usable.append(_SOFTMAX)
+    if not binary and (wanted or not any(_type(layer) in usable for layer in layers)):
+        usable.append(_SIGMOID_LOSS)
     choices = [layer for layer in layers if _type(layer) in usable]
     matches = [layer for layer in choices if wanted in (None, layer.name, _name_in_phase(layer))]
     if not matches:
@@ -46,45 +52,50 @@ def find_layer(path: str, wanted: str | None, softmax_only: bool) -> LayerSettin
         raise InputError(f"{path} has several loss layers: {names}. Choose one with --layer NAME.")
     settings = found.pop()[1]
     _describe(layers, matches[0], settings, path)
+    for layer, own_fields in zip(layers, fields, strict=False):
+        if any(layer is match for match in matches):
+            _warn_of_skipped(own_fields, path)
     return settings
 
 
 def _type(layer: Any) -> str:
-    if isinstance(layer.type, str):
-        return layer.type
-    old = prototxt.OLD_TYPES[layer.type]
-    return _NEW_TYPES.get(old, old)
+    return str(_NEW_TYPES.get(layer.type, layer.type))
 
 
 def _name_in_phase(layer: Any) -> str:
-    return ":".join([layer.name, *(prototxt.PHASES[rule.phase] for rule in layer.include)])
+    phases = [rule.phase for rule in layer.include]
+    if excluded := {rule.phase for rule in layer.exclude if rule.HasField("phase")}:
+        phases = sorted({0, 1} - excluded)
+    return ":".join([layer.name, *(prototxt.PHASES[phase] for phase in phases)])
 
 
 def _producers(layers: list[Any], consumer: Any) -> list[Any]:
     """The layers that last wrote the consumer's scores: one, or one for each phase."""
     earlier = layers[: next(index for index, layer in enumerate(layers) if layer is consumer)]
     found = [layer for layer in earlier if consumer.bottom and consumer.bottom[0] in layer.top]
-    return found if found and found[-1].include else found[-1:]
+    return found if found and (found[-1].include or found[-1].exclude) else found[-1:]
 
 
 def _softmax_before(layers: list[Any], consumer: Any) -> Any:
     return next((one for one in _producers(layers, consumer) if _type(one) == _SOFTMAX), None)
 
 
-def _settings(net: Any, layers: list[Any], layer: Any, path: str) -> LayerSettings:
+def _settings(net: Any, layers: list[Any], layer: Any, path: str) -> Layer:
     softmax = _softmax_before(layers, layer)
     shape = _input_shape(net, layers, softmax or layer)
     if shape:
         limits.check_shape(shape, f"The input of {path}")
     weight = layer.loss_weight[0] if layer.loss_weight else 1.0
     if _type(layer) == _MULTINOMIAL:
-        return LayerSettings("probabilities", _axis(softmax), shape, loss_weight=weight)
+        return Layer("probabilities", _axis(softmax), shape, loss_weight=weight)
     param = layer.loss_param
-    normalization = "batch-size" if param.HasField("normalize") and not param.normalize else "valid"
+    binary = _type(layer) == _SIGMOID_LOSS
+    by_count = param.normalize if param.HasField("normalize") else not binary
+    normalization = "valid" if by_count else "batch-size"
     if param.HasField("normalization"):
         normalization = prototxt.NORMALIZATIONS[param.normalization].lower().replace("_", "-")
     ignored = (param.ignore_label,) if param.HasField("ignore_label") else ()
-    return LayerSettings("logits", _axis(layer), shape, ignored, normalization, weight)
+    return Layer("logits", _axis(layer), shape, ignored, normalization, weight, binary)
 
 
 def _axis(layer: Any) -> int:
@@ -107,8 +118,8 @@ def _input_shape(net: Any, layers: list[Any], consumer: Any) -> tuple[int, ...] 
     return shapes.pop() or None if len(shapes) == 1 else None
 
 
-def _describe(layers: list[Any], layer: Any, settings: LayerSettings, path: str) -> None:
-    parts = [f"axis {settings.axis}"]
+def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None:
+    parts = ["--binary" if settings.binary else f"axis {settings.axis}"]
     if _type(layer) != _SOFTMAX:
         parts += [
             f"ignore_label {listed(settings.ignore_labels) or 'none'}",
@@ -117,15 +128,43 @@ def _describe(layers: list[Any], layer: Any, settings: LayerSettings, path: str)
         ]
     if settings.shape:
         parts.append(f"input {shape_text(settings.shape)}")
-    note(f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.")
+    note(
+        "prototxt",
+        f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.",
+    )
     if layer.bottom[2:]:
         warn(
-            f"The layer's extra bottom {quoted(layer.bottom[2])} is not used; see --sample-weights."
+            "skipped-field",
+            f"The layer's extra bottom {quoted(layer.bottom[2])} is not used; see "
+            "--sample-weights.",
         )
     if _type(layer) == _MULTINOMIAL and layer.HasField("loss_param"):
-        warn(f"{_MULTINOMIAL} takes no notice of its loss_param, in Caffe or here.")
+        warn(
+            "skipped-field", f"{_MULTINOMIAL} takes no notice of its loss_param, in Caffe or here."
+        )
     if _type(layer) == _SOFTMAX_LOSS and _softmax_before(layers, layer):
         warn(
+            "softmax-twice",
             f"This net feeds a Softmax into {_SOFTMAX_LOSS}, which takes the softmax twice. "
-            "The values given here are taken as that second layer's input."
+            "The values given here are taken as that second layer's input.",
         )
+
+
+def _warn_of_skipped(fields: list[str], path: str) -> None:
+    """A misspelt field, or a fork's own, would change the loss unseen."""
+    unknown = [
+        f for f in fields if f not in _KNOWN_FIELDS and f.split(".")[0] not in _HARMLESS_GROUPS
+    ]
+    for field in dict.fromkeys(unknown):
+        if field.rpartition(".")[0] not in unknown:
+            moved = [
+                known for known in _KNOWN_FIELDS if known.endswith("." + field.rpartition(".")[2])
+            ]
+            meant = moved or difflib.get_close_matches(field, _KNOWN_FIELDS, n=1, cutoff=0.85)
+            guess = (
+                f"Should it be {meant[0]}?" if meant else "Caffe's own loss has no such setting."
+            )
+            warn(
+                "skipped-field",
+                f"The loss layer of {path} has a field {field}, which is skipped. {guess}",
+            )

@@ -1,27 +1,37 @@
 """Finding the classes of the logits by their names."""
 
-import os.path
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.base.messages import InputError, listed, note, quoted
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note, warn
+from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.picked import Picked
-from sce_cli.problem.data import Data
+from sce_cli.problem.data import Data, Names
 from sce_cli.readers import cells
+
+MANY_ROWS_PER_CLASS = 10
 
 
 class _Classes:
     """Finds a class by its name: as written, else in any letter case, else without a prefix."""
 
     def __init__(self, class_names: Sequence[str]) -> None:
-        self.exact = self._unique(class_names)
-        self.loose = self._unique([name.casefold() for name in _without_prefix(class_names)])
-        self.loose |= self._unique([name.casefold() for name in class_names])
+        self.names, self.exact = class_names, self._unique(class_names)
+
+    @cached_property
+    def loose(self) -> dict[str, int]:
+        spellings = (_without_prefix(self.names), self.names)
+        return {k: v for s in spellings for k, v in self._unique([n.casefold() for n in s]).items()}
 
     @staticmethod
     def _unique(class_names: Sequence[str]) -> dict[str, int]:
@@ -30,13 +40,36 @@ class _Classes:
 
     def find(self, name: str) -> int | None:
         name = unicodedata.normalize("NFC", name.strip())
-        return self.exact.get(name, self.loose.get(name.casefold()))
+        return self.exact[name] if name in self.exact else self.loose.get(name.casefold())
 
 
 def _without_prefix(class_names: Sequence[str]) -> list[str]:
-    """prob_cat, prob_dog: cat, dog."""
-    prefix = os.path.commonprefix(list(class_names))  # noqa: RUF071 (these are not paths)
-    return [name[prefix.rfind("_") + 1 :] for name in class_names]
+    """cat and dog, for prob_cat and prob_dog, P(cat) and P(dog), or cat_logit and dog_logit."""
+    words = [re.split(r"(?<=[_ .:/(\[-])|(?=[_ )\]])", name) for name in class_names]
+    for end in (0, -1):
+        while words[1:] and all(each[1:] and each[end] == words[0][end] for each in words):
+            words = [each[1:] if end == 0 else each[:-1] for each in words]
+    return ["".join(each).strip("_ ") for each in words]
+
+
+def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
+    """The logits, with the names by which labels may call their classes."""
+    if given is None:
+        return logits
+    own = logits.class_names
+    if own != given.words and sorted(own) == sorted(given.words) and not binary:
+        raise InputError(
+            f"{given.source} lists the classes as {listed(given.words)}, but {logits.source} as "
+            f"{listed(own)}. Put them in one order, or leave --names out."
+        )
+    return replace(logits, class_names=given.words)
+
+
+def as_words(values: NDArray[Any]) -> list[str]:
+    return [
+        str(item).removesuffix(".0" if type(item) is float else "")
+        for item in values.ravel().tolist()
+    ]
 
 
 def are_class_names(words: Sequence[str], class_names: Sequence[str]) -> bool:
@@ -52,9 +85,20 @@ def in_class_order(data: Data, logits: Data) -> Data:
     for spelling in (data.class_names, _without_prefix(data.class_names)):
         found = [index for name in spelling if (index := classes.find(name)) is not None]
         if len(set(found)) == len(spelling):
-            return replace(data, values=in_memory(data.values)[..., np.argsort(found)])
-    note(f"{data.source} and {logits.source} name their columns differently; pairing in order.")
+            return replace(
+                data,
+                values=in_memory(data.values)[..., np.argsort(found)],
+                class_names=logits.class_names,
+            )
+    note(
+        "paired-in-order",
+        f"{data.source} and {logits.source} name their columns differently; pairing in order.",
+    )
     return data
+
+
+def as_labels(words: Data, logits: Data) -> Data:
+    return replace(as_numbers(words, logits), were_names=True)
 
 
 def as_numbers(data: Data, logits: Data | None = None) -> Data:
@@ -73,7 +117,7 @@ def as_numbers(data: Data, logits: Data | None = None) -> Data:
             )
             raise InputError(f"{data.source} holds {quoted(word)} at {place}, {_expected(logits)}")
         number_of[word] = float(word) if number is None else number
-    values = np.array([number_of[word] for word in words], np.float64)
+    values = np.fromiter(map(number_of.__getitem__, words), np.float64, len(words))
     return replace(data, values=values.reshape(data.values.shape))
 
 
@@ -84,7 +128,7 @@ def _expected(logits: Data | None) -> str:
         return f"which is not one of the classes of {logits.source}: {listed(logits.class_names)}."
     return (
         f"which is no class index, and {logits.source} does not name its classes. "
-        "Give indices from 0, or logits with a header."
+        "Give indices from 0, or the classes' names with --names."
     )
 
 
@@ -103,10 +147,13 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data
             f"The classes of {logits.source} are named {listed(class_names)}, so --ignore-label "
             "could mean a name or an index. Mark ignored rows with -1 instead."
         )
-    note(f"Taking the labels as the column names of {logits.source}: {listed(class_names)}.")
+    note(
+        "labels-as-names",
+        f"Taking the labels as the column names of {logits.source}: {listed(class_names)}.",
+    )
     order = np.argsort(numbers)
     indices = order[np.searchsorted(numbers[order], np.where(kept, values, numbers[0]))]
-    return replace(labels, values=np.where(kept, indices, values))
+    return replace(labels, values=np.where(kept, indices, values), were_names=True)
 
 
 def by_class(weights: Picked, logits: Data) -> Data:
@@ -127,7 +174,10 @@ def by_class(weights: Picked, logits: Data) -> Data:
                 f"{logits.source} are {listed(logits.class_names) or 'numbered from 0'}."
             )
     if weights.keys:
-        note(f"{logits.source} does not name its classes, so {data.source} is taken in order.")
+        note(
+            "paired-in-order",
+            f"{logits.source} does not name its classes, so {data.source} is taken in order.",
+        )
     return in_class_order(data, logits)
 
 
@@ -138,4 +188,22 @@ def check_same_order(partner: Picked, logits: Data) -> None:
         raise InputError(
             f"{partner.data.source} lists the classes as {listed(own)}, but {logits.source} as "
             f"{listed(theirs)}. Put them in one order, or give the labels as names."
+        )
+
+
+def doubt_unlabelled(labels: Data, logits: Data, first_label: int) -> None:
+    """Among many rows, a column that is never the label may be a feature."""
+    count, shape = len(logits.class_names), labels.values.shape
+    if len(shape) > 1 or not 2 < count <= shape[0] / MANY_ROWS_PER_CLASS:
+        return
+    seen = np.isin(
+        np.arange(count) + (0 if labels.were_names else first_label), in_memory(labels.values)
+    )
+    if unseen := [
+        quoted(name) for name, is_seen in zip(logits.class_names, seen, strict=True) if not is_seen
+    ]:
+        warn(
+            "doubtful-column",
+            f"In {logits.source}, column {listed(unseen)} is never the label in {shape[0]:,} rows, "
+            f"and is taken as a class. If it is none, pick the classes: {logits.source}:a,b,c.",
         )

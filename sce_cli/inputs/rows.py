@@ -2,10 +2,13 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.base.messages import InputError, counted, listed, note, quoted
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.base.words import counted, listed, quoted
 from sce_cli.inputs.picked import INDEX, Picked
 from sce_cli.problem.data import Data
 from sce_cli.readers import names
@@ -16,7 +19,7 @@ def joined(partner: Picked, logits: Picked) -> Data:
     data = partner.data
     shared = [key for key in logits.keys if key in partner.keys and key != INDEX]
     shared = sorted(
-        (key for key in shared if not names.is_label(key)),
+        (key for key in shared if not names.is_label(key) and not names.is_prediction(key)),
         key=lambda name: (name != "id", not names.is_id(name)),
     )
     if not shared:
@@ -41,10 +44,19 @@ def joined(partner: Picked, logits: Picked) -> Data:
         )
     spare = len(given) - len(wanted)
     left_over = f"; {counted(spare, 'row')} left over" if spare else ""
-    note(f"Joining {data.source} to {logits.data.source} on {key}{left_over}.")
+    note("joined", f"Joining {data.source} to {logits.data.source} on {key}{left_over}.")
     rows = [row_of[name] for name in wanted]
     lines = [data.lines[row] for row in rows] if data.lines else []
     return replace(data, values=in_memory(data.values)[rows], lines=lines)
+
+
+def ids_of(logits: Picked) -> Callable[[], Sequence[str]] | None:
+    """What names the rows: an id, else a column of text, else the index."""
+    keys = [key for key in logits.keys if not (names.is_label(key) or names.is_prediction(key))]
+    keys.sort(
+        key=lambda key: (key != "id", not names.is_id(key), not names.is_text(key), key == INDEX)
+    )
+    return logits.keys[keys[0]] if keys else None
 
 
 def _ids(side: Picked, key: str) -> list[str]:

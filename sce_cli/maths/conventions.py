@@ -1,5 +1,6 @@
 """What each framework means by "the loss", as rows of data. See docs/frameworks.md."""
 
+import math
 from typing import NamedTuple
 
 KINDS = ("logits", "probabilities", "log-probabilities")
@@ -7,7 +8,7 @@ NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
 UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 BASES = tuple(LOGARITHMS)
-PER = ("sample", "position", "class")
+PER = ("sample", "position", "class", "file")
 
 FLT_MIN = 2.0**-126
 _EPSILON_BY_ITEM_SIZE = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
@@ -19,6 +20,7 @@ class Clip(NamedTuple):
     floor: float | None  # None: the machine epsilon of the input's type
     also_from_above: bool = False
     renormalizes: bool = False  # after the clip for indices, before it for soft targets
+    before_complement: bool = False  # a binary p is clipped in its own type, then 1 - p is taken
 
     def bounds(self, float_size: int) -> tuple[float, float]:
         floor = self.floor or _EPSILON_BY_ITEM_SIZE.get(float_size, 2.0**-52)
@@ -26,6 +28,8 @@ class Clip(NamedTuple):
 
 
 class Convention(NamedTuple):
+    """One framework's defaults."""
+
     title: str
     axis: int | None = None
     kind: str = "logits"
@@ -58,6 +62,15 @@ CONVENTIONS = {
         axis=-1,
         kind="probabilities",
         probability_clip=Clip(None, also_from_above=True),
+    ),
+}
+
+# Where a framework's binary loss differs from its softmax loss.
+BINARY_CONVENTIONS = CONVENTIONS | {
+    "caffe": Convention("Caffe", None, "logits", (), "batch-size", "batch-size", 0.0),
+    "torch": _BY_COUNT._replace(title="PyTorch", probability_clip=Clip(math.exp(-100))),
+    "keras": CONVENTIONS["keras"]._replace(
+        probability_clip=Clip(1e-7, also_from_above=True, before_complement=True)
     ),
 }
 

@@ -4,6 +4,7 @@ A row that has no softmax (NaN, +inf or only -inf) gives NaN; callers decide wha
 """
 
 from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+# float32 or float64 in C order: outer × classes × inner. Its positions are outer × inner.
+Slab = NDArray[Any]
 
 SUM_TOLERANCE = 0.02 + 1e-6  # two typed decimals, and float32's rounding of them
-_FEW_CLASSES = 64
-_SMALLEST_SAFE = 1e-290  # well clear of the subnormal numbers, which lack digits
+ROUNDING = 1.001e-4  # by which a probability may miss [0, 1], or its logarithm pass 0
+FEW_CLASSES = 64
 
 _non_finite_allowed = np.errstate(all="ignore")
 
@@ -25,9 +28,27 @@ def as_rows(values: NDArray[Any], axis: int) -> Floats:
     """Copy to positions × classes. Few classes go first in memory, where they reduce quickly."""
     classes = values.shape[axis]
     others = [other for other in range(values.ndim) if other != axis]
-    if classes > _FEW_CLASSES:
+    if classes > FEW_CLASSES:
         return values.transpose(*others, axis).astype(np.float64, order="C").reshape(-1, classes)
     return values.transpose(axis, *others).astype(np.float64, order="C").reshape(classes, -1).T
+
+
+def as_slab(values: NDArray[Any], axis: int) -> Slab:
+    """Arrange for the kernel, without a copy where the values already lie so."""
+    dtype = np.float32 if values.dtype.kind == "f" and values.itemsize <= 4 else np.float64
+    classes, inner = values.shape[axis], prod(values.shape[axis + 1 :])
+    classes_last = values.transpose(*range(axis), *range(axis + 1, values.ndim), axis)
+    if inner < 16 or classes_last.flags.c_contiguous:
+        values, inner = classes_last, 1
+    return np.require(values, dtype, ["C", "ALIGNED"]).reshape(-1, classes, inner)
+
+
+def pick_in_slab(slab: Slab, classes: Ints) -> Floats:
+    """The value of one class at each position."""
+    outer, count, inner = slab.shape
+    cells = classes.reshape(outer, inner) * inner + _counting(inner)
+    cells += _counting(outer)[:, None] * (count * inner)
+    return np.asarray(slab.ravel().take(cells.ravel()), np.float64)
 
 
 def from_rows(rows: Floats, shape: tuple[int, ...], axis: int) -> Floats:
@@ -35,7 +56,7 @@ def from_rows(rows: Floats, shape: tuple[int, ...], axis: int) -> Floats:
     return np.moveaxis(rows.reshape(*shape[:axis], *shape[axis + 1 :], -1), -1, axis)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _counting(count: int) -> Ints:
     return np.arange(count)
 
@@ -55,97 +76,39 @@ def pick(rows: Floats, classes: Ints) -> Floats:
     return rows.ravel("C" if rows.flags.c_contiguous else "F").take(_cells(rows, classes))
 
 
-def _put(rows: Floats, classes: Ints, values: Floats | float) -> None:
+def put(rows: Floats, classes: Ints, values: Floats | float) -> None:
     rows.ravel("K")[_cells(rows, classes)] = values
 
 
-def top_classes(rows: Floats) -> Ints:
-    """The largest class of each row; a tie goes to the first."""
-    classes = rows.shape[1]
-    if classes > _FEW_CLASSES:
-        return np.asarray(rows.argmax(axis=1))
-    # argmax is slow along a strided axis; comparing bytes is not.
-    at_top = (rows == rows.max(axis=1, keepdims=True)).view(np.uint8)
-    at_top *= np.arange(classes - 1, -1, -1, dtype=np.uint8)
-    top: Ints = (classes - 1 - at_top.max(axis=1)).astype(np.intp)
-    return top
-
-
 @_non_finite_allowed
-def cooled(logits: Floats, temperature: float) -> Floats:
-    """Logits / T, up to a constant a row. Subtracting first keeps a large offset's digits."""
-    if temperature == 1:
-        return logits
-    scaled: Floats = (logits - logits.max(axis=1, keepdims=True)) / temperature
-    return scaled
+def scale_by_temperature(logits: NDArray[Any], temperature: float) -> Floats:
+    """Logits / T along axis 1, up to a constant. Subtracting first keeps an offset's digits."""
+    gaps: Floats = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float64)
+    gaps /= temperature
+    return gaps
 
 
 class Softmax(NamedTuple):
-    """A row's maximum and sum, found once for probabilities, logarithms and gradient."""
+    """What a row's probabilities, their logarithms and the gradient are all made from."""
 
-    gaps: Floats  # logits minus their maximum
-    exponentials: Floats  # exp(gaps)
-    top: Ints
-    rest: Floats  # the sum of exponentials without the top class's own 1
-
-    @_non_finite_allowed
-    def probabilities(self) -> Floats:
-        return self.exponentials / (1 + self.rest[:, None])
-
-    @_non_finite_allowed
-    def log_probabilities(self) -> Floats:
-        """log1p keeps what ln(1 + rest) would round away: [40, 0] gives -4.2e-18, not 0."""
-        return self.gaps - np.log1p(self.rest)[:, None]
-
-    @_non_finite_allowed
-    def gradient(self, targets: Floats) -> Floats:
-        """The derivative of -sum(targets * ln p) by the logits: p * sum(targets) - targets."""
-        on_top = pick(targets, self.top)
-        elsewhere = targets.copy("K")
-        _put(elsewhere, self.top, 0.0)
-        off_top = elsewhere.sum(axis=1)
-        slopes: Floats = self.exponentials * ((on_top + off_top) / (1 + self.rest))[:, None]
-        slopes -= targets
-        # For the top class, p - 1 would cancel; the other classes' share does not.
-        _put(slopes, self.top, (off_top - on_top * self.rest) / (1 + self.rest))
-        return slopes
+    top: Ints  # the largest class; a tie goes to the first
+    peak: Floats  # its logit
+    rest: Floats  # the sum of exp(logit - peak) over the other classes
 
 
 @_non_finite_allowed
-def softmax(logits: Floats) -> Softmax:
-    top = top_classes(logits)
-    gaps = logits - pick(logits, top)[:, None]
-    exponentials = np.exp(gaps)
-    own = pick(exponentials, top)  # 1, or NaN where the maximum is not finite
-    _put(exponentials, top, own - 1)
-    rest = exponentials.sum(axis=1)
-    _put(exponentials, top, own)
-    return Softmax(gaps, exponentials, top, rest)
-
-
-@_non_finite_allowed
-def label_losses(logits: Floats, labels: Ints) -> Floats:
-    """-ln p[label] = log1p(sum of the other classes' exp(z) / exp(z[label])), for each row.
-
-    Nothing is subtracted, so nothing cancels, and two passes over the logits are saved.
-    Rows whose exponentials leave float64's range go through `softmax` instead.
-    """
-    exponentials = np.exp(logits)
-    flat, cells = exponentials.ravel("K"), _cells(exponentials, labels)
-    own = flat.take(cells)
-    flat[cells] = 0.0
-    others = exponentials.sum(axis=1)
-    losses: Floats = others / own
-    np.log1p(losses, out=losses)
-    if not _in_range(own.min(), own.max(), others.min(), losses.max()):
-        redo = ~_in_range(own, own, others, losses)
-        losses[redo] = 0.0 - pick(softmax(logits[redo]).log_probabilities(), labels[redo])
-    return losses
-
-
-def _in_range(low_own: Any, high_own: Any, others: Any, losses: Any) -> Any:
-    large_enough = (low_own > _SMALLEST_SAFE) & (others > _SMALLEST_SAFE)
-    return large_enough & (high_own < np.inf) & (losses < np.inf)
+def gradient(exponentials: Floats, softmax: Softmax, targets: Floats) -> Floats:
+    """The derivative of -sum(targets * ln p) by the logits: p * sum(targets) - targets."""
+    top, _, rest = softmax
+    on_top = pick(targets, top)
+    elsewhere = targets.copy("K")
+    put(elsewhere, top, 0.0)
+    off_top = elsewhere.sum(axis=1)
+    slopes: Floats = exponentials * ((on_top + off_top) / (1 + rest))[:, None]
+    slopes -= targets
+    # For the top class, p - 1 would cancel; the other classes' share does not.
+    put(slopes, top, (off_top - on_top * rest) / (1 + rest))
+    return slopes
 
 
 @_non_finite_allowed
@@ -163,8 +126,8 @@ def cross_entropy(log_probabilities: Floats, targets: Floats) -> Floats:
 
 
 def one_hot(labels: Ints, classes: int) -> Floats:
-    rows = np.zeros((len(labels), classes), order="C" if classes > _FEW_CLASSES else "F")
-    _put(rows, labels, 1.0)
+    rows = np.zeros((len(labels), classes), order="C" if classes > FEW_CLASSES else "F")
+    put(rows, labels, 1.0)
     return rows
 
 

@@ -1,207 +1,102 @@
-"""Where the loss comes from: tallies by sample, position and class, in the user's unit."""
+"""Where a statistic comes from: which lists and maps an output needs."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
-from sce_cli.arrays import Array, Box, Shape
-from sce_cli.arrays.boxes import pieces
-from sce_cli.arrays.scratch import Assembly, scratch
-from sce_cli.engine.block import Block
+from sce_cli.arrays.boxes import squeezed
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import shape_text
+from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
-from sce_cli.metrics.evaluate import Blocks, Loss
-from sce_cli.problem.job import Job
+from sce_cli.metrics.heat import HeatMaps
+from sce_cli.metrics.listings import LISTINGS, Listing
+from sce_cli.metrics.rows import Statistic
+from sce_cli.problem.dataset import Dataset
 
 WORST = 5
+MOST_LISTED = 40  # a longer list becomes its worst rows, on a screen
 
 
-def largest(values: core.Floats, count: int, above: float = -np.inf) -> list[int]:
-    """The indices of the largest values, largest first; a tie goes to the first."""
-    rest, found = values.copy(), list[int]()
-    while len(found) < count and rest[index := int(rest.argmax())] > above:
-        found.append(index)
-        rest[index] = -np.inf
-    return found
+class Wanted(NamedTuple):
+    """What the output will show."""
+
+    form: str = "bare"  # or table, json, csv, npy, png
+    per: str | None = None
+    top: int | None = None
+    details: bool = False
+    steps: bool = False
+    width: int = 80  # of a table
 
 
-def hits(block: Block) -> core.Bools:
-    correct: core.Bools = block.predictions == block.targets.labels
-    return correct & block.targets.scored
+@dataclass(frozen=True)
+class Breakdown:
+    """`asked` is the list that the user asked for; `worst` holds a table's others, by their per."""
 
+    statistic: Statistic
+    files: tuple[str, ...]  # empty unless the input is a data set
+    source: str  # of the first logits
+    asked: Listing | None = None
+    worst: dict[str, Listing] = field(default_factory=dict)
+    heat: HeatMaps | None = None
+    wanted: Wanted = Wanted()
 
-class Hits:
-    def __init__(self) -> None:
-        self.count = 0
+    @classmethod
+    def plan(cls, dataset: Dataset, statistic: Statistic, wanted: Wanted) -> "Breakdown":
+        files, per = tuple(dataset.files) if dataset.is_many else (), wanted.per
+        if wanted.form == "png":
+            _check_drawable(dataset)
+            per = "position"
+        elif wanted.form in ("csv", "npy") or wanted.top or wanted.details:
+            per = per or "sample"
+        if wanted.form != "table":
+            asked = LISTINGS[per](statistic, wanted.top, wanted.details) if per else None
+            return cls(statistic, files, dataset.files[0], asked, wanted=wanted)
 
-    def measure(self, block: Block) -> int:
-        return int(np.count_nonzero(hits(block)))
-
-    def add(self, count: int) -> None:
-        self.count += count
-
-    def accuracy(self, loss: Loss) -> float:
-        return self.count / loss.divisor.scored if loss.divisor.scored else np.nan
-
-
-class PositionLosses:
-    def __init__(self, job: Job, ignored: float = 0.0) -> None:
-        self.shape, self.ignored = job.layout.positions, ignored
-        self._assembly = Assembly(scratch(self.shape), job.steps(), job.walked_axes())
-
-    def measure(self, block: Block) -> tuple[Box, core.Floats]:
-        losses = block.targets.masked(block.losses, self.ignored) / block.settings.nats_per_unit
-        return block.box, block.boxed(losses)
-
-    def add(self, measured: tuple[Box, core.Floats]) -> None:
-        self._assembly.put(*measured)
-
-    def array(self) -> Array:
-        return self._assembly.finish()
-
-    def blocks(self) -> Blocks:
-        return pieces(self.array())
-
-
-class Sample(NamedTuple):
-    number: int
-    loss: float
-    scored: int
-
-
-class SampleLosses:
-    def __init__(self, job: Job) -> None:
-        self.job, self.shape = job, (job.layout.samples,)
-        self._sums, self._counts = scratch(self.shape), scratch(self.shape)
-
-    def measure(self, block: Block) -> tuple[Box, core.Floats, core.Floats]:
-        samples = block.samples
-        rows, order, targets = samples.stop - samples.start, self.job.order, block.targets
-        sums = block.losses.reshape(rows, -1, order=order).sum(axis=1)
-        if targets.count == len(targets.scored):
-            return (samples,), sums, np.full(rows, float(targets.count // rows))
-        return (samples,), sums, targets.scored.reshape(rows, -1, order=order).sum(axis=1)
-
-    def add(self, measured: tuple[Box, core.Floats, core.Floats]) -> None:
-        box, sums, counts = measured
-        self._sums[box] += sums
-        self._counts[box] += counts
-
-    def with_counts(self) -> Iterator[tuple[Box, core.Floats, core.Floats]]:
-        for box, sums in pieces(self._sums):
-            counts = self._counts[box]
-            yield box, sums / self.job.settings.nats_per_unit / np.maximum(counts, 1), counts
-
-    def blocks(self) -> Blocks:
-        return ((box, means) for box, means, _ in self.with_counts())
-
-    def worst(self) -> list[Sample]:
-        found = [
-            Sample(box[0].start + row, float(means[row]), int(counts[row]))
-            for box, means, counts in self.with_counts()
-            for row in largest(means, WORST)
-        ]
-        return sorted(found, key=lambda sample: -sample.loss)[:WORST]
-
-
-class ClassLosses:
-    def __init__(self, job: Job) -> None:
-        self.shape = (job.layout.classes,)
-        self.counts, self.sums, self.hits = self._totals = np.zeros((3, job.layout.classes))
-
-    def measure(self, block: Block) -> core.Floats:
-        targets, losses = block.targets, block.losses / block.settings.nats_per_unit
-        amounts = (targets.scored, losses, hits(block))
-        return np.array([np.bincount(targets.labels, amount) for amount in amounts], np.float64)
-
-    def add(self, measured: core.Floats) -> None:
-        self._totals[:, : measured.shape[1]] += measured
-
-    @np.errstate(invalid="ignore")
-    def means(self) -> core.Floats:
-        means: core.Floats = self.sums / self.counts
-        return means
-
-    def blocks(self) -> Blocks:
-        return pieces(self.means())
-
-
-Listing = SampleLosses | PositionLosses | ClassLosses
-LISTINGS: dict[str, type[Listing]] = {
-    "sample": SampleLosses,
-    "position": PositionLosses,
-    "class": ClassLosses,
-}
-
-
-class Position(NamedTuple):
-    place: Shape
-    loss: float
-    label: int
-    label_probability: float
-    prediction: int
-    prediction_probability: float
-
-
-class WorstPositions:
-    def __init__(self) -> None:
-        self.found: list[Position] = []
-        self._bar = -np.inf  # set by earlier blocks only, so timing never changes the result
-
-    def measure(self, block: Block) -> list[Position]:
-        if block.losses.max() / block.settings.nats_per_unit <= self._bar:
-            return []
-        losses = block.targets.masked(block.losses, -np.inf) / block.settings.nats_per_unit
-        rows = largest(losses, WORST, self._bar)
-        if not rows:
-            return []
-        found = []
-        for row, chances in zip(rows, block.probabilities_of(rows), strict=True):
-            label, top = int(block.targets.labels[row]), int(block.values[row].argmax())
-            found.append(
-                Position(block.position(row), losses[row], label, chances[label], top, chances[top])
-            )
-        return found
-
-    def add(self, measured: list[Position]) -> None:
-        self.found = sorted(self.found + measured, key=lambda position: -position.loss)[:WORST]
-        if len(self.found) == WORST:
-            self._bar = self.found[-1].loss
-
-
-class HeatMaps:
-    """Each image's losses, averaged over a coarse grid of cells."""
-
-    def __init__(self, job: Job, grid: tuple[int, int]) -> None:
-        self.job, self.grid = job, grid
-        image = job.layout.sample_shape
-        self._cell_of = [np.arange(n) * cells // n for n, cells in zip(image, grid, strict=True)]
-        self._sums, self._counts = (scratch((job.layout.samples, *grid)) for _ in range(2))
-
-    def measure(self, block: Block) -> tuple[Box, core.Floats, core.Floats]:
-        rows, columns = (
-            cells[part] for cells, part in zip(self._cell_of, block.box[-2:], strict=True)
+        layout, size = dataset.first.layout, dataset.first.size
+        if per == "sample" and size == layout.samples and (wanted.top or wanted.details):
+            per = "position"
+        lengths = {"sample": layout.samples, "position": size, "file": len(files), "class": 0}
+        is_short = per in ("file", "class") or not files
+        asked = None
+        if per and (wanted.top or (is_short and lengths[per] <= MOST_LISTED)):
+            asked = LISTINGS[per](statistic, None if per == "class" else wanted.top, True)
+        others = ["file"] * (len(files) > 1 or per == "file") + ["sample"] * (
+            size > layout.samples > 1
         )
-        row_starts, column_starts = (
-            np.searchsorted(cells, np.arange(cells[0], cells[-1] + 1)) for cells in (rows, columns)
+        others = [*others, "position"] if not asked else ["position"] * (per == "class")
+        worst = {other: LISTINGS[other](statistic, WORST, True) for other in others}
+        heat = None
+        is_image = len(layout.sample_shape) == 2 and min(layout.sample_shape) > 1
+        if is_image and not (files or asked or wanted.steps) and per in (None, "position"):
+            heat = HeatMaps(statistic, layout, map_columns(wanted.width, layout.samples))
+        return cls(statistic, files, dataset.files[0], asked, worst, heat, wanted)
+
+    def metrics(self) -> list[Metric | None]:
+        return [self.asked, *self.worst.values(), self.heat]
+
+    def finish(self) -> "Breakdown":
+        for listing in filter(None, (self.asked, *self.worst.values())):
+            listing.finish()
+        return self
+
+    def maps(self) -> dict[int, core.Floats]:
+        """Of the worst samples, as many as fit side by side."""
+        if self.heat is None:
+            return {}
+        samples = self.worst["sample"].rows()["index"].tolist() if "sample" in self.worst else [0]
+        return {sample: self.heat.of(sample) for sample in samples[: 1 + (self.wanted.width >= 60)]}
+
+
+def map_columns(width: int, samples: int) -> int:
+    return min(76, (width - 3) // 2 if samples > 1 and width >= 60 else width)
+
+
+def _check_drawable(dataset: Dataset) -> None:
+    if dataset.is_many:
+        raise InputError("A PNG shows one file. Find the worst with --per file, and draw that one.")
+    positions = dataset.first.layout.positions
+    if len(positions) < 2 or len(squeezed(positions[:-2])) > 1:
+        raise InputError(
+            f"A PNG needs images or sequences, but the positions are {shape_text(positions)}. "
+            "Give the logits their shape with --shape N,C,H,W, or write CSV."
         )
-
-        def coarse(values: core.Floats) -> core.Floats:
-            images = block.boxed(values).reshape(-1, len(rows), len(columns))
-            return np.add.reduceat(np.add.reduceat(images, column_starts, 2), row_starts, 1)
-
-        box = (block.samples, slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1))
-        return box, coarse(block.losses), coarse(block.targets.scored.astype(np.float64))
-
-    def add(self, measured: tuple[Box, core.Floats, core.Floats]) -> None:
-        box, sums, counts = measured
-        self._sums[box] += sums
-        self._counts[box] += counts
-
-    def of(self, sample: int) -> core.Floats:
-        """Mean losses; NaN where most of a cell is ignored."""
-        box = (slice(sample, sample + 1), slice(0, self.grid[0]), slice(0, self.grid[1]))
-        sums, counts = self._sums[box][0], self._counts[box][0]
-        pixels = np.outer(*(np.bincount(cells) for cells in self._cell_of))
-        means = sums / self.job.settings.nats_per_unit / np.maximum(counts, 1)
-        return np.where(2 * counts >= pixels, means, np.nan)

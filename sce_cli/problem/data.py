@@ -1,17 +1,22 @@
 """The inputs, as the user gave them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sce_cli.arrays import Array
 
 
 @dataclass(frozen=True)
 class Data:
+    """One array, with what its file says about its rows and columns."""
+
     values: Array
-    source: str  # what messages call it
+    source: str  # what messages call it; for a file, an argument that names it
     class_names: tuple[str, ...] = ()
     lines: Sequence[int] = ()  # the line of the file that each row came from
+    ids: Callable[[], Sequence[str]] | None = None  # the rows' names, loaded when shown
+    were_names: bool = False  # labels that were class names, and are now indices from 0
 
     def place(self, index: Sequence[int]) -> str:
         text = f"index [{', '.join(str(int(part)) for part in index)}]"
@@ -20,9 +25,23 @@ class Data:
         return text
 
 
+class Names(NamedTuple):
+    """The class names of --names."""
+
+    words: tuple[str, ...]
+    source: str
+    is_vocabulary: bool = False
+
+
 @dataclass(frozen=True)
 class Inputs:
+    """All that belongs to one file of logits."""
+
     logits: Data
     labels: Data | None = None
     class_weights: Data | None = None
     sample_weights: Data | None = None
+    mask: Data | None = None
+    unused_mask: Data | None = None  # one that lies in a file, though no option names it
+    other: Data | None = None  # the logits B of `compare`
+    names: Names | None = None

@@ -13,11 +13,15 @@ from sce_cli.arrays.boxes import pieces, squeezed, without
 from sce_cli.arrays.reductions import sums_to_one
 from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, counted, listed, note, shape_text, warn
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note, warn
+from sce_cli.base.words import counted, listed, shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.faults import binary_model
 from sce_cli.problem.settings import Settings
+
+_BINARY = "If each value answers its own yes-or-no question, add --binary."
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Layout:
     is_vector: bool = False
     repeats_logits: bool = False
     repeats_labels: bool = False
-    soft: bool = False
+    soft: bool = False  # the labels are one-hot or soft targets, not indices
+    binary_shape: Shape | None = None  # under --binary: the values' own shape
 
     @property
     def classes(self) -> int:
@@ -54,11 +59,16 @@ class Layout:
 
     @property
     def user_shape(self) -> Shape:
-        return self.shape[1:] if self.is_vector else self.shape
+        return self.binary_shape or (self.shape[1:] if self.is_vector else self.shape)
 
     @property
-    def user_axis(self) -> int:
-        return 0 if self.is_vector else self.axis
+    def user_axis(self) -> int | None:
+        return None if self.binary_shape else 0 if self.is_vector else self.axis
+
+    @property
+    def batch_size(self) -> int:
+        """As Caffe counts it."""
+        return self.shape[0] if self.binary_shape else prod(self.shape[: self.axis])
 
     @property
     def label_shape(self) -> Shape:
@@ -71,8 +81,11 @@ def agree(first: Shape, second: Shape) -> bool:
     return prod(first) == prod(second) and (cuts <= other_cuts or other_cuts <= cuts)
 
 
-def settle(logits: Data, labels: Data | None, settings: Settings) -> Layout:
-    layout = _Rules(logits, settings).settle(labels)
+def infer_layout(
+    logits: Data, labels: Data | None, settings: Settings, known_axis: int | None = None
+) -> Layout:
+    """`known_axis` acts as --axis, where that is not given."""
+    layout = _Rules(logits, settings, known_axis).infer(labels)
     if layout.classes > limits.CLASSES:
         raise InputError(
             f"{logits.source} has {layout.classes:,} classes on axis {layout.user_axis}; the limit "
@@ -81,27 +94,30 @@ def settle(logits: Data, labels: Data | None, settings: Settings) -> Layout:
     if layout.repeats_logits:
         also = ", and so are its labels" if layout.repeats_labels else ""
         note(
+            "repeated",
             f"{logits.source} holds one sample, which is repeated over a batch of "
-            f"{layout.shape[0]:,}{also}."
+            f"{layout.shape[0]:,}{also}.",
         )
     if layout.classes == 1:
         warn(
+            "one-class",
             f"Axis {layout.user_axis} of {logits.source} ({shape_text(layout.user_shape)}) holds "
-            "one class, so every probability is 1 and every loss 0. Check --axis."
+            "one class, so every probability is 1 and every loss 0. Check --axis.",
         )
     return layout
 
 
 class _Rules:
-    def __init__(self, logits: Data, settings: Settings) -> None:
+    def __init__(self, logits: Data, settings: Settings, known_axis: int | None) -> None:
+        axis = known_axis if settings.options.axis is None else settings.options.axis
         self.logits, self.settings = logits, settings
         shape, self.repeats = self._wanted_shape()
         self.is_vector = len(shape) == 1
         self.shape = (1, *shape) if self.is_vector else shape
-        self.given_axis = self._counted_from_start(settings.axis, len(shape))
-        if settings.axis is not None and self.given_axis is None:
+        self.given_axis = self._counted_from_start(axis, len(shape))
+        if axis is not None and self.given_axis is None:
             raise InputError(
-                f"--axis {settings.axis} is out of range: {logits.source} is {shape_text(shape)}, "
+                f"--axis {axis} is out of range: {logits.source} is {shape_text(shape)}, "
                 f"so the axis must lie between {-len(shape)} and {len(shape) - 1}."
             )
         if self.repeats and self.given_axis == 0:
@@ -115,18 +131,24 @@ class _Rules:
         return axis % axes if axis is not None and -axes <= axis < axes else None
 
     def _wanted_shape(self) -> tuple[Shape, bool]:
-        own, wanted = self.logits.values.shape, self.settings.shape or self.settings.net_shape
+        own, given, layer = (
+            self.logits.values.shape,
+            self.settings.options.shape,
+            self.settings.layer,
+        )
+        wanted = tuple(given) if given else layer.shape if layer else None
         if wanted is None:
             return own, False
         if agree(own, wanted):
             return wanted, False
         if len(wanted) > 1 and agree(own, wanted[1:]):
             return wanted, True
-        if self.settings.shape:
+        if given:
             raise self._disagreement(wanted)
         note(
+            "net-shape",
             f"{self.logits.source} keeps its shape {shape_text(own)}, which does not agree with "
-            f"the net's input, {shape_text(wanted)}."
+            f"the net's input, {shape_text(wanted)}.",
         )
         return own, False
 
@@ -139,7 +161,7 @@ class _Rules:
             "or repeat one sample over a batch."
         )
 
-    def settle(self, labels: Data | None) -> Layout:
+    def infer(self, labels: Data | None) -> Layout:
         layout = self._without_labels() if labels is None else self._with_labels(labels)
         if self.is_vector and not layout.repeats_logits:
             return replace(layout, is_vector=True)
@@ -150,7 +172,10 @@ class _Rules:
             if axis is not None:
                 return Layout(self.shape, axis)
         if len(self.shape) >= 3:
-            note(f"Taking axis 1 of {shape_text(self.shape)} as the classes; --axis picks another.")
+            note(
+                "class-axis",
+                f"Taking axis 1 of {shape_text(self.shape)} as the classes; --axis picks another.",
+            )
         return Layout(self.shape, 1)
 
     def _with_labels(self, labels: Data) -> Layout:
@@ -200,9 +225,22 @@ class _Rules:
             )
         axis = 1 if 1 in fitting else fitting[0]
         if len(fitting) > 1 and len(shape) >= 3:
-            note(f"The labels fit axes {listed(fitting)} of {where}. Taking 1; --axis overrides.")
-        elif axis != 1 or self.usual_axis is not None:
-            note(f"Taking axis {axis} of {where} as the classes, since the labels fit it.")
+            note(
+                "class-axis",
+                f"The labels fit axes {listed(fitting)} of {where}. Taking 1; --axis overrides.",
+            )
+        elif self.usual_axis is not None:
+            note(
+                "framework-axis",
+                f"Taking axis {axis} of {where} as the classes, since the labels fit it. "
+                f"{self.settings.convention.title} itself would refuse these shapes: it takes axis "
+                f"{self.usual_axis}, so move the classes there before its loss.",
+            )
+        elif axis != 1:
+            note(
+                "class-axis",
+                f"Taking axis {axis} of {where} as the classes, since the labels fit it.",
+            )
         return axis
 
     def _indices(self, labels: Data, shape: Shape) -> Layout | None:
@@ -230,10 +268,10 @@ class _Rules:
             f"holds one-hot or soft targets, but they are not shares that sum to 1 along {where}"
         )
         if axis is None or not self.settings.imitates:
-            if shape[-1] == 1:
-                claim += ". If this is a binary model with one logit z a sample, pass [0, z]"
-            raise InputError(f"{claim}. Normalise them, or add --like to use them as they are.")
-        warn(f"{claim}. They are used as they are.")
+            raise InputError(
+                f"{claim}. {_BINARY} Else normalise them, or add --like to use them as they are."
+            )
+        warn("unnormalized-targets", f"{claim}. They are used as they are. {_BINARY}")
         return Layout(shape, axis, soft=True)
 
     def _over_a_batch(self, labels: Data) -> Layout | None:
@@ -271,8 +309,10 @@ class _Rules:
         advice = "Check that they belong together; --axis and --shape change the reading."
         if prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
-        elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
+        elif self.settings.options.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
             advice = "They are one token short, as if shifted already: give them unshifted."
+        elif len(given) >= 2 and len(self.shape) >= 3 and given[-2:] != positions[-2:]:
+            advice += " If the logits are images of another size, add --resize."
         elif (labels.lines or self.logits.lines) and (
             abs(prod(given) - prod(positions)) == 1 or given == (self.shape[0] + 1, *self.shape[1:])
         ):
@@ -292,8 +332,9 @@ def _are_answers(labels: Data, logits_source: str) -> bool:
     if np.isin(values, (0, 1)).all():
         if core.near_one(values.sum()):
             note(
+                "one-hot-target",
                 f"Reading {labels.source} as a one-hot target for class {values.argmax()}, "
-                f"with {logits_source} as one prediction."
+                f"with {logits_source} as one prediction.",
             )
         return False
     return bool((values == np.round(values)).all())

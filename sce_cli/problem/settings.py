@@ -1,28 +1,40 @@
-"""Everything that decides the number, checked and with a framework's defaults filled in."""
+"""The options, checked and with a framework's or a prototxt's defaults filled in."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, listed
-from sce_cli.maths.conventions import BASES, CONVENTIONS, EXACT, KINDS, NORMALIZATIONS, Convention
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed
+from sce_cli.maths.conventions import BINARY_CONVENTIONS, CONVENTIONS, EXACT, Convention
+from sce_cli.problem.options import DECLARED, Options, flag
+
+
+class Layer(NamedTuple):
+    """What a Caffe net's loss layer sets."""
+
+    kind: str
+    axis: int
+    shape: tuple[int, ...] | None  # acts as --shape, where the logits agree with it
+    ignore_labels: tuple[int, ...] = ()
+    normalization: str = "valid"
+    loss_weight: float = 1.0
+    binary: bool = False
 
 
 @dataclass(frozen=True)
 class Settings:
-    convention: Convention = EXACT
-    kind: str = "logits"
-    axis: int | None = None
-    shape: tuple[int, ...] | None = None
-    net_shape: tuple[int, ...] | None = None  # like `shape`, where the logits agree with it
-    ignore_labels: tuple[int, ...] = ()
-    normalization: str | None = None  # None: the convention's, which depends on the labels
-    label_smoothing: float = 0.0
-    loss_weight: float = 1.0
-    temperature: float = 1.0
-    base: str = "e"
-    shift: bool = False
+    """Options over a prototxt over a framework's defaults. `options` has those with no default."""
+
+    options: Options
+    layer: Layer | None
+    convention: Convention
+    kind: str
+    binary: bool
+    ignore_labels: tuple[int, ...]  # as the labels are stored
+    normalization: str | None  # None: the convention's, which depends on the labels
+    loss_weight: float
 
     @property
     def imitates(self) -> bool:
@@ -30,100 +42,71 @@ class Settings:
 
     @property
     def nats_per_unit(self) -> float:
-        return 1.0 if self.base == "e" else math.log(int(self.base))
+        return nats_per_unit(self.options.base)
+
+    def changed(self, **options: Any) -> "Settings":
+        return resolve(replace(self.options, **options), self.layer)
 
 
-def resolve(
-    *,
-    like: str | None = None,
-    from_: str | None = None,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    ignore_label: Sequence[int] = (),
-    normalization: str | None = None,
-    reduction: str | None = None,
-    label_smoothing: float = 0.0,
-    loss_weight: float | None = None,
-    temperature: float = 1.0,
-    base: str = "e",
-    shift: bool = False,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    softmax_only: bool = False,
-) -> Settings:
-    """Options, by their command-line names, over a prototxt, over a framework's defaults."""
-    _check_choice("--like", like, tuple(CONVENTIONS))
-    _check_choice("--from", from_, KINDS)
-    _check_choice("--normalization", normalization, NORMALIZATIONS)
-    _check_choice("--reduction", reduction, ("mean", "sum"))
-    _check_choice("--base", base, BASES)
-    if not 0 <= label_smoothing <= 1:
-        raise InputError(f"--label-smoothing must lie between 0 and 1, not {label_smoothing}.")
-    if not 0 < temperature < math.inf:
-        raise InputError(f"--temperature must be finite and above 0, not {temperature}.")
-    if reduction and normalization and (reduction == "sum") != (normalization == "none"):
-        raise InputError(
-            f"--reduction {reduction} contradicts --normalization {normalization}. Give only one."
-        )
-    if any(abs(label) >= 2**63 for label in ignore_label):
-        raise InputError("--ignore-label must fit in 64 bits, as labels do.")
-    if shape is not None:
-        limits.check_shape(shape, "--shape")
+def nats_per_unit(base: str) -> float:
+    return 1.0 if base == "e" else math.log(int(base))
 
-    defaults = _defaults(like, prototxt, layer, softmax_only)
-    if reduction == "sum":
-        normalization = "none"
-    elif not normalization and (reduction, defaults.normalization) != ("mean", "none"):
-        normalization = defaults.normalization
-    kind = from_ or ("logits" if softmax_only else defaults.kind)
-    if temperature != 1 and kind != "logits":
-        raise InputError(
-            f"--temperature divides logits, but the values are {kind}. "
-            "Leave it out, or give logits with --from logits."
-        )
-    loss_weight = defaults.loss_weight if loss_weight is None else loss_weight
+
+def resolve(options: Options, layer: Layer | None = None) -> Settings:
+    check(options)
+    binary = options.binary or bool(layer and layer.binary)
+    if binary and options.axis is not None:
+        raise InputError("With --binary every value is a position, so there is no --axis to name.")
+    like = "caffe" if layer else options.like
+    convention = (BINARY_CONVENTIONS if binary else CONVENTIONS)[like] if like else EXACT
+    defaults = layer or convention
+    normalization = "none" if options.reduction == "sum" else options.normalization
+    if layer and not normalization and (options.reduction, layer.normalization) != ("mean", "none"):
+        normalization = layer.normalization
+    loss_weight = options.loss_weight
+    if loss_weight is None:
+        loss_weight = layer.loss_weight if layer else 1.0
     if not math.isfinite(loss_weight):
         raise InputError(f"--loss-weight must be finite, not {loss_weight}.")
     return Settings(
-        convention=defaults.convention,
-        kind=kind,
-        axis=axis,
-        shape=None if shape is None else tuple(shape),
-        net_shape=defaults.net_shape,
-        ignore_labels=tuple(ignore_label) or defaults.ignore_labels,
-        normalization=normalization,
-        label_smoothing=label_smoothing,
-        loss_weight=loss_weight,
-        temperature=temperature,
-        base=base,
-        shift=shift,
+        options,
+        layer,
+        convention._replace(axis=layer.axis) if layer else convention,
+        options.from_ or defaults.kind,
+        binary,
+        tuple(options.ignore_label) or defaults.ignore_labels,
+        normalization,
+        loss_weight,
     )
 
 
-def _defaults(
-    like: str | None, prototxt: str | None, layer: str | None, softmax_only: bool
-) -> Settings:
-    if prototxt is None:
-        if layer is not None:
-            raise InputError("--layer names a layer of a net, so it needs --prototxt FILE.")
-        convention = CONVENTIONS[like] if like else EXACT
-        return Settings(convention, convention.kind, ignore_labels=convention.ignore_labels)
-    if like not in (None, "caffe"):
-        raise InputError(f"--prototxt means --like caffe, so it contradicts --like {like}.")
-
-    from sce_cli.inputs.caffe_net import find_layer
-
-    found = find_layer(prototxt, layer, softmax_only)
-    return Settings(
-        CONVENTIONS["caffe"]._replace(axis=found.axis),
-        found.kind,
-        net_shape=found.shape,
-        ignore_labels=found.ignore_labels,
-        normalization=found.normalization,
-        loss_weight=found.loss_weight,
+def check(options: Options) -> None:
+    for name, declared in DECLARED.items():
+        value = getattr(options, name)
+        if isinstance(declared.type, tuple) and value not in (None, *declared.type):
+            raise InputError(f"{flag(name)} must be one of {listed(declared.type)}, not {value!r}.")
+    smoothing, reduction, divisor = (
+        options.label_smoothing,
+        options.reduction,
+        options.normalization,
     )
-
-
-def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option} must be one of {listed(choices)}, not {value!r}.")
+    if not 0 <= smoothing <= 1:
+        raise InputError(f"--label-smoothing must lie between 0 and 1, not {smoothing}.")
+    if not 0 < options.temperature < math.inf:
+        raise InputError(f"--temperature must be finite and above 0, not {options.temperature}.")
+    if reduction and divisor and (reduction == "sum") != (divisor == "none"):
+        raise InputError(
+            f"--reduction {reduction} contradicts --normalization {divisor}. Give only one."
+        )
+    if any(abs(label) >= 2**63 for label in options.ignore_label):
+        raise InputError("--ignore-label must fit in 64 bits, as labels do.")
+    if abs(options.first_label) >= 2**31:
+        raise InputError("--first-label must fit in 32 bits. It is usually 0 or 1.")
+    if options.shape is not None:
+        limits.check_shape(options.shape, "--shape")
+    if options.align_corners and not options.resize:
+        raise InputError("--align-corners says how to resize, so it needs --resize.")
+    if options.layer is not None and options.prototxt is None:
+        raise InputError("--layer names a layer of a net, so it needs --prototxt FILE.")
+    if options.prototxt is not None and options.like not in (None, "caffe"):
+        raise InputError(f"--prototxt means --like caffe, so it contradicts --like {options.like}.")

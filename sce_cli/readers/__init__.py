@@ -1,33 +1,45 @@
-"""Bytes to arrays. The content decides the format."""
+"""Bytes to arrays or a table. The content decides the format, through the table below."""
 
 import os
 import stat
 import sys
-from typing import IO
+from importlib import import_module
+from typing import IO, NamedTuple
 
 from sce_cli.arrays.files import File, Pipe, read_available
 from sce_cli.arrays.scratch import ScratchFile
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, unreadable
-from sce_cli.readers import npy, png, pytorch, safetensors
-from sce_cli.readers.contents import Arrays, Hints, Table
+from sce_cli.base.errors import InputError, unreadable
+from sce_cli.readers.cells import not_text
+from sce_cli.readers.contents import Contents, Hints
 
-_SPREADSHEET = (
-    "a spreadsheet. Save it as 'CSV UTF-8', or convert it: "
-    "pandas.read_excel(PATH).to_csv('table.csv', index=False)"
+
+class Format(NamedTuple):
+    """`module`, which is imported only when needed, has `read(file, hints)`."""
+
+    module: str
+    magic: bytes | tuple[bytes, ...]
+    offset: int = 0
+    streams: bool = False  # else a pipe is first copied to a temporary file
+
+
+FORMATS = (
+    Format("npy", b"\x93NUMPY", streams=True),
+    Format("gzipped", b"\x1f\x8b", streams=True),
+    Format("zipped", b"PK\x03\x04"),  # npz, PyTorch, xlsx and ods
+    Format("png", b"\x89PNG\r\n\x1a\n"),
+    Format("pytorch", b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"),
+    Format("safetensors", b"\0{", offset=7),
+    Format("hdf5", b"\x89HDF"),
+    Format("arrow", (b"PAR1\x15", b"ARROW1\0", b"FEA1\0", b"\xff\xff\xff\xff")),
+    Format("spreadsheet", b"\xd0\xcf\x11\xe0"),
+    Format("pickled", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"), streams=True),
 )
 _UNREAD = {
-    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
-        "a pickle, which could run code when loaded. If you trust it, convert it: "
-        "np.save('logits.npy', pickle.load(open(PATH, 'rb')))"
-    ),
-    (b"\xd0\xcf\x11\xe0",): _SPREADSHEET,
-    (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9"): (
-        "compressed. Unpack it through a pipe, as in <(zcat PATH)"
-    ),
-    (b"\x89HDF",): "an HDF5 file. Convert it: np.save('logits.npy', h5py.File(PATH)[NAME])",
-    (b"PAR1",): "a Parquet file. Convert it: pandas.read_parquet(PATH).to_csv('table.csv')",
-    (b"\xff\xd8\xff",): "a JPEG, whose compression changes labels. Save masks as PNG or npy",
+    b"\x28\xb5\x2f\xfd": "compressed. Give it as <(zstdcat {})",
+    b"\xfd7zXZ": "compressed. Give it as <(xzcat {})",
+    b"BZh9": "compressed. Give it as <(bzcat {})",
+    b"\xff\xd8\xff": "a JPEG, whose compression changes labels. Save masks as PNG or npy",
 }
 
 
@@ -35,65 +47,49 @@ def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_path(path: str, hints: Hints) -> Arrays | Table:
-    """Read a file, a pipe or, for `-`, standard input. Arrays may keep the file open."""
-    name = source_name(path)
+def open_path(path: str) -> tuple[File, bytes]:
+    """A file, a pipe or, for `-`, standard input; and its first bytes."""
     if path == "-" and sys.stdin is None:
         raise InputError("Standard input is closed, so there is no data to read.")
     try:
-        return _read(sys.stdin.buffer if path == "-" else open(path, "rb"), name, hints)
+        handle: IO[bytes] = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        is_file = stat.S_ISREG(os.fstat(handle.fileno()).st_mode) and handle.tell() == 0
+        head = handle.read(512)
     except OSError as error:
-        raise unreadable(name, error) from None
+        raise unreadable(source_name(path), error) from None
+    if is_file:
+        return File(handle, source_name(path)).watched(), head
+    return Pipe(handle, source_name(path), head), head
 
 
-def read_typed(argument: str, source: str) -> Arrays | Table | None:
-    """None if the argument does not look like values."""
-    from sce_cli.readers import text
+def read(file: File, head: bytes, hints: Hints) -> Contents:
+    """Arrays may keep the file open."""
+    found = next((f for f in FORMATS if head.startswith(f.magic, f.offset)), None)
+    if found is None:
+        _refuse_what_is_no_text(file.name, head)
+        file = seekable(file, head, limits.TEXT_BYTES)
+    elif not found.streams:
+        file = seekable(file, head)
+    module = import_module(f"{__name__}.{found.module if found else 'text'}")
+    contents: Contents = module.read(file, hints)
+    file.check_unchanged()
+    return contents
 
-    return text.read_typed(argument, source)
 
-
-def _read(handle: IO[bytes], name: str, hints: Hints) -> Arrays | Table:
-    is_file = stat.S_ISREG(os.fstat(handle.fileno()).st_mode) and handle.tell() == 0
-    head = handle.read(512)
-    file = File(handle, name) if is_file else Pipe(handle, name, head)
-    if head.startswith(npy.MAGIC):
-        return npy.read(file)
-    if head.startswith(b"PK\x03\x04"):
-        return _read_zip(_seekable(file, head))
-    if head.startswith(png.MAGIC):
-        return png.read(_seekable(file, head))
-    if head.startswith(pytorch.LEGACY_MAGIC):
-        return pytorch.read(_seekable(file, head))
-    if safetensors.recognises(head):
-        return safetensors.read(_seekable(file, head))
-    for magics, what in _UNREAD.items():
-        if head.startswith(magics):
-            raise InputError(f"{name} is {what}")
-    from sce_cli.readers import text  # only now: compiling its patterns takes a while
-
+def _refuse_what_is_no_text(name: str, head: bytes) -> None:
+    for magic, what in _UNREAD.items():
+        if head.startswith(magic):
+            raise InputError(f"{name} is {what.format(name)}")
     if b"\0\0" in head or head.count(0) > len(head) // 4:
-        raise text.not_text(name, 1)
-    return text.read(text.decode(handle, name, file.size(), limits.TEXT_BYTES, head), name, hints)
+        raise not_text(name, 1)
 
 
-def _read_zip(file: File) -> Arrays:
-    from sce_cli.readers import npz  # zipfile is slow to import
-
-    archive = npz.open_archive(file)
-    members = archive.namelist()
-    if any(member.endswith("data.pkl") for member in members):
-        return pytorch.read(file)
-    if any(member.startswith("xl/") or member == "content.xml" for member in members):
-        raise InputError(f"{file.name} is {_SPREADSHEET}")
-    return npz.read(file, archive)
-
-
-def _seekable(file: File, head: bytes) -> File:
-    if not isinstance(file, Pipe):
-        return file
-    kept, size, data = ScratchFile(file.name), 0, head
-    while data:
-        kept.write(memoryview(data), [size])
-        size, data = size + len(data), read_available(file.handle, 2**20)
-    return kept
+def seekable(file: File, head: bytes, most_text: int | None = None) -> File:
+    if isinstance(file, Pipe):
+        pipe, file, size, data = file, ScratchFile(file.name), 0, head
+        while data and size <= (most_text or size):
+            file.write(memoryview(data), [size])
+            size, data = size + len(data), read_available(pipe.handle, 2**20)
+    if most_text and (file.size() or 0) > most_text:
+        raise limits.too_much_text(file.name, most_text)
+    return file

@@ -2,11 +2,12 @@
 
 import re
 
-from sce_cli.base.messages import InputError, quoted
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import quoted
 
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?ai:inf(?:inity)?|nan)\b)"
 TRUTH = {"true": 1, "false": 0}
-_GARBLED = r"[-+(\[$€£'\s]*(?:[\d.,\s_]*\d[\d.,\s]*[-%)\]$€£]*|\d*\.\d+[a-zA-Z])"
+_GARBLED = r"[-+(\[$€£'\s]*(?:[\d.,;\s_]*\d[\d.,\s]*[-%)\]$€£]*|\d*\.\d+[a-zA-Z])"
 ELLIPSES = ("...", "…", "..")
 _PLAIN = {"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " ", "\u2212": "-", "\ufeff": ""}
 
@@ -19,6 +20,20 @@ def tidied(text: str) -> str:
     for fancy, plain in _PLAIN.items():
         text = text.replace(fancy, plain)
     return re.sub(r"(?m)^```\w*[ \t]*$", "", text) if "```" in text else text
+
+
+def decoded(data: bytes, source: str, first_line: int = 1) -> str:
+    try:
+        return tidied(data.decode())
+    except UnicodeDecodeError as error:
+        raise not_text(source, first_line + data.count(b"\n", 0, error.start)) from None
+
+
+def not_text(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source} is not UTF-8 text (see line {line}), nor a format that sce reads. If it is "
+        "text, save it as UTF-8: in Excel, 'CSV UTF-8'."
+    )
 
 
 def is_number(cell: str) -> bool:
@@ -34,6 +49,10 @@ def is_garbled_number(cell: str) -> bool:
 def is_whole(cell: str) -> bool:
     """Written without a point."""
     return bool(_whole(cell.strip()))
+
+
+def is_fraction(cell: str) -> bool:
+    return is_number(cell) and float(cell.replace(",", ".")) % 1 > 0
 
 
 def is_value(cell: str) -> bool:

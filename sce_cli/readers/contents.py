@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -17,6 +17,8 @@ class Arrays:
 
     loaders: dict[str, Callable[[], Array]]
     lines: Sequence[int] = ()
+    verify: Callable[[str], None] | None = None  # a costly check, for the arrays that are used
+    only_by_name: frozenset[str] = frozenset()  # parts of other arrays
 
 
 def single(array: Array) -> Arrays:
@@ -25,14 +27,20 @@ def single(array: Array) -> Arrays:
 
 @dataclass(frozen=True)
 class Table:
+    """Columns by their index. One in `texts` or `lists` has no meaning in `numbers`."""
+
     names: tuple[str, ...]  # empty without a header
-    numbers: NDArray[Any]  # rows × columns; 0 in the columns of `texts`
-    texts: dict[int, list[str]] = field(default_factory=dict)  # by column
+    numbers: NDArray[Any]  # rows × columns
+    texts: dict[int, Callable[[], list[str]]] = field(default_factory=dict)
     lines: Sequence[int] = ()
+    lists: dict[int, NDArray[Any]] = field(default_factory=dict)  # rows × a list's shape
+    float32_columns: frozenset[int] = frozenset()  # scikit-learn clips by the stored type
 
 
-@dataclass(frozen=True)
-class Hints:
+Contents = Arrays | Table
+
+
+class Hints(NamedTuple):
     """What is known of a table before it is read. Only `header` is set for the logits."""
 
     header: bool | None = None

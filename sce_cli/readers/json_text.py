@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, listed, quoted
-from sce_cli.readers import names, nested, table
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed, quoted
+from sce_cli.readers import names, nested, pandas_json
+from sce_cli.readers.cells import is_plain_number
 from sce_cli.readers.contents import Arrays, Table, single
 
 _skip_space = re.compile(r"\s*").match
@@ -38,11 +42,8 @@ def read(text: str, source: str) -> Arrays | Table:
         kinds = set(map(type, content.values()))
         if len(content) > 1 and kinds <= {int, float}:  # {"cat": 1, "dog": 2}
             return _records([content], source, [])
-        if kinds == {dict} and all(key.isdigit() for inner in content.values() for key in inner):
-            raise InputError(
-                f"{source} holds columns as objects, as pandas' to_json() does by default. "
-                "Save it with to_json(orient='records') or to_csv()."
-            )
+        if records := pandas_json.records(content, source):
+            return _records(records, source, [])
         return _named(dict(_flattened(content, source)), source, [])
     if isinstance(content, list) and content and isinstance(content[0], dict):
         return _records(content, source, lines if len(documents) > 1 else [])
@@ -80,7 +81,9 @@ def _flattened(content: dict[str, Any], source: str, depth: int = 1) -> Iterator
 
 def _named(values: dict[str, Any], source: str, lines: list[int]) -> Arrays:
     def load(name: str) -> Any:
-        if names.is_id(name) and isinstance(values[name], list):  # ids keep all their digits
+        if (
+            name and names.names_rows(name) and isinstance(values[name], list)
+        ):  # ids keep all their digits
             return nested.words([str(item) for item in values[name]])
         return nested.to_array(values[name], f"{source}:{name}")
 
@@ -108,8 +111,18 @@ def _records(records: list[Any], source: str, lines: list[int]) -> Arrays | Tabl
             )
     if not columns:
         raise InputError(f"{source} is empty: it holds no values.")
-    rows = (
-        ["null" if item is None else str(item) for item in row]
-        for row in zip(*columns.values(), strict=True)
-    )
-    return table.from_records(tuple(columns), rows, lines, source)
+    numbers, texts = np.zeros((len(records), len(columns)), order="F"), {}
+    for index, (name, items) in enumerate(columns.items()):
+        words = partial(_words, items)
+        is_id = names.names_rows(name) and float not in map(
+            type, items
+        )  # ids keep all their digits
+        if set(map(type, items)) <= {float} or (not is_id and all(map(is_plain_number, words()))):
+            numbers[:, index] = [float(word) for word in words()]
+        else:
+            texts[index] = words
+    return Table(tuple(columns), numbers, dict(texts), lines)
+
+
+def _words(items: list[Any]) -> list[str]:
+    return ["null" if item is None else str(item).strip() for item in items]

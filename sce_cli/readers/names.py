@@ -1,52 +1,110 @@
-"""The usual names of arrays, keys and columns."""
+"""The usual names of arrays, keys and columns. A name counts only where the values bear it out."""
 
 import re
 
 OF_KIND = {
     "logits": ("logits", "logit"),
-    "probabilities": ("probabilities", "probability", "probs", "prob", "proba", "y_prob"),
-    "log-probabilities": ("log_probabilities", "log_probs", "log_prob", "logprobs"),
+    "probabilities": (
+        *("probabilities", "probability", "probs", "prob", "proba", "probas", "p", "pr"),
+        *("y_prob", "y_probs", "y_proba", "pred_prob", "pred_proba", "predicted_probability"),
+    ),
+    "log-probabilities": (
+        "log_probabilities",
+        "log_probs",
+        "log_prob",
+        "logprobs",
+        "logprob",
+        "logp",
+        "log_p",
+    ),
 }
-LOGITS = (
-    *(name for of_kind in OF_KIND.values() for name in of_kind),
-    *("scores", "score", "predictions", "prediction", "preds", "pred", "y_pred", "y_score"),
-    *("outputs", "output"),
-)
+# Scores where they hold fractions, and predicted classes where they do not.
+PREDICTIONS = ("predictions", "prediction", "preds", "pred", "y_pred", "predicted", "y_hat", "yhat")
+ANY_KIND = ("scores", "score", "y_score", "outputs", "output", *PREDICTIONS)
+SCORES = (*(name for of_kind in OF_KIND.values() for name in of_kind), *ANY_KIND)
 LABELS = (
     *("labels", "label", "targets", "target", "y_true", "true_label", "true_class", "label_ids"),
     *("label_id", "class_id", "ground_truth", "truth", "gt"),
 )
 MAYBE_LABELS = ("y", "class", "input_ids")  # only where none of the above is present
+LAST_LABELS = ("actual", "true", "gold", "y_test", "y_val")
+LABEL_TIERS = (LABELS, MAYBE_LABELS, LAST_LABELS)
 WEIGHTS = ("weights", "weight")
+ALL_WEIGHTS = (*WEIGHTS, "sample_weights", "sample_weight", "class_weights", "class_weight")
+MASKS = ("loss_mask", "attention_mask")
 CLASS_NAMES = ("class_names", "classes")
-WEIGHTS_AND_MASKS = (
-    *WEIGHTS,
-    *("sample_weights", "sample_weight", "class_weights", "class_weight"),
-    *("attention_mask", "loss_mask"),
+COUNTERS = (
+    "fold",
+    "epoch",
+    "step",
+    "seed",
+    "split",
+    "batch",
+    "iteration",
+    "run",
+    "row",
+    "correct",
+    "is_correct",
 )
-ASIDE = (*WEIGHTS_AND_MASKS, *CLASS_NAMES, "fold")  # neither a class nor the labels
-DERIVED = ("pred", "predicted", "prediction", "confidence", "entropy", "nll", "loss")  # as columns
+MEASURES = ("loss", "nll", "ce", "log_loss", "logloss", "cross_entropy", "entropy", "margin")
+CONFIDENCES = ("confidence", "conf", "max_prob", "top_prob", "certainty")
+_TEXTS = (
+    "text",
+    "token",
+    "word",
+    "sentence",
+    "comment",
+    "comments",
+    "note",
+    "notes",
+    "name",
+    "title",
+    "file",
+    "path",
+)
 
 
 def key(name: str) -> str:
-    """A name as it is compared: in any letter case, without its path in a nested file."""
-    return name.rpartition("/")[2].strip().casefold().replace(" ", "_")
+    """A name as it is compared: in any letter case, and with _ for a space."""
+    return name.strip().casefold().replace(" ", "_")
+
+
+def last_key(path: str) -> str:
+    """Of an array in a nested file, such as eval/logits."""
+    return key(path.rpartition("/")[2])
 
 
 def is_label(name: str) -> bool:
-    return key(name) in LABELS + MAYBE_LABELS
+    return any(last_key(name) in tier for tier in LABEL_TIERS)
 
 
 def is_id(name: str) -> bool:
     """id, sample_id, ImageId."""
     named_so = (
-        key(name) in ("id", "ids") or key(name).endswith("_id") or re.search("[a-z]I[dD]$", name)
+        last_key(name) in ("id", "ids")
+        or key(name).endswith("_id")
+        or re.search("[a-z]I[dD]$", name)
     )
     return bool(named_so) and not is_label(name)
 
 
 def is_index(name: str) -> bool:
     """What pandas and spreadsheets call their row numbers."""
-    return bool(
-        re.fullmatch(r"|#|index|idx|unnamed:_\d+(\.\d+)?", name.casefold().replace(" ", "_"))
+    return bool(re.fullmatch(r"|#|index|idx|unnamed:_\d+(\.\d+)?", key(name)))
+
+
+def names_rows(name: str) -> bool:
+    return is_id(name) or is_index(name)
+
+
+def is_text(name: str) -> bool:
+    return key(name) in _TEXTS
+
+
+def is_prediction(name: str) -> bool:
+    """pred, y_pred, predicted_label, PredictedClass."""
+    return last_key(name) in PREDICTIONS or bool(
+        re.fullmatch(
+            r"(pred(icted|iction)?|top|argmax)_?(label|class|id|idx|index)?s?", last_key(name)
+        )
     )

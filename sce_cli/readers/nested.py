@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, counted, quoted
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import counted, quoted
 from sce_cli.readers.cells import is_plain_number
 
 

@@ -8,23 +8,25 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from sce_cli.arrays import Array
-from sce_cli.arrays.files import File, FileArray
+from sce_cli.arrays.files import File, FileArray, Pipe
 from sce_cli.arrays.scratch import fortran, in_memory
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError
-from sce_cli.readers.contents import Arrays, single
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.readers import narrow_floats, pickled
+from sce_cli.readers.contents import Arrays, Hints, single
 
-MAGIC = b"\x93NUMPY"
+_MAGIC = b"\x93NUMPY"
 
 
-def read(file: File) -> Arrays:
+def read(file: File, hints: Hints) -> Arrays:
     return single(read_array(file))
 
 
 def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
     """The array that lies between two offsets of the file."""
     prefix = file.read(start, 8)
-    if not prefix.startswith(MAGIC) or prefix[6] not in (1, 2, 3):
+    if not prefix.startswith(_MAGIC) or prefix[6] not in (1, 2, 3):
         raise InputError(f"{file.name} is not an npy file of version 1, 2 or 3. Save it again.")
     length_field = file.read(start + 8, 2 if prefix[6] == 1 else 4)
     length = int.from_bytes(length_field, "little")
@@ -43,10 +45,15 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
         raise InputError(f"{file.name} has a damaged npy header. Save it again.") from None
 
     if dtype.hasobject:
-        raise InputError(
-            f"{file.name} holds pickled Python objects, which could run code when loaded. "
-            "Save plain values: np.save(path, np.array(x.tolist()))."
-        )
+        what = f"{file.name} holds pickled Python objects, which could run code when loaded."
+        if end is None:
+            load = "numpy.load(sys.argv[1], allow_pickle=True).tolist()"
+            raise pickled.refusal(what, file.name, "numpy", load)
+        raise InputError(f"{what} Save each array of numbers under a name of its own.")
+    decode = None
+    if dtype == np.dtype("V2"):
+        note("bfloat16", f"Taking the 2-byte values of {file.name} as bfloat16, as JAX saves it.")
+        dtype, decode = np.dtype("<u2"), narrow_floats.bfloat16
     if dtype.kind not in "biufU" or not 0 < dtype.itemsize <= 4096:
         raise InputError(
             f"{file.name} holds values of type {dtype}, not real numbers. "
@@ -54,13 +61,10 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
         )
     limits.check_shape(shape, file.name)
     shape = shape or (1,)
-    array = FileArray(file, offset + length, shape[::-1] if is_fortran else shape, dtype)
+    array = FileArray(file, offset + length, shape[::-1] if is_fortran else shape, dtype, decode)
     file.require(array.end, end)
-    if end is None and (size := file.size()) is not None and size > array.end:
-        raise InputError(
-            f"{file.name} goes on for {size - array.end:,} bytes after its array, as when np.save "
-            "is called several times on one file. Concatenate the batches and save them once."
-        )
+    if end is None or isinstance(file, Pipe):
+        file.must_end_at(array.end)
     values = _words(array) if dtype.kind == "U" else array
     return fortran(values) if is_fortran else values
 

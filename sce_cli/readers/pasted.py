@@ -1,22 +1,38 @@
-"""Printed lists, arrays and tensors, and values typed in brackets."""
+"""Printed lists, arrays and tensors, alone or inside other output.
+
+One rule reads them: every bracketed run of numbers is an array, and the word before it is its name.
+"""
 
 import re
+from functools import cache, partial
 from typing import Any
 
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, quoted
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import quoted
 from sce_cli.readers import cells, nested
-from sce_cli.readers.contents import Arrays, single
+from sce_cli.readers.contents import UNNAMED, Arrays
 
-# What may stand before the values: `x =`, `Parameter containing:`, `<tf.Tensor: ... numpy=`.
-_LEAD = r"\s*+(?:<tf\.[^\n]{0,200}?numpy=|[A-Za-z][\w .]{0,40}[=:](?=\s*+[\w.]{0,40}[(\[]))?"
 _CALL = (
     r"(?:\w{1,20}\.){0,3}(?:[tT]ensor|[aA]rray|DeviceArray|matrix|(?:b?float|u?int)\d\d?|str_)\("
 )
-_VALUE = rf"{cells.NUMBER}|True|False|true|false|['\"\]]|\.\.\."
+_OPENERS = rf"(?:(?:{_CALL}|[\[(])\s*){{1,40}}+"
+_VALUE = rf"{cells.NUMBER}|True|False|true|false|['\"\]]|\.\.\.|[\[(]"
+# Brackets that hold no values: a notebook's prompt, a size, or a function's name.
+_NOISE = (
+    r"(?:In |Out)\[\d*\]:|(?:torch\.Size|TensorShape)\(\[[\d, ]*\]\)|<\w+Backward\d*>"
+    r"|device='[^']*'|\b(?:shape|size)\W{1,3}\([\d, ]*\)"
+)
+_CONTAINER = r"[\[(]?(?:\{['\"]|[A-Za-z]\w{0,60}\(\w{1,40}=|<tf\.)"
 
-_lead = re.compile(_LEAD).match
-_start = re.compile(rf"{_LEAD}\s*+(?:(?:{_CALL}|[\[(])\s*)++(?:{_VALUE}|\Z)").match
+_alone = re.compile(rf"\s*+{_OPENERS}(?:{_VALUE}|\Z)").match
+_after_words = re.compile(
+    rf"(?:{_NOISE}|[^,;\t\"(\[{{]){{0,300}}?(?:(?=\[\s*\[|{_CALL}|\[\s*{cells.NUMBER}[\s,;]+[-+.\d])"
+    rf"{_OPENERS}(?:{_VALUE})|(?<=[=:])\s*{_OPENERS}{cells.NUMBER}|{_CONTAINER}(?s:.{{0,2000}}?)(?:{_CALL}|'\s*:\s*\[))"
+).match
+_next_array = re.compile(rf"(?P<noise>{_NOISE})|(?<![\w.])(?={_OPENERS}(?:{_VALUE}|\Z))").search
+_name_at_end = re.compile(r"([A-Za-z_]\w*)['\"]?\s*[=:]?\s*(?:<tf\.\w+:[^<>]*numpy=\s*)?\Z").search
+_stray_number = re.compile(rf"(?:\A|[\n,])[\s,]*({cells.NUMBER})").search
 _tokens = re.compile(
     r"\s*+(?:(?P<numbers>[-+.\d][-+.\deE,\s]*(?<=[.\d])(?=[\s,\])]|\Z))"
     rf"|(?P<call>{_CALL})|(?P<open>[\[(])|(?P<close>[\])]>?)|(?P<comma>,)"
@@ -27,23 +43,75 @@ _CLOSERS = {"[": "]", "(": ")", "call": ")"}
 
 
 def recognises(text: str) -> bool:
-    return bool(_start(text))
+    return bool(_alone(text) or _after_words(text))
 
 
 def read(text: str, source: str) -> Arrays:
-    def line(offset: int) -> int:
-        return text.count("\n", 0, offset) + 1
+    text = re.sub(r"\[([^\[\];]*+;[^\[\]]*+)\]", _rows_in_brackets, text) if ";" in text else text
+    found: dict[str, list[Any]] = {}
+    name, before, end = UNNAMED, "", 0
+    while True:
+        match = _next_array(text, end)
+        between = text[end : match.start() if match else None]
+        if not before and (stray := _stray_number(between)):
+            raise _unexpected(text, source, stray[1], end + stray.start(1), "outside the brackets")
+        if "..." in between:
+            raise _unexpected(text, source, "...", end + between.index("..."))
+        if match is None:
+            break
+        if match["noise"]:
+            before, end = before + between, match.end()
+            continue
+        values, end = _array_at(text, match.start(), source)
+        named = _name_at_end((before + between)[-300:])
+        name, before = named[1] if named else name, ""
+        if not (
+            found.get(name) and text[match.start()] == "(" and _is_shape_of(values, found[name][-1])
+        ):
+            found.setdefault(name, []).append(values)
+    if not found:
+        raise InputError(f"{source} looks like pasted output, but holds no array of numbers.")
+    arrays = {name: items if items[1:] else items[0] for name, items in found.items()}
+    if len(arrays) == 1:
+        arrays = {UNNAMED: arrays[name]} if name == UNNAMED else arrays
+    load = cache(lambda name: nested.to_array(arrays[name], f"{source}:{name}" if name else source))
+    return Arrays({name: partial(load, name) for name in arrays})
 
-    def unexpected(found: str, offset: int, why: str = "where a number belongs") -> InputError:
-        if found in cells.ELLIPSES:
-            return cells.shortened(source, f"line {line(offset)}")
-        return InputError(f"{source} has {quoted(found)} on line {line(offset)}, {why}.")
 
+def _rows_in_brackets(matrix: re.Match[str]) -> str:
+    """[1 2; 3 4]. [1,5; 2,5] may hold decimal commas, and stays to be refused."""
+    if "." not in matrix[1] and re.search(r"\d,\d", matrix[1]):
+        return matrix[0]
+    return "[[" + "], [".join(matrix[1].rstrip("; \n").split(";")) + "]]"
+
+
+def _is_shape_of(lengths: Any, values: Any) -> bool:
+    """print(x, x.shape)"""
+    shape: list[int] = []
+    while isinstance(values, list) and values:
+        shape, values = [*shape, len(values)], values[0]
+    return bool(lengths == shape) and len(shape) != shape[0]
+
+
+def _unexpected(
+    text: str, source: str, found: str, offset: int, why: str = "where a number belongs"
+) -> InputError:
+    line = text.count("\n", 0, offset) + 1
+    if found in cells.ELLIPSES:
+        return cells.shortened(source, f"line {line}")
+    return InputError(
+        f"{source} reads as pasted output, but has {quoted(found)} on line {line}, {why}. Paste "
+        "the array alone, or save it with np.save."
+    )
+
+
+def _array_at(text: str, start: int, source: str) -> tuple[Any, int]:
+    """The nested lists in the brackets that open here, and where they end."""
+    unexpected = partial(_unexpected, text, source)
     top: list[Any] = []
     stack: list[tuple[str, list[Any]]] = [("", top)]
     after_value = False
-    lead = _lead(text)
-    for token in _tokens(text.rstrip(), lead.end() if lead else 0):
+    for token in _tokens(text, start):
         kind = str(token.lastgroup)
         word, offset, (opener, items) = token[kind], token.start(kind), stack[-1]
         if kind in ("call", "open"):
@@ -57,14 +125,11 @@ def read(text: str, source: str) -> Arrays:
                 raise unexpected(word, offset, "which closes a call without one array in it")
             stack.pop()
             stack[-1][1].append(items[0] if opener == "call" else items)
-        elif kind == "comma":
-            if not after_value:
+            if top:
+                return top[0], token.end()
+        elif kind in ("comma", "tail"):
+            if not (after_value if kind == "comma" else opener == "call"):
                 raise unexpected(word, offset)
-        elif kind == "tail":
-            if opener != "call":
-                raise unexpected(word, offset)
-        elif not opener:
-            raise unexpected(word.split()[0], offset, "outside the brackets")
         elif kind == "text":
             items.append(word[1:-1])
         elif word.casefold() in cells.TRUTH:
@@ -79,6 +144,4 @@ def read(text: str, source: str) -> Arrays:
                 bad = next(part for part in parts if not cells.is_plain_number(part.strip()))
                 raise unexpected(bad.strip(), offset + word.find(bad)) from None
         after_value = kind not in ("call", "open", "comma")
-    if len(stack) > 1:
-        raise InputError(f"{source} ends before its brackets are closed. Copy all of it.")
-    return single(nested.to_array(top if len(top) != 1 else top[0], source))
+    raise InputError(f"{source} ends before its brackets are closed. Copy all of it.")

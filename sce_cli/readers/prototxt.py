@@ -1,11 +1,10 @@
 """Caffe's net definitions, through protobuf's own text parser."""
 
-import difflib
 import re
 from typing import Any
 
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, needs_formats, unreadable, warn
+from sce_cli.base.errors import InputError, needs_formats
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.
@@ -16,7 +15,7 @@ _MESSAGES = {
     "LossParam": {"ignore_label": "int32", "normalization": "Normalization", "normalize": "bool"},
     "Rule": {"phase": "Phase"},
     "Layer": {"type": "string", "input_param": "InputParam"},
-    "OldLayer": {"type": "OldType"},
+    "OldLayer": {"type": "string"},
     "Net": {
         "input*": "string",
         "input_shape*": "Shape",
@@ -31,10 +30,11 @@ _EVERY_LAYER = {
     "top*": "string",
     "loss_weight*": "double",
     "include*": "Rule",
+    "exclude*": "Rule",
     "loss_param": "LossParam",
     "softmax_param": "SoftmaxParam",
 }
-_DECISIVE = (*_MESSAGES["LossParam"], "loss_param", "loss_weight", "softmax_param")
+_SKIPPED = r"#.*|\"(?:[^\"\\\n]|\\.)*\"|'(?:[^'\\\n]|\\.)*'"  # comments and strings
 # In the order of Caffe's numbers, which a file may use in place of the names.
 NORMALIZATIONS = ("FULL", "VALID", "BATCH_SIZE", "NONE")
 PHASES = ("TRAIN", "TEST")
@@ -45,21 +45,21 @@ OLD_TYPES = tuple(
     SIGMOID_CROSS_ENTROPY_LOSS HINGE_LOSS MEMORY_DATA ARGMAX THRESHOLD DUMMY_DATA SLICE MVN ABSVAL
     SILENCE CONTRASTIVE_LOSS EXP DECONVOLUTION""".split()  # noqa: SIM905
 )
-_ENUMS = {"Normalization": NORMALIZATIONS, "Phase": PHASES, "OldType": OLD_TYPES}
+_ENUMS = {"Normalization": NORMALIZATIONS, "Phase": PHASES}
 
 
-def read(path: str) -> Any:
-    """The net, as a protobuf message."""
+def read(path: str) -> tuple[Any, list[list[str]]]:
+    """The net as a protobuf message, and each layer's fields, such as loss_param.normalize."""
     try:
         from google.protobuf import text_format
     except ImportError:
         raise needs_formats("--prototxt", "protobuf") from None
-    try:
-        with open(path, "rb") as handle:
-            source = text.decode(handle, path, None, limits.PROTOTXT_BYTES)
-    except OSError as error:
-        raise unreadable(path, error) from None
-
+    # A fork's old-style layers have types that Caffe's own list lacks, so all become strings.
+    source = re.sub(
+        rf"{_SKIPPED}|\btype(\s*:\s*)(\w+)",
+        _with_quoted_type,
+        text.read_file(path, limits.PROTOTXT_BYTES),
+    )
     net = _net_class()()
     try:
         text_format.Parse(source, net, allow_unknown_field=True)
@@ -71,26 +71,31 @@ def read(path: str) -> Any:
         raise InputError(f"{path} has a syntax error on line {line}: {reason[-200:]}") from None
     except RecursionError:
         raise limits.too_deep(path) from None
-    _warn_of_skipped_fields(source, path)
-    return net
+    return net, _fields_by_layer(source)
 
 
-def _warn_of_skipped_fields(source: str, path: str) -> None:
-    """Unknown fields are skipped, so a misspelt one, or a fork's, would change the loss unseen."""
-    bare = re.sub(r"#.*|\"[^\"\n]*\"|'[^'\n]*'", "", source)
-    loss_param = re.compile(r"\bloss_param\s*+:?\s*+[{<]([^{}<>]*+)[}>]")
-    field = re.compile(r"\b(\w{1,40})\s*+[:{<]")
-    inside = set(field.findall(" ".join(loss_param.findall(bare))))
-    outside = set(field.findall(loss_param.sub("", bare)))
-    for word in sorted((inside | outside) - set(_DECISIVE)):
-        meant = difflib.get_close_matches(word, _DECISIVE, n=1, cutoff=0.88)
-        if meant or word in inside:
-            guess = (
-                f"Should it be {meant[0]}?" if meant else "Caffe's own loss has no such setting."
-            )
-            warn(f"{path} has a field {word}, which is skipped. {guess}")
-    if "normalization" in outside:
-        warn(f"{path} has a field normalization outside a loss_param, where it is skipped.")
+def _with_quoted_type(match: re.Match[str]) -> str:
+    if (name := match[2]) is None:
+        return match[0]
+    by_number = {str(number): known for number, known in enumerate(OLD_TYPES)}
+    return f'type{match[1]}"{by_number.get(name, name)}"'
+
+
+def _fields_by_layer(source: str) -> list[list[str]]:
+    """protobuf skips unknown fields without a word, so they are listed here."""
+    layers: list[list[str]] = []
+    loose: list[str] = []
+    inside, name = list[str](), ""
+    for token in re.finditer(r"\b(\w++)(?=\s*+[:{<])|[{<>}]", re.sub(_SKIPPED, "", source)):
+        if token[1]:
+            name, in_layer = token[1], inside[:1] in (["layer"], ["layers"])
+            (layers[-1] if in_layer else loose).append(".".join([*inside[in_layer:], name]))
+        elif token[0] in "{<":
+            layers += [[]] if not inside and name in ("layer", "layers") else []
+            inside.append(name)
+        elif inside:
+            name = inside.pop()
+    return layers or [loose]
 
 
 def _net_class() -> Any:

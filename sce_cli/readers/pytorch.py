@@ -2,45 +2,48 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sce_cli.arrays import Array
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError
-from sce_cli.readers.contents import UNNAMED, Arrays
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.readers import pickled
+from sce_cli.readers.contents import UNNAMED, Arrays, Hints
 
-LEGACY_MAGIC = b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"
-_CONVERT = (
-    "np.save('logits.npy', torch.load(PATH).detach().float().cpu().numpy()); "
-    "in a dict, pick the tensor with torch.load(PATH)['logits']"
-)
+_LOAD = 'torch.load(sys.argv[1], "cpu", weights_only=False)'
 
 
-def read(file: File) -> Arrays:
+def read(file: File, hints: Hints) -> Arrays:
     try:
         import torch
     except ImportError:
-        raise InputError(
-            f"{file.name} is a PyTorch file, and torch is not installed beside sce. "
-            f"Convert each tensor where it is: {_CONVERT}"
-        ) from None
+        what = f"{file.name} is a PyTorch file, and torch is not installed beside sce."
+        raise pickled.refusal(what, file.name, "torch", _LOAD) from None
     file.handle.seek(0)
     try:
         with warnings.catch_warnings(action="ignore"):
             saved = torch.load(file.handle, map_location="cpu", weights_only=True)
     except Exception:  # torch raises many kinds, with pages of advice to turn the guard off
-        raise InputError(
+        what = (
             f"{file.name} is a PyTorch file that is damaged or holds more than tensors, so it "
-            f"cannot be loaded safely. If you trust it, convert each tensor: {_CONVERT}"
-        ) from None
+            "cannot be loaded safely."
+        )
+        raise pickled.refusal(what, file.name, "torch", _LOAD) from None
     tensors = dict(_tensors(saved, torch.Tensor, UNNAMED, 2))
     if not tensors:
         raise InputError(f"{file.name} is a PyTorch file with no tensor in it.")
-    return Arrays({name: partial(_array, tensor, file.name) for name, tensor in tensors.items()})
+    loaders: dict[str, Any] = {name: partial(_array, t, file.name) for name, t in tensors.items()}
+    parts: set[str] = set()
+    for name, members in _lists_of_batches(saved, tensors).items():
+        if name not in loaders:
+            loaders[name] = cache(partial(_joined, [tensors[m] for m in members], file.name))
+            parts.update(members)
+    return Arrays(loaders, only_by_name=frozenset(parts))
 
 
 def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -51,12 +54,41 @@ def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[t
             yield from _tensors(item, tensor_type, f"{name}/{key}" if name else str(key), depth - 1)
 
 
-def _array(tensor: Any, source: str) -> Array:
+def _lists_of_batches(saved: Any, tensors: dict[str, Any]) -> dict[str, list[str]]:
+    """A list of tensors, of pairs or of dicts, or a dict of lists: the parts of each whole."""
+    groups: dict[str, list[str]] = {}
+    for name in tensors:
+        outer, _, inner = name.partition("/")
+        if isinstance(saved, list):
+            groups.setdefault(inner and (f"*/{inner}" if inner.isdigit() else inner), []).append(
+                name
+            )
+        elif isinstance(saved, dict) and isinstance(saved.get(outer), list):
+            groups.setdefault(outer, []).append(name)
+
+    def are_alike(members: list[str]) -> bool:
+        return (
+            len({(tensors[m].dtype, tensors[m].dim(), tensors[m].shape[1:]) for m in members}) == 1
+        )
+
+    return {name: members for name, members in groups.items() if are_alike(members)}
+
+
+def _joined(batches: list[Any], source: str) -> NDArray[Any]:
+    arrays = [_array(batch, source) for batch in batches]
+    note("batches-joined", f"Joining the {len(arrays):,} tensors of a list in {source}, in order.")
+    are_rows = (
+        batches[0].dim() == 1 and arrays[0].dtype.kind == "f" and len({*map(len, arrays)}) == 1
+    )
+    return np.stack(arrays) if are_rows and arrays[1:] else np.concatenate(arrays)
+
+
+def _array(tensor: Any, source: str) -> NDArray[Any]:
     limits.check_shape(tuple(tensor.shape), source)
     if tensor.is_floating_point() and str(tensor.dtype)[6:] not in ("float16", "float64"):
         tensor = tensor.float()  # NumPy has no bfloat16 or float8
     try:
-        array: Array = np.atleast_1d(tensor.detach().numpy())
+        array: NDArray[Any] = np.atleast_1d(tensor.detach().numpy())
     except (TypeError, RuntimeError):
         raise InputError(f"{source} holds a sparse or quantized tensor. Save it dense.") from None
     if array.dtype.kind == "c":

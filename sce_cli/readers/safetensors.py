@@ -9,21 +9,19 @@ import numpy as np
 from sce_cli.arrays import Array
 from sce_cli.arrays.files import File, FileArray
 from sce_cli.base import limits
-from sce_cli.base.messages import InputError, quoted
-from sce_cli.readers.contents import Arrays
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import quoted
+from sce_cli.readers import narrow_floats
+from sce_cli.readers.contents import Arrays, Hints
 
-_TYPES = {"BOOL": "?", "BF16": "<u2"} | {
+_TYPES = {"BOOL": "?", "BF16": "<u2", "F8_E5M2": "u1", "F8_E4M3": "u1"} | {
     f"{kind.upper()}{8 * size}": f"<{kind}{size}"
     for kind, sizes in (("f", (2, 4, 8)), ("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)))
     for size in sizes
 }
 
 
-def recognises(head: bytes) -> bool:
-    return head[8:9] == b"{" and head[7] == 0
-
-
-def read(file: File) -> Arrays:
+def read(file: File, hints: Hints) -> Arrays:
     length = int.from_bytes(file.read(0, 8), "little")
     if length > limits.SAFETENSORS_HEADER_BYTES:
         raise InputError(
@@ -49,7 +47,9 @@ def _load(file: File, start: int, name: str, entry: Any) -> Array:
                 raise InputError(f"{source} has the type {quoted(kind)}. Save it as float32.")
             limits.check_shape(shape, source)
             dtype = np.dtype(_TYPES[kind])
-            array = FileArray(file, start + begin, tuple(shape) or (1,), dtype, kind == "BF16")
+            array = FileArray(
+                file, start + begin, tuple(shape) or (1,), dtype, narrow_floats.BY_NAME.get(kind)
+            )
             if begin >= 0 and array.end == start + end:
                 file.require(array.end)
                 return array

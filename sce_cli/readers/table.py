@@ -1,139 +1,252 @@
-"""Separated text to a table. What has to be guessed is guessed in `table_rules`."""
+"""Separated text to a table, a piece at a time.
 
-import csv
-import re
+`table_rows` and `table_header` hold the rules. A piece that needs none of them goes to a library,
+and any piece that the library refuses comes back here, so a file's size never changes its reading.
+"""
+
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.base.messages import InputError, progress
-from sce_cli.readers import cells, table_rules
+from sce_cli.base import limits, sizes
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note, progress, silenced
+from sce_cli.base.words import listed
+from sce_cli.readers import cells, names, table_header, table_rows
 from sce_cli.readers.contents import Hints, Table
-from sce_cli.readers.table_rules import Row
+from sce_cli.readers.table_pieces import Piece, parse_plain
+from sce_cli.readers.table_rows import CutInQuotes, Row, Splitter
 
-_BATCH_CELLS = 2**13
-# A blank row, or a comment. A spreadsheet's #N/A or #DIV/0! is a cell.
-_is_blank = re.compile(r"[\s,;]*+\Z").match
-_is_comment = re.compile(r"\s*#(?!N/A|NV\b|[A-Z/0]{3,9}[!?]|#{2,}+\s*[,;])").match
+Read = Callable[[int, int], bytes]  # from an offset, so many bytes
 
-
-def read(text: str, source: str, hints: Hints) -> Table:
-    every_line = text.split("\n")
-    kept = [n for n, line in enumerate(every_line) if not (_is_blank(line) or _is_comment(line))]
-    if not kept:
-        raise InputError(f"{source} is empty: it holds no values.")
-    separator = table_rules.separator(every_line[kept[len(kept) // 2]], every_line[kept[-1]])
-
-    def rows(indices: list[int]) -> Iterator[Row]:
-        lines: Iterable[str] = map(every_line.__getitem__, indices)
-        if separator == " ":
-            lines = (line.replace("\t", " ").strip() for line in lines)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        start = 0
-        try:
-            for row in reader:
-                yield indices[start] + 1, row
-                start = reader.line_num
-        except csv.Error as error:
-            raise InputError(
-                f"{source} cannot be split into cells from line {indices[start] + 1}: {error}. "
-                "Check its quotes and separators."
-            ) from None
-
-    body = rows(kept)
-    opening = list(islice(body, table_rules.OPENING_ROWS))
-    comment = every_line[kept[0] - 1].strip() if kept[0] else ""
-    comment_cells = comment[1:].split(None if separator == " " else separator) if comment else []
-    header, start = table_rules.header(opening, comment_cells, len(kept), source, hints)
-    if start == len(opening):
-        raise InputError(f"{source} has a header but no values under it.")
-    return _convert(header, chain(opening[start:], body), len(kept), source, separator)
+_OPENING_BYTES = 2**16
+_BETWEEN = "\0"  # a column's words are kept joined: as objects they take ten times the room
 
 
-def from_records(
-    header: tuple[str, ...], rows: Iterable[list[str]], lines: list[int], source: str
+def read_string(text: str, source: str, hints: Hints, separator: str | None = None) -> Table:
+    data = text.encode(errors="replace")
+    return read(
+        lambda offset, count: data[offset : offset + count], len(data), source, hints, separator
+    )
+
+
+def read(
+    read_bytes: Read, size: int, source: str, hints: Hints, separator: str | None = None
 ) -> Table:
-    listed = list(rows)
-    numbered = zip(lines or range(len(listed)), listed, strict=True)
-    table = _convert(header, numbered, len(listed), source, ",", "line" if lines else "record")
-    return Table(table.names, table.numbers, table.texts, lines)
+    attempt = partial(_Reading, read_bytes, size, source, hints, separator)
+    reading = attempt(hash_rows=True)
+    if reading.hash_rows_are_comments():
+        reading = attempt(hash_rows=False)
+    if reading.late_texts:  # their earlier cells were not kept as words
+        with silenced():
+            reading = attempt(hash_rows=reading.splitter.hash_rows, texts=set(reading.words))
+    return reading.table()
 
 
-def _convert(
-    header: tuple[str, ...],
-    rows: Iterator[Row],
-    most_rows: int,
-    source: str,
-    separator: str,
-    row_word: str = "line",
-) -> Table:
-    first = next(rows)
-    width = len(header) or len(first[1])
-    texts: dict[int, list[str]] = {c: [] for c in table_rules.text_columns(header, first[1])}
-    numeric = [column for column in range(width) if column not in texts]
-    batches, lines, marks = [], array("q"), set[str]()
-    rows = chain([first], rows)
-    while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
-        for line, row in batch:
-            if len(row) != width:
-                _fit(row, width, f"{row_word} {line} of {source}", header)
-        words = list(chain.from_iterable(row for _, row in batch))
-        for column, kept in texts.items():
-            kept.extend(map(str.strip, words[column::width]))
-            words[column::width] = ["0"] * len(batch)
-        try:
-            numbers = _floats(words, marks, separator != ",").reshape(-1, width)
-        except ValueError:
-            raise _bad_cell(batch, numeric, header, source, separator, row_word) from None
-        if len(marks) > 1:
-            line = next((n for n, row in batch if any("," in row[c] for c in numeric)), batch[0][0])
-            raise InputError(
-                f"{source} mixes points and commas in its numbers (see line {line}). Save it with "
-                "one decimal mark and no thousands separator."
+class _Reading:
+    """One pass over the text."""
+
+    def __init__(
+        self,
+        read_bytes: Read,
+        size: int,
+        source: str,
+        hints: Hints,
+        separator: str | None,
+        *,
+        hash_rows: bool,
+        texts: set[int] | None = None,
+    ) -> None:
+        self.source, self.line, self.lines, self.marks = source, 1, array("q"), set[str]()
+        self.late_texts, self.hash_lines = False, set[int]()
+        most_rows = 1 + sum(map(_line_ends, _pieces(read_bytes, size)))
+        self._pieces = _pieces(read_bytes, size)
+        opening = self._opening(hints, separator, hash_rows)
+        count = (
+            len(opening)
+            if len(opening) < table_header.OPENING_ROWS or most_rows <= self.line
+            else most_rows - 1
+        )
+        self.header, body = table_header.split(opening, self.splitter, count, hints)
+        self.width = self.splitter.width = len(self.header) or len(body[0].cells)
+        self.splitter.rows_have_numbers = any(map(cells.is_number, body[0].cells[1:100]))
+        if min(most_rows, size // self.width + 1) * self.width > limits.TABLE_CELLS:
+            raise InputError(f"{source} is past the limit of {limits.TABLE_CELLS:,} cells.")
+        self.numbers = np.zeros((min(most_rows, size // self.width + 1), self.width), order="F")
+        known = {
+            c
+            for c, name in enumerate(self.header)
+            if names.names_rows(name) and not _has_fraction(body[0], c)
+        }
+        self.words: dict[int, list[str]] = {column: [] for column in known | (texts or set())}
+        self._add_rows(body)
+        for piece in self._pieces:
+            self._add_piece(piece, size)
+            progress("Reading", len(self.lines), most_rows)
+        progress("Reading", 1, 1)
+
+    def _opening(self, hints: Hints, separator: str | None, hash_rows: bool) -> list[Row]:
+        """Enough rows to find the header in."""
+        data = b""
+        for piece in self._pieces:
+            text = cells.decoded(data := data + piece, self.source)
+            found, width = table_rows.find_separator(text)
+            self.splitter = Splitter(
+                self.source, separator or found, width, hints.class_names, hash_rows
             )
-        batches.append(numbers)
-        lines.extend(line for line, _ in batch)
-        progress("Reading", len(lines), most_rows)
-    progress("Reading", most_rows, most_rows)
-    return Table(header, np.concatenate(batches), texts, lines)
-
-
-def _fit(row: list[str], width: int, place: str, header: tuple[str, ...]) -> None:
-    """A row may differ from the others only by empty cells at its end."""
-    if len(row) > width and not "".join(row[width:]).strip():
-        del row[width:]
-    elif len(row) < width and header and not "".join(header[len(row) :]):
-        row.extend([""] * (width - len(row)))
-    else:
-        raise table_rules.ragged(place, len(row), width)
-
-
-def _floats(words: list[str], marks: set[str], comma_allowed: bool) -> NDArray[np.float64]:
-    joined = "\0".join(words)
-    if "_" in joined:  # float() would read 1_0 as 10
-        raise ValueError
-    if comma_allowed:
-        marks.update(mark for mark in ".," if mark in joined)
-        if "," in joined:
-            words = [word.replace(",", ".") for word in words]
-    return np.fromiter(map(float, words), np.float64, len(words))
-
-
-def _bad_cell(
-    batch: list[Row],
-    numeric: list[int],
-    header: tuple[str, ...],
-    source: str,
-    separator: str,
-    row_word: str,
-) -> InputError:
-    for line, row in batch:
-        for column in numeric:
+            self.splitter.rows_have_numbers = table_header.has_numbers(text, self.splitter)
             try:
-                _floats([row[column]], set(), separator != ",")
-            except ValueError:
-                return cells.bad_cell(source, f"{row_word} {line}", column, header, row[column])
-    raise AssertionError("a batch fails only if one of its cells does")
+                rows, error = table_header.without_opening_comments(self.splitter, text), None
+            except CutInQuotes as cut:
+                rows, error = [], cut
+            if len(rows) >= table_header.OPENING_ROWS:
+                break
+        if not data or not rows:
+            raise (data and error) or InputError(f"{self.source} is empty: it holds no values.")
+        self.line += _line_ends(data)
+        return rows
+
+    def _add_piece(self, piece: bytes, size: int) -> None:
+        count = _line_ends(piece)
+        if plain := parse_plain(
+            piece, count, self.splitter.separator, self.width, self.words, self.marks, size
+        ):
+            self._add(plain, np.arange(self.line, self.line + count))
+        else:
+            while True:
+                try:
+                    text = cells.decoded(piece, self.source, self.line)
+                    self._add_rows(list(self.splitter.rows(text, self.line)))
+                    break
+                except CutInQuotes:
+                    if not (more := next(self._pieces, b"")):
+                        raise
+                    piece += more
+        self.line += _line_ends(piece) if not plain else count
+
+    def _add_rows(self, rows: list[Row]) -> None:
+        width, is_first = self.width, not self.lines
+        for row in rows:
+            if len(row.cells) != width:
+                self._fit(row)
+        self.hash_lines.update(row.line for row in rows if table_rows.has_hash(row.text))
+        flat, texts = list(chain.from_iterable(row.cells for row in rows)), {}
+
+        def take_as_text(column: int) -> None:
+            texts[column] = [word.strip() for word in flat[column::width]]
+            flat[column::width] = ["0"] * len(rows)
+
+        for column in self.words:
+            take_as_text(column)
+        if (numbers := self._floats(flat)) is None:
+            for column in range(width):
+                if self._floats(flat[column::width]) is None:
+                    take_as_text(column)
+                    self.words[column], self.late_texts = [], self.late_texts or not is_first
+            numbers = self._floats(flat)
+        assert numbers is not None
+        if self.splitter.separator != ",":
+            self._check_marks(flat, rows)
+        self._add(Piece(numbers.reshape(-1, width).T, texts), np.array([row.line for row in rows]))
+
+    def _add(self, piece: Piece, lines: NDArray[np.int64]) -> None:
+        if not len(lines):
+            return
+        rows = self.numbers[len(self.lines) : len(self.lines) + len(lines)]
+        if isinstance(piece.numbers, dict):
+            for column, values in piece.numbers.items():
+                rows[:, column] = values
+        else:
+            rows[:] = piece.numbers.T
+        for column, words in piece.words.items():
+            if (joined := _BETWEEN.join(words)).count(_BETWEEN) >= len(words):
+                raise cells.not_text(
+                    self.source, int(lines[[_BETWEEN in w for w in words].index(True)])
+                )
+            self.words[column].append(joined)
+        self.lines.frombytes(lines.astype(np.int64).tobytes())
+
+    def _fit(self, row: Row) -> None:
+        """A row may differ from the others only by empty cells at its end."""
+        found, header = row.cells, self.header
+        if len(found) > self.width and not "".join(found[self.width :]).strip():
+            del found[self.width :]
+        elif len(found) < self.width and header and not "".join(header[len(found) :]):
+            found.extend([""] * (self.width - len(found)))
+        else:
+            raise table_header.ragged(row, self.splitter, len(found), self.width)
+
+    def _floats(self, words: list[str]) -> NDArray[np.float64] | None:
+        joined = _BETWEEN.join(words)
+        if "_" in joined:  # float() would read 1_0 as 10
+            return None
+        if self.splitter.separator != "," and "," in joined:
+            words = [word.replace(",", ".") for word in words]
+        try:
+            return np.fromiter(map(float, words), np.float64, len(words))
+        except ValueError:
+            return None
+
+    def _check_marks(self, flat: list[str], rows: list[Row]) -> None:
+        joined, earlier = "".join(flat), set(self.marks)
+        self.marks.update(mark for mark in ".," if mark in joined)
+        if len(self.marks) > 1:
+            firsts = [
+                next(i for i, word in enumerate(flat) if mark in word)
+                for mark in self.marks - earlier
+            ]
+            raise InputError(
+                f"{self.source} mixes points and commas in its numbers (see line "
+                f"{rows[max(firsts) // self.width].line}). Save it with one decimal mark and no "
+                "thousands separator."
+            )
+
+    def _words_of(self, column: int) -> list[str]:
+        return _BETWEEN.join(self.words[column]).split(_BETWEEN)
+
+    def hash_rows_are_comments(self) -> bool:
+        """Whether the first column holds only numbers, apart from the lines that start with #."""
+        name = self.header[0] if self.header else "x"
+        if not self.hash_lines or self.width == 1 or names.names_rows(name) or names.is_text(name):
+            return False
+        others = [word for word in self._words_of(0) if not word.startswith("#")]
+        return len(self.hash_lines) < len(self.lines) and all(map(cells.is_number, others))
+
+    def table(self) -> Table:
+        inner = [line for line in self.splitter.unread if self.lines[0] < line < self.lines[-1]]
+        if inner:
+            note(
+                "lines-skipped",
+                f"Skipping line {listed(sorted(set(inner)), 5)} of {self.source}: only separators, "
+                "or a comment.",
+            )
+        texts = {column: partial(self._words_of, column) for column in self.words}
+        return Table(self.header, self.numbers[: len(self.lines)], dict(texts), self.lines)
+
+
+def _has_fraction(row: Row, column: int) -> bool:
+    return any(map(cells.is_fraction, row.cells[column : column + 1]))
+
+
+def _line_ends(data: bytes) -> int:
+    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+    return count + data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else count
+
+
+def _pieces(read_bytes: Read, size: int) -> Iterator[bytes]:
+    """Whole lines. The first piece is small, since it goes through Python."""
+    start, step = 0, _OPENING_BYTES
+    while start < size:
+        data = read_bytes(start, min(step, size - start))
+        end = (
+            size - start
+            if start + step >= size
+            else 1 + max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1))
+        )
+        if end:
+            yield data[:end]
+        start, step = start + end, sizes.current().text_bytes if end else 4 * step

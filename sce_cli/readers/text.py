@@ -1,63 +1,69 @@
-"""Bytes to text, and text to the reader that it is for."""
+"""Text, to the reader that it is for."""
 
 import re
-from typing import IO
 
-from sce_cli.arrays.files import read_available
-from sce_cli.base.messages import InputError, quoted
-from sce_cli.readers import cells, json_text, pasted, table
-from sce_cli.readers.contents import Arrays, Hints, Table
+from sce_cli import readers
+from sce_cli.arrays.files import File
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import quoted
+from sce_cli.readers import cells, json_text, pasted, printed, table
+from sce_cli.readers.contents import Contents, Hints
 
+_OPENING_BYTES = 2**16
 _opening_comments = re.compile(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+").match
 _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
 _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
 
 
-def decode(handle: IO[bytes], source: str, size: int | None, most: int, head: bytes = b"") -> str:
-    """UTF-8, with plain line ends, spaces and minus signs."""
-    data = bytearray(head)
-    while max(size or 0, len(data)) <= most and (more := read_available(handle, most)):
-        data += more
-    if max(size or 0, len(data)) > most:
-        raise InputError(
-            f"{source} is over the limit of {most // 10**6:,} MB for this kind of text. "
-            "Arrays of any size can be given as npy."
-        )
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise not_text(source, data.count(b"\n", 0, error.start) + 1) from None
-    return cells.tidied(text)
+def read(file: File, hints: Hints) -> Contents:
+    """A table is read a piece at a time, and all other text whole."""
+    size = file.size() or 0
+    opening = cells.tidied(file.read(0, min(size, _OPENING_BYTES)).decode(errors="ignore"))
+    if _is_table(opening):
+        return table.read(file.read, size, file.name, hints)
+    return _read_other(cells.decoded(file.read(0, size), file.name), file.name, hints)
 
 
-def not_text(source: str, line: int) -> InputError:
-    return InputError(
-        f"{source} is not UTF-8 text (see line {line}), nor npy, npz, safetensors, PNG or a "
-        "PyTorch file. If it is text, save it as UTF-8: in Excel, 'CSV UTF-8'."
-    )
+def read_file(path: str, most_bytes: int) -> str:
+    file = readers.seekable(*readers.open_path(path), most_bytes)
+    return cells.decoded(file.read(0, file.size() or 0), file.name)
 
 
-def read_typed(argument: str, source: str) -> Arrays | Table | None:
-    text = cells.tidied(argument)
-    if not (_starts_with_number(text) or pasted.recognises(text) or _starts_json(text)):
+def read_typed(argument: str, source: str) -> Contents | None:
+    """None if the argument does not look like values."""
+    text, hints = cells.tidied(argument), Hints(header=False)
+    if not _is_table(text):
+        return _read_other(text, source, hints)
+    if not _starts_with_number(text):
         return None
-    if ";" in argument and "," in argument:
+    if ";" in text and "," in text:
         raise InputError(
             f"{quoted(argument)} may be decimal commas or several rows. Type points and commas, "
             "with each row in brackets: '[[1.5,2],[3,4]]'."
         )
-    return read(text, source, Hints(header=False))
+    return table.read_string(text, source, hints)
 
 
-def read(text: str, source: str, hints: Hints) -> Arrays | Table:
+def _without_comments(text: str) -> str:
+    """Lines keep their numbers."""
     comments = _opening_comments(text)
     start = comments.end() if comments else 0
-    body = "\n" * text.count("\n", 0, start) + text[start:] if start else text
-    if _starts_json(text, start):
-        return json_text.read(body, source)
-    if not pasted.recognises(body):
-        return table.read(text, source, hints)
+    return "\n" * text.count("\n", 0, start) + text[start:] if start else text
+
+
+def _is_table(opening: str) -> bool:
+    body = _without_comments(opening).lstrip()
+    return not (_starts_json(body) or printed.recognises(body) or pasted.recognises(body))
+
+
+def _read_other(text: str, source: str, hints: Hints) -> Contents:
+    body = _without_comments(text)
+    opening = body[:_OPENING_BYTES].lstrip()
+    if printed.recognises(opening):
+        return printed.read(body, source, hints)
     try:
         return json_text.read(body, source)  # most bracketed text is JSON, which parses fastest
     except json_text.NotJson:
-        return pasted.read(body, source)
+        if not pasted.recognises(opening):
+            raise
+    return pasted.read(body, source)

@@ -1,43 +1,67 @@
 """The line that states how an input was read."""
 
-from sce_cli.base.messages import listed, shape_text
+from sce_cli.base.words import counted, listed, printable, shape_text
 from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.totals import Divisor
-from sce_cli.problem.job import Job
+from sce_cli.problem.problem import Problem
 from sce_cli.render.page import Page
 
 
-def state(page: Page, job: Job, divisor: Divisor | None = None) -> None:
-    layout = job.layout
-    facts = f"Shape {shape_text(layout.user_shape)}, class axis {layout.user_axis}"
-    if divisor:
-        facts += f", {job.size - divisor.scored:,} of {job.size:,} ignored"
-        facts += f", divisor {amount(divisor.value())}"
-        if divisor.value() != divisor.scored or job.settings.normalization:
-            facts += f" ({divisor.normalization})"
-    page.say(facts, style="dim")
-    if choices := _choices(job):
-        page.say(f"With {', '.join(choices)}", style="dim")
+def state(
+    page: Page,
+    problem: Problem,
+    counts: Divisor | None = None,
+    files: int = 1,
+    *,
+    divides: bool = True,
+) -> None:
+    layout, files = problem.layout, counts.files if counts else files
+    facts = [f"Shape {shape_text(layout.user_shape)}"]
+    if files > 1:
+        facts = [
+            counted(files, "file"),
+            *[counted(layout.classes, "class")] * (not layout.binary_shape),
+        ]
+    facts.append("binary" if layout.user_axis is None else f"class axis {layout.user_axis}")
+    if counts:
+        facts.append(f"{counts.positions - counts.scored:,} of {counts.positions:,} ignored")
+    if counts and divides:
+        is_usual = counts.value() == counts.scored and not problem.settings.normalization
+        facts.append(
+            f"divisor {amount(counts.value())}" + ("" if is_usual else f" ({counts.normalization})")
+        )
+    page.say(", ".join(facts), style="dim")
+    if choices := _choices(problem, files):
+        page.say(printable(f"With {', '.join(choices)}"), style="dim")
 
 
 def amount(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 and value < 1e15 else f"{value:.10g}"
 
 
-def _choices(job: Job) -> list[str]:
+def _choices(problem: Problem, files: int) -> list[str]:
     """Every setting that is not the default."""
-    settings, scoring = job.settings, job.labels is not None
+    settings, options, scoring = (
+        problem.settings,
+        problem.settings.options,
+        problem.labels is not None,
+    )
+    lengths = f" in sequences of {problem.sequence_length}" if files == 1 else ""
     choices = {
         f"{settings.convention.title}'s conventions": settings.imitates,
         f"{settings.kind} as input": settings.kind != "logits",
-        f"temperature {settings.temperature:g}": settings.temperature != 1,
-        "one-hot or soft targets": job.layout.soft,
+        f"B as {options.from_b}": options.from_b,
+        f"logits resized{', corners aligned' * options.align_corners}": options.resize,
+        f"temperature {options.temperature:g}": options.temperature != 1,
+        "one-hot or soft targets": problem.layout.soft,
+        f"labels counted from {options.first_label}": scoring and options.first_label,
         f"label {listed(settings.ignore_labels)} ignored": scoring and settings.ignore_labels,
-        f"labels shifted by one in sequences of {job.sequence_length}": job.sequence_length,
-        "class weights": job.class_weights is not None,
-        "sample weights": job.sample_weights is not None,
-        f"label smoothing {settings.label_smoothing:g}": settings.label_smoothing,
+        "a mask": problem.inputs.mask,
+        f"labels shifted by one{lengths}": problem.sequence_length,
+        "class weights": problem.class_weights is not None,
+        "sample weights": problem.sample_weights is not None,
+        f"label smoothing {options.label_smoothing:g}": options.label_smoothing,
         f"loss weight {settings.loss_weight:g}": scoring and settings.loss_weight != 1,
-        f"losses in {UNITS[settings.base]}": settings.base != "e",
+        f"losses in {UNITS[options.base]}": options.base != "e",
     }
     return [text for text, applies in choices.items() if applies]

@@ -5,24 +5,18 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.problem.job import Job
-from sce_cli.render.page import Cell, Page, class_name, place
+from sce_cli.problem.problem import Problem
+from sce_cli.render.page import Cell, Page, class_name, place, shortened
 
-MOST_POSITIONS = 64
-MOST_CLASSES = 30
 MOST_LINES = 40
 
 
-def could_fit(job: Job) -> bool:
-    return job.size <= MOST_POSITIONS and job.layout.classes <= MOST_CLASSES
-
-
-def sample_columns(job: Job, count: int) -> Iterator[tuple[int | None, list[Cell], range]]:
+def sample_columns(problem: Problem, count: int) -> Iterator[tuple[int | None, list[Cell], range]]:
     """For the first `count` positions: a sample's number, its header and its rows in the block.
 
     Samples of one position share a table, whose number is None.
     """
-    layout, each = job.layout, prod(job.layout.sample_shape)
+    layout, each = problem.layout, prod(problem.layout.sample_shape)
     if each == 1:
         yield None, ["Sample", *map(str, range(count))], range(count)
         return
@@ -36,27 +30,32 @@ def sample_columns(job: Job, count: int) -> Iterator[tuple[int | None, list[Cell
 
 def show(
     page: Page,
-    job: Job,
+    problem: Problem,
     cells: Sequence[Sequence[Cell]],
     losses: Sequence[Cell] = (),
     after_sample: Callable[[int], None] | None = None,
+    ids: Sequence[str] = (),
 ) -> bool:
     """`cells` is positions × classes. Shows nothing, and says so, if it would not fit a screen."""
-    titles = [class_name(job, index, "class") for index in range(job.layout.classes)]
+    classes = range(problem.layout.classes)[-len(cells[0]) :]  # --binary may give class 1 alone
+    titles = [class_name(problem, index, "class") for index in classes]
     if losses:
         titles, cells = (
             [*titles, "loss"],
             [[*row, loss] for row, loss in zip(cells, losses, strict=True)],
         )
-    if job.size == job.layout.samples:
-        header, rows = ["Sample", *titles], [[str(index), *row] for index, row in enumerate(cells)]
+    if problem.size == problem.layout.samples:
+        header, rows = (
+            ["Sample", *titles],
+            [[shortened(ids[i], 24) if ids else str(i), *row] for i, row in enumerate(cells)],
+        )
         if page.fits(header, rows) and len(rows) <= MOST_LINES:
             page.table(header, rows)
             return True
 
     tables = [
         (sample, top, [[title, *(cells[row][c] for row in span)] for c, title in enumerate(titles)])
-        for sample, top, span in sample_columns(job, job.size)
+        for sample, top, span in sample_columns(problem, problem.size)
     ]
     if (
         sum(len(page.column_groups(top, body)) * (len(body) + 4) for _, top, body in tables)
@@ -64,7 +63,7 @@ def show(
     ):
         return False
     for sample, top, body in tables:
-        page.wide_table(top, body, ruled_before=[job.layout.classes])
+        page.wide_table(top, body, ruled_before=[len(classes)])
         if sample is not None and after_sample:
             after_sample(sample)
     return True

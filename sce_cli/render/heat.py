@@ -1,44 +1,29 @@
-"""A heat map of the loss of each pixel, legible without colour."""
+"""A heat map of each pixel's value, legible without colour."""
 
 import numpy as np
 from rich.text import Text
 
-from sce_cli.metrics.breakdown import HeatMaps, Sample
-from sce_cli.problem.job import Job
+from sce_cli.maths import core
+from sce_cli.metrics.breakdown import map_columns
+from sce_cli.problem.layout import Layout
 from sce_cli.render.page import Page
 
 _SHADES = (("·", "dim"), ("░", "magenta"), ("▒", "red"), ("▓", "yellow"), ("█", "bright_yellow"))
 _IGNORED = ("/", "blue")
-_MOST_ROWS, _MOST_COLUMNS, _GAP = 12, 76, 3
+_GAP = 3
 
 
-def _side_by_side(page: Page, job: Job) -> int:
-    return 2 if job.layout.samples > 1 and page.width >= 60 else 1
-
-
-def _room(page: Page, job: Job) -> int:
-    count = _side_by_side(page, job)
-    return min(_MOST_COLUMNS, (page.width - _GAP * (count - 1)) // count)
-
-
-def grid_for(page: Page, job: Job) -> tuple[int, int]:
-    """Rows and columns of cells that keep the image's proportions: a character is 1 by 2."""
-    height, width = job.layout.sample_shape
-    pixels_across = max(width / _room(page, job), height / (2 * _MOST_ROWS))
-    rows, columns = round(height / pixels_across / 2), round(width / pixels_across)
-    return max(1, min(height, rows)), max(1, min(width, columns))
-
-
-def show(page: Page, maps: HeatMaps, worst: list[Sample]) -> None:
-    job, (rows, columns) = maps.job, maps.grid
-    samples = worst[: _side_by_side(page, job)]
-    means = [maps.of(sample.number) for sample in samples]
+def show(page: Page, maps: dict[int, core.Floats], layout: Layout, what: str) -> None:
+    if not maps:
+        return
+    means = list(maps.values())
+    rows, columns = means[0].shape
     top = float(np.max(means, where=np.isfinite(means), initial=0))
     # Even steps in the square root: most pixels of a trained model lie near 0.
     edges = top * np.linspace(0, 1, len(_SHADES) + 1)[1:-1] ** 2
-    is_whole = maps.grid == job.layout.sample_shape
-    stretch = 2 if is_whole and 2 * columns <= _room(page, job) else 1
-    titles = [f"Loss map of sample {sample.number}" for sample in samples]
+    is_whole = (rows, columns) == layout.sample_shape
+    stretch = 2 if is_whole and 2 * columns <= map_columns(page.width, layout.samples) else 1
+    titles = [f"{what[0].upper()}{what[1:]} map of sample {sample}" for sample in maps]
     width = max(columns * stretch, *map(len, titles)) + _GAP
 
     page.line()

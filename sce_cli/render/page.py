@@ -2,8 +2,6 @@
 
 import io
 import math
-import os
-import shutil
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -12,8 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sce_cli.base.messages import printable
-from sce_cli.problem.job import Job
+from sce_cli.base.words import printable
+from sce_cli.problem.problem import Problem
+from sce_cli.render.listener import allows_colour
 
 Cell = str | Text
 
@@ -23,11 +22,10 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 class Page:
-    def __init__(self, digits: int, is_terminal: bool) -> None:
-        self.digits = digits
-        self.width = max(20, shutil.get_terminal_size().columns)
+    def __init__(self, digits: int, width: int, is_terminal: bool) -> None:
+        self.digits, self.width = digits, width
         self._buffer = io.StringIO()
-        coloured = is_terminal and not os.environ.get("NO_COLOR")
+        coloured = is_terminal and allows_colour()
         self._console = Console(
             file=self._buffer,
             force_terminal=coloured,
@@ -61,6 +59,9 @@ class Page:
 
     def fits(self, header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> bool:
         return sum(column_widths(header, rows)) + GAP * (len(header) - 1) <= self.width
+
+    def room_beside(self, header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> int:
+        return self.width - sum(column_widths(header, rows)) - GAP * len(header)
 
     def table(
         self,
@@ -113,7 +114,7 @@ class Page:
         self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], shares: Sequence[float]
     ) -> None:
         """A table with a bar beside each row, in the room that is left."""
-        room = min(30, self.width - sum(column_widths(header, rows)) - GAP * len(header))
+        room = min(30, self.room_beside(header, rows))
         if room < 4:
             self.wide_table(header, rows)
             return
@@ -136,22 +137,30 @@ def _bar(share: float, room: int) -> str:
     return "█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()
 
 
-def class_name(job: Job, index: int, word: str = "") -> str:
+def class_name(problem: Problem, index: int, word: str = "") -> str:
     """The class's name if it has one, else its index after `word`."""
-    names = job.inputs.logits.class_names
+    names = problem.class_names
     if not names or names[index] == str(index):
         return f"{word} {index}".strip()
-    name = printable(names[index])
-    return name if cell_len(name) <= _NAME_WIDTH else set_cell_size(name, _NAME_WIDTH - 1) + "…"
+    return shortened(names[index], _NAME_WIDTH)
+
+
+def shortened(text: str, width: int, *, keep_end: bool = False) -> str:
+    """Users' text, safe for the screen and no wider than this."""
+    if cell_len(text := printable(text)) <= width:
+        return text
+    if keep_end:
+        return "…" + set_cell_size(text[::-1], width - 1).rstrip()[::-1]
+    return set_cell_size(text, width - 1) + "…"
 
 
 def place(index: Sequence[int]) -> str:
     return str(index[0]) if len(index) == 1 else f"({','.join(map(str, index))})"
 
 
-def position_word(job: Job) -> str:
-    return "sample" if job.size == job.layout.samples else "position"
+def position_word(problem: Problem) -> str:
+    return "sample" if problem.size == problem.layout.samples else "position"
 
 
-def percent(share: float) -> str:
-    return "-" if math.isnan(share) else f"{share:.1%}"
+def percent(share: float, decimals: int = 1) -> str:
+    return "-" if math.isnan(share) else f"{share:.{decimals}%}"

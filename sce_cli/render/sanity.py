@@ -1,16 +1,15 @@
 """The text of `sce sanity`."""
 
-from sce_cli.base.messages import counted
+from sce_cli.base.words import counted
 from sce_cli.diagnose.sanity import CAUSES, Sanity
 from sce_cli.maths.conventions import LOGARITHMS
-from sce_cli.problem.job import Job
 from sce_cli.render import facts
 from sce_cli.render.page import Page
 
 
-def show(page: Page, sanity: Sanity, base: str, job: Job | None) -> None:
-    if job:
-        facts.state(page, job)
+def show(page: Page, sanity: Sanity, base: str) -> None:
+    if problem := sanity.problem:
+        facts.state(page, problem)
     log, classes = LOGARITHMS[base], sanity.classes
     low, high = sanity.sound_range
     page.say("Expected first loss: ", (f"{log} {classes} = {page.number(sanity.expected)}", "bold"))
@@ -22,7 +21,7 @@ def show(page: Page, sanity: Sanity, base: str, job: Job | None) -> None:
     if sanity.loss is None or sanity.verdict is None:
         return
     page.line()
-    over_all = sanity.blind_loss is not None and job is not None and job.labels is None
+    over_all = sanity.blind_loss is not None and problem is not None and problem.labels is None
     page.say(
         f"{'Mean over all possible labels' if over_all else 'Observed'}: ",
         (page.number(sanity.loss), "bold"),

@@ -1,101 +1,233 @@
-"""What is wrong with the inputs, and how a reported number came about."""
+"""The report of `sce doctor`: what is wrong with the inputs, and how a number came about."""
 
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
 
-from sce_cli.diagnose.doctor import alternatives, rules
-from sce_cli.diagnose.doctor.reported import USUAL_CLASSES, Match, Reported, constants, matching
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import Notice, heard
+from sce_cli.base.words import counted, listed
+from sce_cli.diagnose.doctor import experiments, label_rules, matches, value_rules
+from sce_cli.diagnose.doctor.experiments import Advice, attempt
+from sce_cli.diagnose.doctor.explanations import USUAL_CLASSES, Match, constants
+from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.diagnose.doctor.survey import Survey, survey
-from sce_cli.engine.targets import label_fault
+from sce_cli.engine.targets import LabelError
+from sce_cli.metrics.report import optional, unpublished
+from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
-from sce_cli.problem.job import Job
+from sce_cli.problem.options import Options
+from sce_cli.problem.problem import Problem
+
+Rule = Callable[[Survey], Advice | None]
+Spelling = Callable[[str, Options], str]  # a command and its options, as the user would write them
+
+# Each row is one fault that shows in several ways. Its first rule that applies speaks for all.
+_OF_THE_VALUES: tuple[tuple[Rule, ...], ...] = (
+    (value_rules.non_finite,),
+    (
+        value_rules.probabilities_as_logits,
+        value_rules.wrong_axis,
+        value_rules.quantized,
+        value_rules.not_probabilities,
+        value_rules.rectified_logits,
+    ),
+    (value_rules.constant_logits,),
+    (label_rules.padding_scored,),
+    (label_rules.all_ignored,),
+    (value_rules.log_probabilities,),
+    (label_rules.uneven_samples,),
+    (value_rules.float16_overflow,),
+)
+_OF_THE_FIT: tuple[Rule, ...] = (
+    label_rules.labels_unshifted,
+    label_rules.classes_permuted,
+    label_rules.labels_offset,
+    label_rules.confidently_wrong,
+    label_rules.overconfident,
+)
+# With these, the logits say nothing about how well the labels fit.
+_NO_FIT = ("constant-logits", "quantized", "wrong-axis", "not-probabilities")
+
+
+class Prescription(NamedTuple):
+    """A finding with the command that mends it, and the loss that the command gives."""
+
+    finding: Finding
+    command: str = ""
+    loss: float | None = None
+
+    def as_finding(self) -> Finding:
+        result = "" if self.loss is None else f" gives {self.loss:.7g}."
+        command = f" `{self.command}`{result}" if self.command else ""
+        return replace(self.finding, fix=self.finding.fix + command)
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    job: Job | None = None
-    findings: list[Finding] = field(default_factory=list)
-    loss: float | None = None  # None without labels, or where `sce loss` would refuse
-    reported: Reported | None = None
-    matches: list[Match] = field(default_factory=list)
+    """What the doctor found. The attributes are the JSON keys."""
 
-    @property
-    def problems(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.severity == "problem"]
-
-    @property
-    def is_as_given(self) -> bool:
-        return any(match.code == "as-given" for match in self.matches)
+    verdict: str
+    findings: tuple[Finding, ...]
+    notices: tuple[Notice, ...]
+    loss: float | None = optional()  # None without labels, or where `sce loss` would refuse
+    matches: tuple[Match, ...] | None = optional()  # with a reported number
+    files: int | None = optional()
+    problem: Problem | None = unpublished()
+    prescriptions: tuple[Prescription, ...] = unpublished(())
+    reported: Reported | None = unpublished()
 
     @property
     def is_clear(self) -> bool:
-        return not self.problems and (self.reported is None or self.is_as_given)
+        is_as_given = self.matches is None or any(m.code == "as-given" for m in self.matches)
+        return is_as_given and all(finding.severity != "problem" for finding in self.findings)
 
 
 def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
     """A number alone."""
-    known = constants(USUAL_CLASSES, nats_per_unit)
-    return Diagnosis(reported=reported, matches=list(filter(reported.equals, known)))
+    found = tuple(matches.equal_to(reported, constants(USUAL_CLASSES, nats_per_unit)))
+    return Diagnosis(_on_the_number(reported, found), (), heard(), matches=found, reported=reported)
 
 
-def diagnose(given: Job, reported: Reported | None = None) -> Diagnosis:
-    job, label_finding = given, None
-    if job.labels is not None and not job.layout.soft and (fault := label_fault(job)):
-        label_finding, job = rules.bad_labels(job, *fault)
-    other_sums = alternatives.OtherSums()
-    seen = survey(job, *([other_sums] if reported else []))
-    findings = _findings(seen, label_finding)
+def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diagnosis:
+    first = _first_problem(given, spell)
+    seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
+    is_sayable = all(
+        advice.repair for advice in of_labels
+    )  # a repair builds on those of the labels
+    advice = [*of_labels, *filter(None, (_first_advice(rules, seen) for rules in _OF_THE_VALUES))]
+    if is_sayable and not any(each.finding.code in _NO_FIT for each in advice):
+        advice += filter(None, [_first_advice(_OF_THE_FIT, seen)])
+    advice.sort(key=lambda each: each.finding.severity != "problem")
 
-    unscorable = seen.unscorable.found
-    loss = seen.loss.value if seen.loss and not unscorable and not label_finding else None
-    if reported is None:
-        return Diagnosis(given, findings, loss)
-    if seen.loss is None or unscorable:
-        known = [*constants([job.layout.classes], job.settings.nats_per_unit)]
-        if seen.unscorable.broken:
-            known.append(Match("as-given", math.nan, "The logits are not finite, nor is the loss."))
-        return Diagnosis(given, findings, loss, reported, list(filter(reported.equals, known)))
-
-    baseline = Match("as-given", seen.loss.value, "The loss under the options given.")
-    if label_finding:
-        explanation = "The loss once the labels are repaired, or the bad ones left out."
-        baseline = Match(label_finding.code, seen.loss.value, explanation)
-    matches = matching(reported, [baseline, *alternatives.candidates(seen, other_sums)])
-    return Diagnosis(given, findings, loss, reported, matches)
-
-
-def _after(label_finding: Finding | None, finding: Finding) -> Finding:
-    """A repair's loss assumes repaired labels, so its command must repair them too, if it can."""
-    if not label_finding or finding is label_finding or not finding.options:
-        return finding
-    if not label_finding.options:
-        return replace(finding, options="", loss=None, fix=f"{finding.fix} Try {finding.options}.")
-    return replace(finding, options=f"{label_finding.options} {finding.options}")
-
-
-def _findings(seen: Survey, label_finding: Finding | None) -> list[Finding]:
-    """Where several rules describe one fault, the first that applies speaks for all."""
-    labels_unusable = seen.job.lenient
-    found = [
-        rules.non_finite(seen),
-        rules.probabilities_as_logits(seen)
-        or rules.wrong_axis(seen)
-        or rules.not_probabilities(seen),
-        constant := rules.constant_logits(seen),
-        label_finding,
-    ]
-    if not labels_unusable:
-        found.append(rules.all_ignored(seen))
-    if not labels_unusable and not constant:
-        found.append(
-            rules.labels_offset(seen)
-            or rules.labels_unshifted(seen)
-            or rules.confidently_wrong(seen)
+    def prescribe(each: Advice) -> Prescription:
+        if not each.repair or not is_sayable or seen.loss is None:
+            return Prescription(each.finding)
+        mended = seen.dataset if each in of_labels else each.repair(seen.dataset)
+        command = spell(each.command, mended.settings.options)
+        if each.command != "loss":
+            return Prescription(each.finding, command)
+        loss = attempt(mended)
+        return (
+            Prescription(each.finding, command, loss.value) if loss else Prescription(each.finding)
         )
-    found += [
-        rules.log_probabilities(seen),
-        rules.uneven_samples(seen),
-        rules.float16_overflow(seen),
+
+    prescriptions = tuple(map(prescribe, advice))
+    findings = tuple(each.as_finding() for each in prescriptions)
+    found = None
+    if reported:
+        repairs = [each for each in advice if each not in of_labels and each.command == "loss"]
+        found = tuple(_explain(reported, seen, prescriptions, repairs, bool(of_labels)))
+    loss = seen.loss.value if seen.loss and not seen.has_refused and not of_labels else None
+    verdict = _on_the_inputs(findings, heard()) + (
+        f" {_on_the_number(reported, found or ())}" if reported else ""
+    )
+    return Diagnosis(
+        verdict, findings, heard(), loss, found, len(given.files), first, prescriptions, reported
+    )
+
+
+def _first_problem(dataset: Dataset, spell: Spelling) -> Problem:
+    """Where the shapes do not fit, the error gains a command under which they do."""
+    try:
+        return dataset.first
+    except InputError as error:
+        for option in ("binary", "resize"):
+            if f"--{option}" in str(error) and dataset.settings.options.axis is None:
+                other = dataset.changed(**{option: True})
+                if loss := attempt(other):
+                    command = spell("loss", other.settings.options)
+                    raise InputError(f"{error} `{command}` gives {loss.value:.7g}.") from None
+        raise
+
+
+def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Survey, list[Advice]]:
+    """After labels out of range, go on with their likeliest reading."""
+    advice: list[Advice] = []
+    while True:
+        try:
+            return survey(dataset, explains=explains), advice
+        except LabelError as error:
+            new = label_rules.bad_labels(dataset, error)
+            if any(each.finding.code == new.finding.code for each in advice):
+                new = Advice(new.finding)
+            advice.append(new)
+            dataset = (
+                new.repair(dataset)
+                if new.repair
+                else dataset.seen_through(experiments.without_bad_labels)
+            )
+
+
+def _first_advice(rules: tuple[Rule, ...], seen: Survey) -> Advice | None:
+    return next(filter(None, (rule(seen) for rule in rules)), None)
+
+
+def _explain(
+    reported: Reported,
+    seen: Survey,
+    prescriptions: tuple[Prescription, ...],
+    repairs: list[Advice],
+    labels_were_mended: bool,
+) -> list[Match]:
+    findings = [each.finding for each in prescriptions]
+    repaired = [
+        Match("as-repaired", each.loss, f"The loss after the fix for {each.finding.code}.")
+        for each in prescriptions
+        if each.loss is not None
     ]
-    found = [_after(label_finding, finding) for finding in found if finding]
-    return sorted(filter(None, found), key=lambda finding: finding.severity != "problem")
+    steps = [each.repair for each in repairs if each.repair]
+    if steps[1:] and (loss := attempt(reduce(lambda data, step: step(data), steps, seen.dataset))):
+        repaired.append(Match("as-repaired", loss.value, "The loss after all the fixes together."))
+    if seen.loss is None or seen.has_refused:
+        known = [
+            *repaired,
+            *constants([seen.first.layout.classes], seen.first.settings.nats_per_unit),
+        ]
+        if seen.refused.broken:
+            known.append(Match("as-given", math.nan, "The logits are not finite, nor is the loss."))
+            known.append(Match("non-finite", math.inf, "See non-finite above."))
+        if seen.refused.impossible:
+            known.append(
+                Match("not-probabilities", math.nan, "The logarithm of a negative number.")
+            )
+        return matches.equal_to(reported, known)
+    baseline = Match("as-given", seen.loss.value, "The loss under the options given.")
+    if labels_were_mended:
+        explanation = "The loss once the labels are repaired, or the bad ones left out."
+        found = matches.explain(
+            reported,
+            seen,
+            replace(baseline, code="as-repaired", explanation=explanation),
+            repaired,
+            findings,
+        )
+        # Scripts of the first release look for the finding's own code.
+        return found + [
+            replace(m, code=findings[0].code) for m in found if m.explanation == explanation
+        ]
+    return matches.explain(reported, seen, baseline, repaired, findings)
+
+
+def _on_the_inputs(findings: tuple[Finding, ...], notices: tuple[Notice, ...]) -> str:
+    problems = [finding.code for finding in findings if finding.severity == "problem"]
+    warnings = [notice.code for notice in notices if notice.severity == "warning"]
+    if problems:
+        return f"Found {counted(len(problems), 'problem')}: {listed(problems)}."
+    if warnings:
+        return (
+            "The number may be wrong: see the warning on how the input was read "
+            f"({listed(warnings)})."
+        )
+    return "No problems found."
+
+
+def _on_the_number(reported: Reported, found: tuple[Match, ...]) -> str:
+    codes = list(dict.fromkeys(match.code for match in found))
+    if not codes:
+        return f"Nothing known gives the reported {reported.text}."
+    if codes == ["as-given"]:
+        return f"The reported {reported.text} is the loss as given."
+    return f"The reported {reported.text} matches {' and '.join(codes)}."

@@ -1,30 +1,18 @@
-"""A number that the user's framework printed, and what may equal it."""
+"""A number that the user's code printed, and how far it may honestly be from the exact one."""
 
 import math
-from collections.abc import Iterable, Iterator
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import NamedTuple
 
-from sce_cli.base.messages import InputError, quoted
-from sce_cli.maths.conventions import KNOWN_FLOORS
+import numpy as np
 
-# What a float32 framework can deliver, however many digits it prints.
-FLOAT32_RELATIVE, FLOAT32_ABSOLUTE = 3e-6, 1.2e-7
-USUAL_CLASSES = {
-    **dict.fromkeys((2, 3, 10, 100, 1000), ""),
-    30522: " (BERT's vocabulary)",
-    32000: " (Llama 2's vocabulary)",
-    50257: " (GPT-2's vocabulary)",
-    128256: " (Llama 3's vocabulary)",
-    151936: " (Qwen2's vocabulary)",
-    256000: " (Gemma's vocabulary)",
-}
+from sce_cli.diagnose.doctor.survey import Survey
+from sce_cli.engine.walk import first_block
+from sce_cli.maths import core
+from sce_cli.readers.number import read_number
 
-
-class Match(NamedTuple):
-    code: str
-    loss: float
-    explanation: str
+FLOAT32_STEP = 2.0**-23
+MOST_PRINTED_VALUES = 10**5
 
 
 class Reported(NamedTuple):
@@ -32,56 +20,75 @@ class Reported(NamedTuple):
     value: float
     half_unit: float  # of the last digit typed
 
+    @classmethod
+    def of(cls, pasted: str) -> "Reported":
+        text = read_number(pasted, "--reported")
+        exponent = Decimal(text).as_tuple().exponent
+        return cls(
+            text, float(text), float(f"5e{exponent - 1}") if isinstance(exponent, int) else 0.0
+        )
+
     @property
     def has_few_digits(self) -> bool:
         return self.half_unit > 1e-4 * max(1.0, abs(self.value))
 
-    def equals(self, match: Match) -> bool:
-        if not (math.isfinite(self.value) and math.isfinite(match.loss)):
-            return str(self.value) == str(match.loss)
-        noise = FLOAT32_RELATIVE * abs(match.loss) + FLOAT32_ABSOLUTE
-        if match.code == "perplexity":  # the loss's error is the exponent's
-            noise *= max(1.0, math.log(max(1.0, match.loss)))
-        return abs(match.loss - self.value) <= self.half_unit + noise
+
+class Noise(NamedTuple):
+    """What float32 and rounded inputs can add to a mean loss."""
+
+    relative: float = 3e-6
+    nats: float = FLOAT32_STEP
 
 
-def parse(text: str) -> Reported:
-    try:
-        exponent = Decimal(text).as_tuple().exponent
-        half_unit = float(f"5e{exponent - 1}") if isinstance(exponent, int) else 0.0
-        return Reported(text, float(text), half_unit)
-    except (InvalidOperation, ValueError):
-        raise InputError(f"--reported needs one number, not {quoted(text)}.") from None
-
-
-def matching(reported: Reported, candidates: Iterable[Match]) -> list[Match]:
-    """The first candidate is the baseline: those that merely equal it explain nothing."""
-    baseline, *others = candidates
-    found = [baseline] if reported.equals(baseline) else []
-    for match in others:
-        twins = [baseline, *(earlier for earlier in found if earlier.code == match.code)]
-        is_twin = any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins)
-        if math.isfinite(match.loss) and not is_twin and reported.equals(match):
-            found.append(match)
-    return found
-
-
-def uniform(classes: int, nats_per_unit: float) -> Match:
-    return Match(
-        "uniform",
-        math.log(classes) / nats_per_unit,
-        f"ln C for {classes:,} classes{USUAL_CLASSES.get(classes, '')}: the loss of a model that "
-        "knows nothing.",
+def noise_of(survey: Survey) -> Noise:
+    assert survey.loss is not None
+    problem, count = survey.first, survey.loss.divisor.scored
+    # Caffe adds its positions one by one, so its rounding drifts; the others' mostly cancels.
+    is_caffe = problem.settings.convention.title == "Caffe"
+    drift = count * FLOAT32_STEP / 8 if is_caffe else math.sqrt(count) * FLOAT32_STEP / 4
+    # A sum over classes drops the terms that are under half a step of what it has so far.
+    over_classes = FLOAT32_STEP * (2 + problem.layout.classes / 8)
+    extent = survey.extent
+    size = min(1e3, max(abs(extent.high), abs(extent.lowest_peak))) if extent else 0.0
+    by_size = FLOAT32_STEP * size / problem.settings.options.temperature / math.sqrt(max(1, count))
+    return Noise(
+        Noise().relative + drift, over_classes + by_size + _from_printing(survey) / max(1, count)
     )
 
 
-def constants(classes: Iterable[int], nats_per_unit: float) -> Iterator[Match]:
-    for floor, whose in KNOWN_FLOORS.items():
-        yield Match(
-            "clipped",
-            -math.log(floor) / nats_per_unit,
-            f"The cap that {whose} puts on a loss, by raising probabilities to {floor:.3g}: every "
-            "position is hopelessly wrong, usually because training diverged.",
-        )
-    for count in classes:
-        yield uniform(count, nats_per_unit)
+def _from_printing(survey: Survey) -> float:
+    """How far the sum of the losses may be off, if the values were rounded for printing."""
+    problem = survey.first
+    if survey.dataset.is_many or problem.size * problem.layout.classes > MOST_PRINTED_VALUES:
+        return 0.0
+    block = first_block(problem, problem.size)
+    scores, given = block.scores, slice(1 if problem.settings.binary else 0, None)
+    if not (half_units := _half_units(scores.values[:, given], scores.stored.dtype)).any():
+        return 0.0
+    if scores.kind == "logits":
+        slopes = block.gradient(1.0)
+    else:
+        slopes = block.targets.distribution() * block.scored[:, None]
+        slopes /= scores.values if scores.kind == "probabilities" else 1
+    errors = np.nan_to_num(np.abs(slopes) * half_units, posinf=0.0)
+    return float(min(errors.sum(), 3.5 * np.sqrt(np.square(errors).sum())))  # six deviations
+
+
+def _half_units(values: core.Floats, dtype: np.dtype) -> core.Floats:
+    """Of each value's last digit. Typed values such as 3.2, and binary fractions, are exact."""
+    values = np.where(np.abs(values) < 1e9, values, 0.0)  # masks are not rounded
+
+    def fit(units: core.Floats | float) -> bool:
+        error = np.abs(np.round(values / units) * units - values)
+        return bool((error <= np.finfo(dtype).eps * np.abs(values)).all())
+
+    units = np.zeros_like(values)
+    if fit(2.0**-10):
+        return units
+    decimals = next((count for count in range(7) if fit(10.0**-count)), 0)
+    if decimals >= 3:
+        units += 10.0**-decimals
+    fifth_digit = 10.0 ** (np.floor(np.log10(np.abs(values) + 1e-300)) - 4)  # as in 1.2345e+02
+    if fit(fifth_digit) and not fit(10 * fifth_digit):
+        units = np.maximum(units, fifth_digit)
+    return units / 2

@@ -1,96 +1,110 @@
-"""One pass over the input, which gathers what the rules need."""
+"""One pass over the input, which gathers what the rules and the explanations need."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from sce_cli.diagnose.doctor import trials
+from sce_cli.arrays.boxes import squeezed
+from sce_cli.diagnose.doctor import experiments
+from sce_cli.diagnose.doctor.experiments import Experiment
+from sce_cli.diagnose.doctor.formulas import OtherSums
 from sce_cli.engine.block import Block
-from sce_cli.engine.walk import Tally, tally
+from sce_cli.engine.walk import Metric, evaluate
 from sce_cli.maths import core
-from sce_cli.metrics.breakdown import SampleLosses
-from sce_cli.metrics.evaluate import Loss
-from sce_cli.metrics.totals import Divisor, Sums, Suspicions
-from sce_cli.problem import faults
-from sce_cli.problem.job import Job
+from sce_cli.metrics.checks import KindCheck, Refused, UnusedMask, refused
+from sce_cli.metrics.listings import ByFile, BySample, Listing
+from sce_cli.metrics.rows import LOSSES
+from sce_cli.metrics.totals import Loss
+from sce_cli.problem import views
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.problem import Problem
 
 LOG_SUM_TOLERANCE = 0.01  # bfloat16 log-probabilities are off by a few thousandths
+MOST_PERMUTED_CLASSES = 1024  # their confusion matrix takes 8 MB
+MOST_SAMPLES = 2**20  # whose losses are held, for the means of micro-batches
+MOST_TOKENS = 2**24  # per file; a shift copies their labels
 
 
-class Unscorable:
-    """Counts the positions that `loss` refuses, and takes them out of the other tallies."""
+class Unscorable(Metric):
+    """Counts the positions that `loss` refuses."""
 
     def __init__(self) -> None:
-        self.broken = 0
-        self.first_broken: faults.Finding | None = None
-        self.impossible: faults.Finding | None = None
+        self.found = Refused()
 
-    @property
-    def found(self) -> bool:
-        return bool(self.broken or self.impossible)
+    def measure(self, block: Block) -> Refused:
+        is_logits = block.scores.kind == "logits"
+        return refused(
+            block, block.targets.masked(block.scores.softmax.rest) if is_logits else None
+        )
 
-    def measure(self, block: Block) -> tuple[int, faults.Finding | None, faults.Finding | None]:
-        refused = block.broken_rows()
-        count, impossible = int(np.count_nonzero(refused)), None
-        first = block.non_finite(int(refused.argmax())) if count else None
-        if block.settings.kind == "probabilities" and (
-            impossible := block.impossible_probability()
-        ):
-            refused |= faults.outside_unit_range(block.values)
-        if count or impossible:
-            block.leave_out(refused)
-        return count, first, impossible
-
-    def add(self, measured: tuple[int, faults.Finding | None, faults.Finding | None]) -> None:
-        self.broken += measured[0]
-        self.first_broken = self.first_broken or measured[1]
-        self.impossible = self.impossible or measured[2]
+    def add(self, part: Refused) -> None:
+        broken, first, impossible = self.found
+        self.found = Refused(
+            broken + part.broken, first or part.first_broken, impossible or part.impossible
+        )
 
 
 class Extent(NamedTuple):
+    """What the scored values look like, without regard to the labels."""
+
     positions: int
     low: float
     high: float
+    lowest_peak: float
     normalized_logs: bool  # every row's logsumexp is 0
     common_row: core.Floats | None  # the row that every position has, if there is one
+    zeros: int = 0  # this and the rest are measured only where a rule could need them
+    fractions: int = 0
+    row_sums: tuple[float, float] = (-np.inf, np.inf)
 
 
-class Values:
-    """What the scored values look like, without regard to the labels."""
-
+class Values(Metric):
     def __init__(self) -> None:
         self.extent: Extent | None = None
 
     def measure(self, block: Block) -> Extent | None:
-        rows = block.scored_values
-        if not len(rows):
+        scores, count = block.scores, block.targets.count
+        if not count:
             return None
-        low, high = float(rows.min()), float(rows.max())
-        same = (rows[0] == rows[-1]).all() and (rows == rows[0]).all()
+        slab = scores.stored if block.scored.all() else scores.values[block.scored][..., None]
+        low, high, row = float(slab.min()), float(slab.max()), slab[0, :, 0]
+        same = (row == slab[-1, :, -1]).all() and (slab == row[:, None]).all()
         normalized = high <= LOG_SUM_TOLERANCE and all(
             (np.abs(np.exp(some).sum(axis=1) - 1) <= LOG_SUM_TOLERANCE).all()
-            for some in (rows[:1], rows)
+            for some in (slab[:1, :, :1], slab)
         )
-        return Extent(len(rows), low, high, normalized, rows[0].copy() if same else None)
+        lowest_peak = float(block.targets.only_scored(scores.softmax.peak).min())
+        extent = Extent(count, low, high, lowest_peak, normalized, row.copy() if same else None)
+        given = slab[:, 1:] if block.settings.binary else slab
+        if low == 0:
+            zeros, fractions = (int(np.count_nonzero(x)) for x in (given == 0, given % 1))
+            extent = extent._replace(zeros=zeros, fractions=fractions)
+        if low >= -128 and high <= 255 and low % 1 == high % 1 == 0 and not (slab % 1).any():
+            sums = slab.sum(axis=1)
+            extent = extent._replace(row_sums=(float(sums.min()), float(sums.max())))
+        return extent
 
     def add(self, new: Extent | None) -> None:
         old = self.extent
         if old is None or new is None:
             self.extent = old or new
             return
-        same = old.common_row is not None and np.array_equal(old.common_row, new.common_row)  # type: ignore[arg-type]
+        same = old.common_row is not None and bool(np.all(old.common_row == new.common_row))
         self.extent = Extent(
             old.positions + new.positions,
             min(old.low, new.low),
             max(old.high, new.high),
+            min(old.lowest_peak, new.lowest_peak),
             old.normalized_logs and new.normalized_logs,
             old.common_row if same else None,
+            old.zeros + new.zeros,
+            old.fractions + new.fractions,
+            (min(old.row_sums[0], new.row_sums[0]), max(old.row_sums[1], new.row_sums[1])),
         )
 
 
-class Agreement:
+class Agreement(Metric):
     """How labels and predictions are distributed, and how often they meet."""
 
     OFFSETS = (0, 1, -1)
@@ -99,22 +113,29 @@ class Agreement:
         self.labels, self.predictions = np.zeros((2, classes), np.int64)
         self.hits = dict.fromkeys(self.OFFSETS, 0)  # by what is added to the labels
         self.confidence = 0.0
+        is_small = classes <= MOST_PERMUTED_CLASSES
+        self.confusion = np.zeros((classes, classes), np.int64) if is_small else None
 
-    def measure(self, block: Block) -> tuple[core.Ints, core.Ints, list[int], float]:
-        labels, predictions = block.targets.labels, block.predictions
-        confidence = block.targets.masked(block.confidence())
-        if block.targets.count < len(labels):
-            labels, predictions = labels[block.targets.scored], predictions[block.targets.scored]
-        gaps = predictions - labels
-        hits = [int(np.count_nonzero(gaps == offset)) for offset in self.OFFSETS]
-        return np.bincount(labels), np.bincount(predictions), hits, float(confidence.sum())
+    def measure(self, block: Block) -> tuple[core.Ints, core.Ints, core.Ints, float]:
+        """Each distinct pair of a label and a prediction, with its count."""
+        scored, classes = block.targets.only_scored, len(self.labels)
+        confidence = float(scored(block.scores.confidence).sum())
+        pairs = scored(block.targets.labels * classes + block.scores.predictions)
+        if len(pairs) > classes**2:
+            counts = np.bincount(pairs)
+            pairs = np.arange(len(counts))
+        else:
+            pairs, counts = np.unique(pairs, return_counts=True)
+        return pairs // classes, pairs % classes, counts, confidence
 
-    def add(self, measured: tuple[core.Ints, core.Ints, list[int], float]) -> None:
-        labels, predictions, hits, confidence = measured
-        self.labels[: len(labels)] += labels
-        self.predictions[: len(predictions)] += predictions
-        for offset, count in zip(self.OFFSETS, hits, strict=True):
-            self.hits[offset] += count
+    def add(self, part: tuple[core.Ints, core.Ints, core.Ints, float]) -> None:
+        labels, predictions, counts, confidence = part
+        np.add.at(self.labels, labels, counts)
+        np.add.at(self.predictions, predictions, counts)
+        if self.confusion is not None:
+            self.confusion[labels, predictions] += counts
+        for offset in self.OFFSETS:
+            self.hits[offset] += int(counts[predictions - labels == offset].sum())
         self.confidence += confidence
 
     @property
@@ -129,26 +150,77 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Survey:
-    job: Job
-    unscorable: Unscorable
-    suspicions: Suspicions
+    """The metrics of the pass. Those that need labels are None without them."""
+
+    dataset: Dataset
+    kinds: KindCheck
+    unused_mask: UnusedMask
     extent: Extent | None
+    refused: Refused
     loss: Loss | None = None
     agreement: Agreement | None = None
-    samples: SampleLosses | None = None  # only where a sample has several positions
+    samples: Listing | None = None
+    files: Listing | None = None
+    sums: OtherSums | None = None
+    experiments: dict[str, Loss] | None = None
 
-    @cached_property
-    def other_shift(self) -> Loss | None:
-        return trials.other_shift(self.job)
+    @property
+    def first(self) -> Problem:
+        return self.dataset.first
+
+    @property
+    def has_refused(self) -> bool:
+        return bool(self.refused.broken or self.refused.impossible)
 
 
-def survey(job: Job, *also: Tally) -> Survey:
-    unscorable, suspicions, values = Unscorable(), Suspicions(job), Values()
-    tallies: list[Tally] = [unscorable, suspicions, values]
-    loss = agreement = samples = None
-    if job.labels is not None:
-        loss, agreement = Loss(job, Sums(job), Divisor(job)), Agreement(job.layout.classes)
-        samples = SampleLosses(job) if 1 < job.layout.samples < job.size else None
-        tallies += [loss.sums, loss.divisor, agreement, *([samples] if samples else []), *also]
-    tally(job, *tallies)
-    return Survey(job, unscorable, suspicions, values.extent, loss, agreement, samples)
+def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) -> Survey:
+    """`explains` adds what only the explanations of a reported number need."""
+    first, layout = dataset.first, dataset.first.layout
+    unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMask(), Values()
+    loss = agreement = samples = files = sums = None
+    others: dict[str, Experiment] = {}
+    if first.labels is not None:
+        loss, agreement, others = Loss(), Agreement(layout.classes), _experiments(first, explains)
+        are_few = layout.samples * len(dataset.files) <= MOST_SAMPLES
+        if are_few and (explains or layout.samples < first.size):
+            samples = BySample(LOSSES)
+        if explains:
+            sums, files = OtherSums(), ByFile(LOSSES) if dataset.is_many else None
+    metrics = [unscorable, kinds, unused, values, loss, agreement, samples, files, sums]
+    evaluate(dataset, [*metrics, *others.values()])
+    if earlier is None and any(unscorable.found):
+        scorable = dataset.seen_through(experiments.without_unscorable)
+        return replace(
+            survey(scorable, explains=explains, earlier=unscorable.found), dataset=dataset
+        )
+    done = {code: other.loss for code, other in others.items() if other.loss}
+    return Survey(
+        dataset,
+        kinds,
+        unused,
+        values.extent,
+        earlier or Refused(),
+        loss,
+        agreement,
+        samples,
+        files,
+        sums,
+        done,
+    )
+
+
+def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
+    """By the code of the explanation that each one gives."""
+    shifts, layout = first.settings.options.shift, first.layout
+    could_be_tokens = (
+        1 <= len(squeezed(layout.positions)) <= 2
+        and not layout.is_one_sample
+        and first.size <= MOST_TOKENS
+    )
+    table = {
+        "shifted": (views.shifted, could_be_tokens and not shifts),
+        "unshifted": (experiments.unshifted, could_be_tokens and shifts),
+        "shifted-twice": (views.shifted, could_be_tokens and shifts and explains),
+        "padding-scored": (experiments.unmasked, first.inputs.mask is not None and explains),
+    }
+    return {code: Experiment(view) for code, (view, applies) in table.items() if applies}

@@ -1,0 +1,1 @@
+"""The Python functions. `sce_cli` exports them, and loads each on first use."""

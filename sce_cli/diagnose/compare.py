@@ -1,0 +1,197 @@
+"""The report of `sce compare`: is the other model the same, and if not, what slipped?"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sce_cli.base.notices import Notice, heard
+from sce_cli.diagnose.matching import best_order, describe_order
+from sce_cli.engine.walk import evaluate
+from sce_cli.maths import core, kernel
+from sce_cli.metrics.breakdown import Breakdown, Wanted
+from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
+from sce_cli.metrics.report import optional, unpublished
+from sce_cli.metrics.rows import DIVERGENCES
+from sce_cli.metrics.sums import share
+from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.faults import Finding
+from sce_cli.problem.problem import Problem
+
+MOST_PERMUTED_CLASSES = 2048  # pairing them takes the square in memory
+EXPLAINED = 0.1  # a slip is named if undoing it leaves less than this share of the KL
+# The relative step of each type, and how many steps a whole net's rounding may add up to.
+_STEPS = {2: (2.0**-10, 1), 4: (2.0**-23, 16), 8: (2.0**-23, 16)}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How far the logits B are from A. The attributes are the JSON keys; some need labels."""
+
+    kl: float
+    kl_error: float
+    kl_median: float
+    kl_p99: float
+    kl_max: float
+    agreement: float
+    max_probability_difference: float
+    max_logit_difference: float
+    positions: int
+    ignored: int
+    classes: int
+    files: int
+    findings: tuple[Finding, ...]
+    notices: tuple[Notice, ...]
+    loss_a: float | None = optional()
+    loss_b: float | None = optional()
+    loss_difference: float | None = optional()
+    loss_difference_error: float | None = optional()
+    accuracy_a: float | None = optional()
+    accuracy_b: float | None = optional()
+    fixed: int | None = optional()
+    broken: int | None = optional()
+    problem: Problem = unpublished()
+    counts: Divisor = unpublished()
+    breakdown: Breakdown = unpublished()
+    decades: dict[float, int] = unpublished()  # how many KLs, in nats, have each power of ten
+    within_rounding: bool = unpublished()
+
+
+def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
+    first, unit = dataset.first, dataset.settings.nats_per_unit
+    assert first.other is not None
+    breakdown, counts, sample = Breakdown.plan(dataset, DIVERGENCES, wanted), Divisor(), FirstRows()
+    divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
+    doubts = KindCheck(), KindCheck(of_other=True), UnusedMask()
+    metrics = [Check(by_losses=False), counts, divergence, paired, sample, *doubts]
+    evaluate(dataset, [*metrics, *breakdown.metrics()])
+    of_a, of_b, unused = (doubt.finding() for doubt in doubts)
+    warn_of(of_a, of_b, unused, counts.finding())
+
+    scored = counts.scored
+    kl_max, probability_gap, value_gap = divergence.extremes.tolist() if scored else [math.nan] * 3
+    median, p99 = (min(divergence.quantiles.percentile(percent), kl_max) for percent in (50, 99))
+    a, b = sample.rows()
+    within_rounding = bool(scored) and kl_max <= _rounding_kl(first, a)
+    slip = scored and not within_rounding and (_permuted(first.other, a, b) or _scaled(a, b))
+    return Comparison(
+        kl=share(float(divergence.total), scored) / unit,
+        kl_error=divergence.kl.error / unit,
+        kl_median=median / unit,
+        kl_p99=p99 / unit,
+        kl_max=kl_max / unit,
+        agreement=share(divergence.agreements, scored),
+        max_probability_difference=probability_gap,
+        max_logit_difference=value_gap
+        if first.settings.kind == first.other.settings.kind
+        else math.nan,
+        positions=counts.positions,
+        ignored=counts.positions - scored,
+        classes=first.layout.classes,
+        files=counts.files,
+        findings=(slip,) if slip else (),
+        notices=heard(),
+        **(_with_labels(paired, scored, unit) if paired else {}),
+        problem=first,
+        counts=counts,
+        breakdown=breakdown.finish(),
+        decades=divergence.quantiles.by_decade(),
+        within_rounding=within_rounding,
+    )
+
+
+def _with_labels(paired: PairedLosses, scored: int, unit: float) -> dict[str, Any]:
+    hits_a, hits_b, hits_of_both = paired.counts.tolist()
+    return {
+        "loss_a": share(float(paired.a), scored) / unit,
+        "loss_b": share(float(paired.b), scored) / unit,
+        "loss_difference": paired.difference.mean / unit,
+        "loss_difference_error": paired.difference.error / unit,
+        "accuracy_a": share(hits_a, scored),
+        "accuracy_b": share(hits_b, scored),
+        "fixed": hits_b - hits_of_both,
+        "broken": hits_a - hits_of_both,
+    }
+
+
+def _rounding_kl(problem: Problem, logits: core.Floats) -> float:
+    """The KL that logits can reach by rounding alone: d²/2 where none is off by more than d."""
+    assert problem.other is not None
+    types = (each.inputs.logits.values.dtype for each in (problem, problem.other))
+    step, count = _STEPS[min(dtype.itemsize if dtype.kind == "f" else 8 for dtype in types)]
+    usual = np.abs(logits[np.abs(logits) < 1e4])  # larger ones are masks
+    return float(step * count * usual.max(initial=1.0)) ** 2 / 2
+
+
+def _mean_kl(a: core.Floats, b: core.Floats) -> float:
+    left, right = core.as_slab(a, 1), core.as_slab(b, 1)
+    return float(
+        kernel.divergences(left, kernel.softmax(left), right, kernel.softmax(right))[0].mean()
+    )
+
+
+def _centred(logits: core.Floats) -> core.Floats:
+    """Without each row's own offset, and with masked classes far below the rest."""
+    gaps = np.maximum(logits - logits.max(axis=1, keepdims=True), -700.0)
+    centred: core.Floats = gaps - gaps.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _is_explained(a: core.Floats, b: core.Floats, mended: core.Floats) -> bool:
+    """On a few rows, some order or factor fits by chance, unless it fits exactly."""
+    before, left = _mean_kl(a, b), _mean_kl(a, mended)
+    return left < (EXPLAINED if a.size >= 100 and len(a) >= 4 else 1e-9) * before and a.size > 2
+
+
+def _permuted(other: Problem, a: core.Floats, b: core.Floats) -> Finding | None:
+    if a.shape[1] > MOST_PERMUTED_CLASSES or not _is_explained(a, b, _in_order_of(a, b)):
+        return None
+    left, right = _centred(a), _centred(b)
+    closeness = 2 * np.einsum("pi,pj->ij", left, right, optimize=True) - np.square(right).sum(
+        axis=0
+    )
+    order = best_order(closeness - np.square(left).sum(axis=0)[:, None])
+    if not _is_explained(a, b, b[:, order]):
+        return None
+    swap = (
+        "negate its logits"
+        if other.settings.binary
+        else describe_order(order, other.layout.user_axis or 0)
+    )
+    return Finding(
+        "classes-permuted",
+        f"B is close to A with its classes in another order: reordered, the KL of the first "
+        f"{len(a):,} positions falls from {_mean_kl(a, b):.3g} to {_mean_kl(a, b[:, order]):.3g}.",
+        f"Check the label map of the export. To mend B: {swap}",
+    )
+
+
+def _in_order_of(a: core.Floats, b: core.Floats) -> core.Floats:
+    """Each row of B ranked as A's is: the best that any order could do."""
+    ranked = np.empty_like(b)
+    np.put_along_axis(ranked, np.argsort(a, axis=1), np.sort(b, axis=1), axis=1)
+    return ranked
+
+
+def _scaled(a: core.Floats, b: core.Floats) -> Finding | None:
+    usable = (np.abs(a) < 1e4) & (np.abs(b) < 1e6)  # the others are masks
+    left, right = (
+        np.where(usable, side - side.mean(axis=1, keepdims=True, where=usable), 0)
+        for side in (a, b)
+    )
+    factor = share(float((left * right).sum()), float(np.square(left).sum()))
+    if (
+        not abs(factor - 1) > 0.01
+        or not factor
+        or not _is_explained(a, b, np.where(usable, b / factor, b))
+    ):
+        return None
+    return Finding(
+        "logits-scaled",
+        f"B's logits are close to {factor:.4g} times A's.",
+        f"Divide B's logits by {factor:.6g}. Look for a temperature, a logit scale or a "
+        "quantisation scale that only one side applies.",
+    )

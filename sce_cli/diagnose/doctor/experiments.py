@@ -1,0 +1,131 @@
+"""Experiments are other problems: the same input under other options or views."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sce_cli.arrays import Box
+from sce_cli.arrays.views import Computed, mapped
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import silenced
+from sce_cli.engine.block import Block
+from sce_cli.engine.targets import BadLabel
+from sce_cli.engine.walk import Metric, evaluate
+from sce_cli.maths import core
+from sce_cli.metrics.checks import Check
+from sce_cli.metrics.totals import Loss
+from sce_cli.problem import bad_labels, views
+from sce_cli.problem.data import Inputs
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.faults import Finding
+from sce_cli.problem.prepare import prepare
+from sce_cli.problem.problem import Problem
+
+Repair = Callable[[Dataset], Dataset]
+
+
+class Advice(NamedTuple):
+    """A finding and, where options mend it, the change of options."""
+
+    finding: Finding
+    repair: Repair | None = None
+    command: str = "loss"
+
+
+def with_options(**options: Any) -> Repair:
+    return lambda dataset: dataset.changed(**options)
+
+
+def with_the_unused_mask(source: str) -> Repair:
+    def applied(inputs: Inputs) -> Inputs:
+        return replace(inputs, mask=inputs.unused_mask, unused_mask=None)
+
+    return lambda d: replace(d.changed(mask=source), load=lambda file: applied(d.load(file)))
+
+
+def attempt(dataset: Dataset) -> Loss | None:
+    """The loss, in a pass of its own; None where `sce loss` would refuse."""
+    try:
+        with silenced():
+            if dataset.first.labels is None:
+                return None
+            evaluate(dataset, [Check(by_losses=True), loss := Loss()])
+    except InputError:
+        return None
+    return loss
+
+
+class Experiment(Metric):
+    """The loss of a problem with the same logits. It shares the pass, and each block's softmax."""
+
+    def __init__(self, view: Callable[[Problem], Problem]) -> None:
+        self.view = view
+        self.loss: Loss | None = Loss()  # None once `sce loss` would refuse
+
+    def begin(self, problem: Problem) -> None:
+        if self.loss:
+            try:
+                with silenced():
+                    self._problem = self.view(problem)
+                self.loss.begin(self._problem)
+            except InputError:
+                self.loss = None
+
+    def measure(self, block: Block) -> Any:
+        try:
+            return (loss := self.loss) and loss.measure(block.under(self._problem))
+        except BadLabel:
+            return None
+
+    def add(self, part: Any) -> None:
+        if part and self.loss:
+            self.loss.add(part)
+        else:
+            self.loss = None
+
+
+def unshifted(problem: Problem) -> Problem:
+    return prepare(problem.inputs, problem.settings.changed(shift=False), problem.layout.axis)
+
+
+def unmasked(problem: Problem) -> Problem:
+    return prepare(replace(problem.inputs, mask=None), problem.settings, problem.layout.axis)
+
+
+def without_bad_labels(problem: Problem) -> Problem:
+    assert problem.labels is not None
+    classes = problem.layout.classes
+    valid = mapped(problem.labels, lambda y: ~bad_labels.invalid_labels(y.astype(float), classes))
+    return views.keeping(problem, valid)
+
+
+def without_unscorable(problem: Problem) -> Problem:
+    def is_scorable(box: Box) -> core.Bools:
+        values, axis = problem.logits[problem.with_classes(box)], problem.layout.axis
+        high = values.max(axis)
+        if problem.settings.kind == "probabilities":
+            return np.asarray((values.min(axis) >= -core.ROUNDING) & (high <= 1 + core.ROUNDING))
+        return np.asarray(np.isfinite(high))
+
+    return views.keeping(problem, Computed(problem.layout.positions, np.dtype(bool), is_scorable))
+
+
+def relabelled(order: core.Ints) -> Callable[[Problem], Problem]:
+    """Each label k becomes order[k]. One that leaves the range of the classes is left out."""
+
+    def view(problem: Problem) -> Problem:
+        assert problem.labels is not None
+        table = np.where(np.isin(np.arange(len(order)), problem.ignored), -1, order)
+        table = np.append(np.where(table < len(order), table, -1), -1)
+
+        def moved(labels: core.Floats) -> core.Ints:
+            return table[
+                np.where((labels >= 0) & (labels < len(order)), labels, -1).astype(np.intp)
+            ]
+
+        wide = mapped(problem.labels, lambda labels: labels.astype(float))
+        return replace(problem, labels=mapped(wide, moved), ignored=(-1,))
+
+    return view

@@ -1,0 +1,268 @@
+"""The loss under every other convention and every known mistake."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sce_cli.arrays.reductions import log_sum_exp
+from sce_cli.arrays.scratch import reshaped
+from sce_cli.arrays.views import repeated
+from sce_cli.diagnose.doctor.experiments import attempt
+from sce_cli.diagnose.doctor.formulas import OtherSums, loss_if
+from sce_cli.diagnose.doctor.survey import Survey
+from sce_cli.engine.walk import walk
+from sce_cli.maths.conventions import KNOWN_FLOORS, UNITS
+from sce_cli.metrics.report import unpublished
+from sce_cli.metrics.totals import Loss, exp
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.settings import nats_per_unit
+
+SMOOTHINGS = (0.05, 0.1, 0.2)
+MICRO_BATCHES = tuple(2**power for power in range(11))
+USUAL_CLASSES = {
+    **dict.fromkeys((2, 3, 10, 100, 1000), ""),
+    30522: " (BERT's vocabulary)",
+    32000: " (Llama 2's vocabulary)",
+    50257: " (GPT-2's vocabulary)",
+    128256: " (Llama 3's vocabulary)",
+    151936: " (Qwen2's vocabulary)",
+    256000: " (Gemma's vocabulary)",
+}
+_DIVISORS = {
+    "valid": ("normalization-valid", "the positions that are not ignored"),
+    "weights": ("normalization-weights", "the total weight"),
+    "full": ("normalization-full", "all positions, ignored ones too (Caffe's FULL)"),
+    "batch-size": ("normalization-batch-size", "the batch size alone (Caffe's BATCH_SIZE)"),
+    "none": ("sum", "nothing"),
+}
+_AFTER_A_SOFTMAX = "NLLLoss needs a log_softmax first."
+_NO_FROM_LOGITS = "Keras took the logits for probabilities. Give its loss from_logits=True."
+# Mistakes that keep the divisor: the formula's name, the code, and the explanation.
+_FORMULAS = (
+    (
+        "softmax-twice",
+        "softmax-twice",
+        "Probabilities were passed as logits. Remove the softmax before the loss.",
+    ),
+    (
+        "sigmoid-twice",
+        "softmax-twice",
+        "Probabilities were passed as logits. Remove the sigmoid before the loss.",
+    ),
+    (
+        "probabilities",
+        "nll-of-probabilities",
+        f"Minus the true class's probability. {_AFTER_A_SOFTMAX}",
+    ),
+    ("values", "nll-of-logits", f"Minus the true class's logit. {_AFTER_A_SOFTMAX}"),
+    ("unsmoothed", "label-smoothing", "The loss without the label smoothing that was given."),
+    ("sigmoids", "binary", "The sigmoid loss against one-hot targets, summed over the classes."),
+    ("renormalized", "renormalized", "The loss after the probabilities are scaled to sum to 1."),
+    ("clipped-then-scaled", "logits-as-probabilities", _NO_FROM_LOGITS),
+    ("scaled-then-clipped", "logits-as-probabilities", _NO_FROM_LOGITS),
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    """One way to arrive at a number."""
+
+    code: str
+    loss: float
+    explanation: str
+    gain: float | None = unpublished()  # its change per nat of the mean loss, if not the usual
+
+
+def uniform(classes: int, unit: float) -> Match:
+    whose = USUAL_CLASSES.get(classes, "")
+    explanation = f"ln C for {classes:,} classes{whose}: the loss of a model that knows nothing."
+    return Match("uniform", math.log(classes) / unit, explanation, 0.0)
+
+
+def constants(classes: Iterable[int], unit: float) -> Iterator[Match]:
+    for floor, whose in KNOWN_FLOORS.items():
+        yield Match(
+            "clipped",
+            -math.log(floor) / unit,
+            f"The cap that {whose} puts on a loss, by raising probabilities to {floor:.3g}: every "
+            "position is hopelessly wrong, usually because training diverged.",
+        )
+    yield from (uniform(count, unit) for count in classes)
+
+
+def candidates(survey: Survey) -> Iterator[Match]:
+    assert survey.loss is not None and survey.sums is not None
+    for source in (_divisors, _means_of_means, _units, _arrangements):
+        yield from source(survey, survey.loss)
+    for other_source in (_formulas, _smoothings, _clips, _axes):
+        yield from other_source(survey, survey.loss, survey.sums)
+    yield uniform(survey.first.layout.classes, survey.first.settings.nats_per_unit)
+
+
+def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
+    divisor, weight = loss.divisor, survey.first.settings.loss_weight
+    for normalization, (code, what) in _DIVISORS.items():
+        if normalization != "weights" or divisor.value("weights") != divisor.value("valid"):
+            explanation = f"The same sum divided by {what}: --normalization {normalization}."
+            value, gain = (
+                divisor.apply(x, normalization) for x in (float(loss.total), divisor.scored)
+            )
+            yield Match(code, value, explanation, gain)
+    if weight not in (0, 1):
+        explanation = "The loss before its weight, as Caffe's top blob holds it."
+        yield Match("without-loss-weight", loss.value / weight, explanation, 1.0)
+    yield Match("negated", -loss.value, "The log-likelihood: the loss without its minus sign.")
+    explanation = "The mean over every class of every position. Sum over the classes first."
+    yield Match("per-element", loss.value / survey.first.layout.classes, explanation)
+
+
+def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
+    settings, advice = survey.first.settings, "Add up the sums, and divide once."
+    if survey.files:
+        mean = float(np.nanmean(survey.files.rows()["value"])) if loss.divisor.scored else math.nan
+        yield Match("mean-of-means", mean, f"The mean of the files' means. {advice}")
+    if not survey.samples or not loss.divisor.scored:
+        return
+    rows = survey.samples.rows()
+    for size in (size for size in MICRO_BATCHES if size < len(rows)):
+        starts = np.arange(0, len(rows), size)
+        sums, counts = (
+            np.add.reduceat(x, starts) for x in (rows["value"] * rows["scored"], rows["scored"])
+        )
+        means = sums[counts > 0] / counts[counts > 0]
+        what = f"batches of {size} samples" if size > 1 else "the samples"
+        for count in (len(means), len(starts)):  # an empty one is skipped, or counts as 0
+            value = settings.loss_weight * float(means.sum()) / count
+            yield Match("mean-of-means", value, f"The mean of the means of {what}. {advice}")
+    nats = rows["value"][rows["scored"] > 0] * settings.nats_per_unit
+    for value, what in (
+        (float(np.exp(nats).mean()), "The mean of the samples' perplexities."),
+        (exp(float(nats.mean())), "e to the mean of the samples' means."),
+    ):
+        if survey.first.layout.sample_shape and not math.isclose(value, loss.perplexity):
+            yield Match(
+                "mean-perplexity", value, f"{what} Take e to the loss of all positions.", value
+            )
+
+
+def _units(survey: Survey, loss: Loss) -> Iterator[Match]:
+    nats = loss.value * survey.first.settings.nats_per_unit
+    for base, unit in UNITS.items():
+        yield Match(
+            f"base-{base}", nats / nats_per_unit(base), f"The loss in {unit}: --base {base}."
+        )
+    explanation = "The perplexity: e to the power of the loss."
+    yield Match(
+        "perplexity", loss.perplexity, explanation, loss.perplexity * max(1, loss.plain_mean)
+    )
+
+
+def _arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
+    explanations = {
+        "shifted": "Each token is scored against the next: --shift.",
+        "unshifted": "The labels were not moved to the next token.",
+        "shifted-twice": "The labels were moved twice: by your code, and again by the model's.",
+        "padding-scored": "The loss without the mask, so with the padding scored.",
+    }
+    for code, other in (survey.experiments or {}).items():
+        yield Match(code, other.value, explanations[code])
+    layout = survey.first.layout
+    has_inner_axes = math.prod(layout.shape[layout.axis + 1 :]) > 1
+    if has_inner_axes and (viewed := attempt(survey.dataset.seen_through(_viewed_as_rows))):
+        explanation = "The logits were viewed as (-1, C) without first moving the classes last."
+        yield Match(
+            "reshape-without-transpose", loss.divisor.apply(float(viewed.total)), explanation
+        )
+
+
+def _viewed_as_rows(problem: Problem) -> Problem:
+    assert problem.labels is not None
+    positions = problem.layout.positions
+    layout = replace(
+        problem.layout, shape=(*positions, problem.layout.classes), axis=len(positions)
+    )
+    logits, labels = (
+        reshaped(problem.logits, layout.shape),
+        reshaped(problem.labels, layout.label_shape),
+    )
+    return replace(problem, layout=layout, logits=logits, labels=labels)
+
+
+def _formulas(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    finish, classes = loss.divisor.apply, survey.first.layout.classes
+    for name, code, explanation in _FORMULAS:
+        yield Match(code, finish(sums[name]), explanation)
+    explanation = (
+        "The sigmoid loss of each class against one-hot targets, as BCEWithLogitsLoss gives."
+    )
+    yield Match("binary", finish(sums["sigmoids"]) / classes, explanation)
+    kl, temperature = (
+        finish(float(loss.total) - sums["entropy"]),
+        survey.first.settings.options.temperature,
+    )
+    explanation = "The KL divergence: the loss less the targets' entropy"
+    if sums["entropy"]:
+        yield Match("kl-divergence", kl, f"{explanation}.")
+        yield Match(
+            "kl-divergence", kl * temperature**2, f"{explanation}, times T².", temperature**2
+        )
+        yield Match(
+            "kl-divergence", kl / classes, f"{explanation}, with KLDivLoss's reduction='mean'."
+        )
+
+
+def _smoothings(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    classes, own = survey.first.layout.classes, sums["unsmoothed"]
+    spread = sums["uniform-targets"]
+    over_the_others = (classes * spread - own) / max(1, classes - 1)
+    for amount in SMOOTHINGS if not math.isclose(own, spread) else ():
+        explanation = f"The labels were smoothed: --label-smoothing {amount}."
+        yield Match(
+            "label-smoothing", loss.divisor.apply((1 - amount) * own + amount * spread), explanation
+        )
+        explanation = (
+            f"The labels were smoothed by {amount} over the other classes only: "
+            f"--label-smoothing {amount * classes / max(1, classes - 1):.9g}."
+        )
+        total = (1 - amount) * own + amount * over_the_others
+        yield Match("label-smoothing", loss.divisor.apply(total), explanation)
+
+
+def _clips(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    explanation = f"The exact loss, without {survey.first.settings.convention.title}'s clipping."
+    yield Match("unclipped", loss.divisor.apply(float(loss.exact)), explanation)
+    for floor, whose in KNOWN_FLOORS.items():
+        if not math.isclose(sums[floor], float(loss.exact)):
+            explanation = (
+                f"The loss as {whose} clips it: at most {-math.log(floor):.4f} per position."
+            )
+            yield Match("clipped", loss.divisor.apply(sums[floor]), explanation)
+
+
+def _axes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    layout, extent = survey.first.layout, survey.extent
+    if math.isnan(sums["values"]) or not extent or survey.first.settings.options.resize:
+        return
+    temperature = survey.first.settings.options.temperature
+    for axis, length in enumerate(layout.shape):
+        if axis == layout.axis or length == 1:
+            continue
+        # The loss is linear in ln p = z - logsumexp, so the two parts are summed apart.
+        total = sums["values"] / temperature - sum(
+            _of_log_sums(problem, axis, extent.high) for problem in survey.dataset
+        )
+        explanation = f"The softmax was taken along axis {axis} instead of axis {layout.axis}."
+        yield Match("wrong-axis", loss.divisor.apply(total), explanation)
+        if length == layout.classes and (other := attempt(survey.dataset.changed(axis=axis))):
+            explanation = f"The classes were taken to lie on axis {axis}: --axis {axis}."
+            yield Match("wrong-axis", other.value, explanation)
+
+
+def _of_log_sums(problem: Problem, axis: int, largest: float) -> float:
+    if axis >= len(problem.layout.shape):
+        return math.nan
+    log_sums = log_sum_exp(problem.logits, axis, largest, problem.settings.options.temperature)
+    stretched = replace(problem, logits=repeated(log_sums, problem.layout.shape))
+    return sum(walk(stretched, [], lambda block: float(loss_if(block, block.scores.stored).sum())))

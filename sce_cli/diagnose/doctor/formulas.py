@@ -1,0 +1,159 @@
+"""Other formulas for a position's loss, summed in the survey's pass."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import Metric
+from sce_cli.maths import core, kernel
+from sce_cli.maths.conventions import KNOWN_FLOORS
+from sce_cli.metrics.sums import Sum
+
+_KERAS_EPSILON = 1e-7
+
+
+def loss_if(
+    block: Block, slab: core.Slab, as_log: Callable[[core.Floats], core.Floats] = np.asarray
+) -> core.Floats:
+    """The losses if ln p were `as_log` of these values. It gets only the columns that count."""
+    targets = block.targets
+    if not targets.is_one_class_each:
+        return targets.losses(as_log(core.as_rows(slab, 1)))
+    at_labels = as_log(core.pick_in_slab(slab, targets.labels)[:, None])
+    return targets.weigh(targets.masked(-at_labels[:, 0]))
+
+
+def _row_sums(slab: NDArray[Any]) -> core.Floats:
+    """As a column. Unlike `sum`, einsum is quick whichever axis is short."""
+    sums: core.Floats = np.einsum("oci->oi", slab, dtype=np.float64)
+    return sums.reshape(-1, 1)
+
+
+def _probabilities(block: Block) -> core.Slab:
+    rows = block.scores.probabilities
+    return rows[..., None] if rows.flags.c_contiguous else rows.T[None]
+
+
+def _softmax_twice(block: Block) -> core.Floats:
+    slab = core.as_slab(_probabilities(block), 1)
+    second = kernel.softmax(slab)
+    return loss_if(block, slab, lambda p: p - (second.peak + kernel.log1p(second.rest))[:, None])
+
+
+def _unsmoothed(block: Block) -> core.Floats:
+    if not block.targets.smoothing:
+        return block.losses
+    return block.targets.losses(block.scores.clipped_log_probabilities, 0.0)
+
+
+def _uniform_targets(block: Block) -> core.Floats:
+    scores, targets, problem = block.scores, block.targets, block.problem
+    if not block.needs_only_the_label or problem.class_weights is not None:
+        return targets.losses(scores.clipped_log_probabilities, 1.0)
+    means = _row_sums(scores.logits)[:, 0] / problem.layout.classes
+    return targets.weigh(
+        targets.masked(scores.softmax.peak - means + kernel.log1p(scores.softmax.rest))
+    )
+
+
+def _sigmoids(block: Block) -> core.Floats:
+    """Summed over the classes: softplus(z) - target × z."""
+    logits = block.scores.stored
+    softplus = kernel.log1p(kernel.exp(logits))
+    if softplus.max() == np.inf:
+        softplus = np.where(logits > 700, logits, softplus)
+    return block.targets.weigh(block.targets.masked(_row_sums(softplus)[:, 0])) + loss_if(
+        block, logits
+    )
+
+
+def _clipped_then_scaled(block: Block) -> core.Floats:
+    clipped = block.scores.stored.clip(_KERAS_EPSILON, 1 - _KERAS_EPSILON)
+    return loss_if(block, clipped, lambda p: np.log(p / _row_sums(clipped)))
+
+
+def _scaled_then_clipped(block: Block) -> core.Floats:
+    stored, bounds = block.scores.stored, (_KERAS_EPSILON, 1 - _KERAS_EPSILON)
+    return loss_if(block, stored, lambda z: np.log((z / _row_sums(stored)).clip(*bounds)))
+
+
+def _renormalized(block: Block) -> core.Floats:
+    stored = block.scores.stored
+    return loss_if(block, stored, lambda p: np.log(p / _row_sums(stored)))
+
+
+def _entropy(block: Block) -> core.Floats:
+    targets = core.smoothed(block.targets.unweighted(), block.targets.smoothing)
+    return block.targets.losses(np.log(targets))
+
+
+def _floored(floor: float) -> Callable[[Block], core.Floats]:
+    def losses(block: Block) -> core.Floats:
+        if block.targets.is_one_class_each:
+            return block.targets.weigh(np.minimum(block.exact_plain_losses, -math.log(floor)))
+        return block.targets.losses(np.maximum(block.scores.log_probabilities, math.log(floor)))
+
+    return losses
+
+
+def _always(block: Block) -> bool:
+    return True
+
+
+def _of_class_logits(block: Block) -> bool:
+    return block.scores.kind == "logits" and not block.settings.binary
+
+
+_FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Block], bool]]] = {
+    "softmax-twice": (_softmax_twice, lambda block: not block.settings.binary),
+    "sigmoid-twice": (
+        lambda block: loss_if(block, *_after_a_sigmoid(block)),
+        lambda block: block.settings.binary,
+    ),
+    "probabilities": (lambda block: loss_if(block, _probabilities(block)), _always),
+    "values": (lambda block: loss_if(block, block.scores.stored), _of_class_logits),
+    "unsmoothed": (_unsmoothed, _always),
+    "uniform-targets": (_uniform_targets, _always),
+    "sigmoids": (_sigmoids, _of_class_logits),
+    "clipped-then-scaled": (_clipped_then_scaled, _of_class_logits),
+    "scaled-then-clipped": (_scaled_then_clipped, _of_class_logits),
+    "renormalized": (_renormalized, lambda block: block.scores.kind == "probabilities"),
+    "entropy": (_entropy, lambda block: not block.targets.is_one_class_each),
+    **{floor: (_floored(floor), _always) for floor in KNOWN_FLOORS},
+}
+
+
+def _after_a_sigmoid(block: Block) -> tuple[core.Slab, Callable[[core.Floats], core.Floats]]:
+    """The logits [0, p], and their log-softmax."""
+    logits = block.scores.probabilities * [0, 1]
+    return core.as_slab(logits, 1), lambda z: z - np.logaddexp(0, logits[:, 1:])
+
+
+class OtherSums(Metric):
+    """In nats, by the formula's name; NaN for one that does not apply."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str | float, Sum] = defaultdict(Sum)
+        self.largest_loss = 0.0
+
+    def __getitem__(self, name: str | float) -> float:
+        return float(self._sums[name]) if name in self._sums else math.nan
+
+    def measure(self, block: Block) -> tuple[dict[str | float, float], float]:
+        formulas = _FORMULAS.items()
+        sums = {
+            name: float(losses(block).sum())
+            for name, (losses, applies) in formulas
+            if applies(block)
+        }
+        return sums, float(block.exact_plain_losses.max())
+
+    def add(self, part: tuple[dict[str | float, float], float]) -> None:
+        for name, total in part[0].items():
+            self._sums[name].add(total)
+        self.largest_loss = max(self.largest_loss, part[1])

@@ -1,0 +1,221 @@
+"""What can be wrong between the logits and the labels. docs/debugging.md gives the thresholds.
+
+Untrained networks also sort clustered data, by accident but without conviction. So a rule that
+would move the labels asks for a much lower loss, and not only for more hits.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sce_cli.diagnose.doctor import experiments
+from sce_cli.diagnose.doctor.experiments import Advice, attempt, with_options
+from sce_cli.diagnose.doctor.survey import Agreement, Survey
+from sce_cli.diagnose.matching import best_order, describe_order
+from sce_cli.engine.targets import LabelError
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.faults import Finding
+
+SIGNIFICANT = 1e-4
+FEWEST_TOKENS = 5
+
+
+def surprise(hits: int, count: int, rate: float) -> float:
+    """The binomial chance of `hits` or more, at this rate."""
+    if hits <= count * rate:
+        return 1.0
+    if rate <= 0:
+        return 0.0
+    ways = math.lgamma(count + 1) - math.lgamma(hits + 1) - math.lgamma(count - hits + 1)
+    first = math.exp(ways + hits * math.log(rate) + (count - hits) * math.log1p(-rate))
+    # Later terms shrink at least as fast as the second does, which bounds their sum.
+    return first / (1 - (count - hits) * rate / ((hits + 1) * (1 - rate)))
+
+
+def bad_labels(dataset: Dataset, error: LabelError) -> Advice:
+    bad, settings = error.bad, dataset.settings
+    if bad.are_one_based(dataset.first.layout.classes):
+        return Advice(error.finding, with_options(first_label=bad.first_label + 1))
+    if bad.void is not None:
+        return Advice(error.finding, with_options(ignore_label=(*settings.ignore_labels, bad.void)))
+    return Advice(error.finding)
+
+
+def padding_scored(survey: Survey) -> Advice | None:
+    finding = survey.unused_mask.finding() if survey.loss else None
+    repair = experiments.with_the_unused_mask(survey.unused_mask.source)
+    return Advice(replace(finding, fix="Apply the mask."), repair) if finding else None
+
+
+def all_ignored(survey: Survey) -> Advice | None:
+    finding = survey.loss.divisor.finding() if survey.loss and not survey.has_refused else None
+    return Advice(finding) if finding else None
+
+
+def labels_offset(survey: Survey) -> Advice | None:
+    agreement, layout = survey.agreement, survey.first.layout
+    if not agreement or not survey.loss or not agreement.count or layout.soft:
+        return None
+    count, offset = agreement.count, max(1, -1, key=agreement.hits.__getitem__)
+    hits, chance = agreement.hits[offset], agreement.chance(offset)
+    if hits < 2 * agreement.hits[0] or surprise(hits, count, chance) >= SIGNIFICANT:
+        return None
+    if hits / count - chance < 0.2 * (1 - chance):
+        return None
+    first, ignored = (
+        survey.dataset.settings.options.first_label,
+        survey.dataset.settings.ignore_labels,
+    )
+    edge = 0 if offset < 0 else layout.classes - 1  # the label that would leave the range
+    if agreement.labels[edge]:
+        ignored = (*ignored, first + edge)
+    repair = with_options(first_label=first - offset, ignore_label=ignored)
+    moved = attempt(repair(survey.dataset))
+    if not moved or not moved.plain_mean < survey.loss.plain_mean - 1:
+        return None
+    verb = "Adding 1 to" if offset > 0 else "Subtracting 1 from"
+    message = (
+        f"{verb} every label raises the accuracy from {agreement.hits[0] / count:.1%} to "
+        f"{hits / count:.1%}, so labels and model number the classes differently."
+    )
+    fix = "Check for a background class that only one side counts."
+    return Advice(Finding("labels-offset", message, fix), repair)
+
+
+def classes_permuted(survey: Survey) -> Advice | None:
+    agreement, loss, layout = survey.agreement, survey.loss, survey.first.layout
+    if not agreement or not loss or agreement.confusion is None or layout.soft:
+        return None
+    confusion, classes = agreement.confusion, np.arange(layout.classes)
+    # Only a class that is mostly taken for one other is moved: lesser confusions are the model's.
+    usual = np.where(2 * confusion >= agreement.labels[:, None], confusion, 0)
+    order = best_order(usual.astype(np.float64))
+    moved = order != classes
+    count = int(agreement.labels[moved].sum())
+    before, after = (int(confusion[classes, to][moved].sum()) for to in (classes, order))
+    if not count or after < 0.5 * count or after < 3 * before:
+        return None
+    # In a true swap both classes gain. A model that merely favours one class does not pass.
+    gains = confusion[classes, order] > confusion[classes, classes]
+    if np.count_nonzero(gains & moved) < max(2, 0.7 * np.count_nonzero(agreement.labels[moved])):
+        return None
+    chance = (
+        float((agreement.labels * agreement.predictions[order])[moved].sum())
+        / count
+        / agreement.count
+    )
+    orders = int(moved.sum()) * math.log(layout.classes)  # ln of how many it was picked from
+    if (odds := surprise(after, count, chance)) and math.log(odds / SIGNIFICANT) + orders >= 0:
+        return None
+    hits = agreement.hits[0] - before + after
+    if layout.classes > 2 and max(agreement.hits[1], agreement.hits[-1]) > 0.8 * hits:
+        return None  # an offset says it more simply
+    mended = attempt(survey.dataset.seen_through(experiments.relabelled(order)))
+    if not mended or not mended.plain_mean < 0.6 * math.log(layout.classes):
+        return None
+    if not (loss.plain_mean - mended.plain_mean) * agreement.count > 1.5 * count:
+        return None
+    how = (
+        "swap the labels 0 and 1"
+        if survey.first.settings.binary
+        else describe_order(order, layout.user_axis or 0)
+    )
+    return Advice(
+        Finding(
+            "classes-permuted",
+            f"With {int(moved.sum())} classes in another order, the accuracy rises from "
+            f"{agreement.hits[0] / agreement.count:.1%} to {hits / agreement.count:.1%}, and the "
+            f"loss is {mended.value:.7g}: labels and model number the classes differently.",
+            f"Use one label map for training and for scoring. To mend these logits: {how}",
+        )
+    )
+
+
+def labels_unshifted(survey: Survey) -> Advice | None:
+    loss, shifts = survey.loss, survey.first.settings.options.shift
+    other = (survey.experiments or {}).get("unshifted" if shifts else "shifted")
+    if not loss or not other or other.divisor.scored < FEWEST_TOKENS:
+        return None
+    classes = survey.first.layout.classes
+    if not other.plain_mean < min(
+        0.75 * loss.plain_mean, loss.plain_mean - 1, 0.75 * math.log(classes)
+    ):
+        return None
+    drop = f"lowers the loss from {loss.value:.4g} to {other.value:.4g}"
+    if shifts:
+        message = f"Leaving out --shift {drop}: these labels are already the next tokens."
+        fix = "Shift once only: leave out --shift, and check that the model does not shift again."
+        return Advice(Finding("labels-shifted-twice", message, fix), with_options(shift=False))
+    message = (
+        f"Scoring each position against the next label {drop}: the model predicts the next token, "
+        "but the labels are the current ones."
+    )
+    return Advice(
+        Finding("labels-unshifted", message, "Shift the labels by one."), with_options(shift=True)
+    )
+
+
+def _is_near_chance(agreement: Agreement) -> bool:
+    count, hits, chance = agreement.count, agreement.hits[0], agreement.chance()
+    return hits / count - chance < 0.15 * (1 - chance) or surprise(hits, count, chance) > 0.01
+
+
+def confidently_wrong(survey: Survey) -> Advice | None:
+    agreement, loss = survey.agreement, survey.loss
+    if not agreement or not loss or agreement.count < 16 or not _is_near_chance(agreement):
+        return None
+    count, hits = agreement.count, agreement.hits[0]
+    confidence = min(1.0, agreement.confidence / count)
+    too_many_misses = surprise(count - hits, count, 1 - confidence) < SIGNIFICANT
+    worse_than_guessing = loss.plain_mean > math.log(survey.first.layout.classes) + 0.75
+    if not (confidence > 0.7 and too_many_misses and worse_than_guessing):
+        return None
+    return Advice(
+        Finding(
+            "confidently-wrong",
+            f"The model is {confidence:.0%} sure on average but right at {hits / count:.1%} of "
+            f"{count:,} positions, where chance gives {agreement.chance():.1%}.",
+            "Check that logits and labels were not shuffled apart, and that both use one order of "
+            "the classes. Before training, the logits are far too large: scale the inputs, or "
+            "shrink the last layer's weights.",
+        )
+    )
+
+
+def overconfident(survey: Survey) -> Advice | None:
+    agreement = survey.agreement
+    if (
+        not agreement
+        or not agreement.count
+        or survey.first.layout.soft
+        or _is_near_chance(agreement)
+    ):
+        return None
+    accuracy, confidence = (
+        part / agreement.count for part in (agreement.hits[0], agreement.confidence)
+    )
+    if confidence - accuracy <= max(
+        0.03, 3 * math.sqrt(accuracy * (1 - accuracy) / agreement.count)
+    ):
+        return None
+    message = (
+        f"The model is {confidence:.1%} sure on average, but right at {accuracy:.1%}. That raises "
+        "the loss, though the accuracy may be fine."
+    )
+    finding = Finding("overconfident", message, "Fit a temperature.", "note")
+    return Advice(finding, with_options(), "calibrate")
+
+
+def uneven_samples(survey: Survey) -> Advice | None:
+    if not survey.samples or survey.has_refused or not survey.first.layout.sample_shape:
+        return None
+    counts = survey.samples.rows()["scored"]
+    if counts.min() == counts.max():
+        return None
+    message = (
+        f"Samples have from {counts.min():,.0f} to {counts.max():,.0f} scored positions, so a mean "
+        "of their means differs from the mean."
+    )
+    fix = "When accumulating gradients or batches, add up sums and divide once."
+    return Advice(Finding("uneven-samples", message, fix, "note"))

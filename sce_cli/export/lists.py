@@ -1,0 +1,104 @@
+"""A list by sample, position, class or file, for programs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sce_cli.base import sizes
+from sce_cli.export import arrays
+from sce_cli.export.destination import Destination
+from sce_cli.export.text import csv_cell, strict_json
+from sce_cli.metrics.breakdown import Breakdown
+from sce_cli.metrics.listings import Listing
+from sce_cli.metrics.rows import Rows
+
+_TEXTS = ("file", "name", "label", "predicted", "top_a", "top_b")
+
+
+def _asked(breakdown: Breakdown) -> Listing:
+    assert breakdown.asked is not None
+    return breakdown.asked
+
+
+def write_npy(breakdown: Breakdown, to: Destination) -> None:
+    listing = _asked(breakdown)
+    arrays.write_npy(
+        listing.shape(flat=bool(breakdown.files)), (r["value"] for r in listing.batches()), to
+    )
+
+
+def write_json_keys(breakdown: Breakdown, class_names: Sequence[str], to: Destination) -> None:
+    """The keys that follow the report's own."""
+    listing = _asked(breakdown)
+    to.write(f', "{breakdown.statistic.list_key}": ')
+    arrays.write_json(
+        listing.shape(flat=bool(breakdown.files)), (r["value"] for r in listing.batches()), to
+    )
+    if breakdown.wanted.details:
+        to.write(', "details": [')
+        for number, columns in enumerate(_columns(breakdown, class_names)):
+            objects = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
+            to.write(", " * bool(number) + strict_json(objects)[1:-1])
+        to.write("]")
+
+
+def write_csv(breakdown: Breakdown, class_names: Sequence[str], to: Destination) -> None:
+    listing = _asked(breakdown)
+    to.write(",".join(_of_rows(breakdown, next(listing.batches())[:0], class_names)) + "\n")
+    for columns in _columns(breakdown, class_names):
+        for name in columns.keys() & {*_TEXTS, "probability"}:
+            columns[name] = ["" if c is None else csv_cell(str(c)) for c in columns[name]]
+        line = ",".join(["%s"] * len(columns)) + "\n"
+        to.write("".join(line % row for row in zip(*columns.values(), strict=True)))
+
+
+def _columns(breakdown: Breakdown, class_names: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
+    step = sizes.current().text_values
+    for rows in _asked(breakdown).batches():
+        for start in range(0, len(rows), step):
+            yield _of_rows(breakdown, rows[start : start + step], class_names)
+
+
+def _of_rows(breakdown: Breakdown, rows: Rows, class_names: Sequence[str]) -> dict[str, list[Any]]:
+    listing, statistic = _asked(breakdown), breakdown.statistic
+    columns: dict[str, list[Any]] = {}
+    if listing.per == "file" or (breakdown.files and listing.per != "class"):
+        paths = breakdown.files or (breakdown.source,)
+        columns["file"] = [paths[file] for file in rows["file"].tolist()]
+    if listing.per != "file":
+        columns |= dict(zip(_index_titles(listing), listing.indices(rows).T.tolist(), strict=True))
+    columns[statistic.key] = rows["value"].tolist()
+    if not breakdown.wanted.details:
+        return columns
+
+    def named(classes: Rows) -> list[Any]:
+        return [None if c < 0 else class_names[c] if class_names else c for c in classes.tolist()]
+
+    if listing.per == "class":
+        columns["name"] = named(rows["index"]) if class_names else [None] * len(rows)
+    else:
+        columns["name"] = listing.ids(rows)
+    share_title, *answer_titles = statistic.titles
+    columns["scored"] = rows["scored"].astype(np.int64).tolist()
+    columns[share_title] = (rows["hits"] / rows["scored"]).tolist()
+    if "label" in listing.fields:
+        columns |= dict(
+            zip(answer_titles, (named(rows["label"]), named(rows["predicted"])), strict=True)
+        )
+        columns["probability"] = np.where(
+            rows["label"] < 0, None, rows["probability"].astype(object)
+        ).tolist()  # type: ignore[call-overload]
+    return columns
+
+
+def _index_titles(listing: Listing) -> list[str]:
+    if listing.per != "position":
+        return [listing.per]
+    layout = listing.files[0].layout
+    axes = len(layout.sample_shape)
+    usual = {1: ["position"], 2: ["row", "column"]}
+    within = usual.get(axes, [f"index_{axis}" for axis in range(axes)])
+    return within if layout.is_one_sample else ["sample", *within]

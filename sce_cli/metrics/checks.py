@@ -1,0 +1,165 @@
+"""Values that cannot be scored, and values that do not look like what they are said to be."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import Metric
+from sce_cli.maths import core
+from sce_cli.metrics.sums import Marked
+from sce_cli.problem import faults
+from sce_cli.problem.faults import Finding
+from sce_cli.problem.problem import Problem
+
+FEWEST_BINARY_VALUES = 10  # fewer logits may lie in [0, 1] by chance
+
+
+class Refused(NamedTuple):
+    """A block's positions that have no softmax, or hold impossible probabilities."""
+
+    broken: int = 0
+    first_broken: Finding | None = None
+    impossible: Finding | None = None
+
+
+def refused(block: Block, sound_sign: core.Floats | None = None) -> Refused:
+    """`sound_sign` is a result per position that is NaN wherever logits have no softmax."""
+    scores, problem = block.scores, block.problem
+    if scores.kind == "logits" and sound_sign is not None and not np.isnan(sound_sign.max()):
+        return Refused()
+    first = impossible = None
+    broken = block.scored & faults.broken_rows(scores.values)
+    if scores.kind == "probabilities" and scores.takes_softmax:
+        broken |= block.scored & ~scores.values.any(axis=1)
+    if broken.any():
+        row = int(broken.argmax())
+        column = faults.broken_class(scores.values[row]) or 0
+        place, value = problem.value_place(block.position(row), column), scores.values[row, column]
+        first = faults.non_finite(problem.source, float(value) or -np.inf, place)
+    if scores.kind == "probabilities":
+        outside = block.scored & faults.outside_unit_range(scores.values)
+        if outside.any():
+            row = int(outside.argmax())
+            column = (
+                1 if problem.settings.binary else int(np.abs(scores.values[row] - 0.5).argmax())
+            )
+            place, value = (
+                problem.value_place(block.position(row), column),
+                scores.values[row, column],
+            )
+            impossible = faults.impossible_probability(problem.source, float(value), place)
+    return Refused(int(np.count_nonzero(broken)), first, impossible)
+
+
+class Check(Metric):
+    """Stops the walk at a value that cannot be scored.
+
+    It looks only where the result that is computed anyway, a loss or a softmax, is NaN.
+    """
+
+    def __init__(self, *, by_losses: bool) -> None:
+        self.by_losses = by_losses
+
+    def measure(self, block: Block) -> None:
+        for each in (block, block.other) if block.problem.other else (block,):
+            if each.scores.kind != "logits":
+                found = refused(each)
+            elif self.by_losses and each.needs_only_the_label:
+                found = refused(each, each.exact_plain_losses)
+            else:
+                found = refused(each, each.targets.masked(each.scores.softmax.rest))
+            if finding := found.impossible or found.first_broken:
+                raise InputError(finding.text)
+
+    def add(self, part: None) -> None:
+        pass
+
+
+class _Signs(NamedTuple):
+    like_probabilities: bool
+    count: int  # type: ignore[assignment]
+    misfits: Marked
+
+
+class KindCheck(Metric):
+    """Values that can be scored, but do not look like what `--from` says they are."""
+
+    def __init__(self, *, of_other: bool = False) -> None:
+        self.of_other, self.misfits = of_other, Marked()
+        self._could_be_probabilities, self._count = True, 0
+
+    def begin(self, problem: Problem) -> None:
+        if not problem.file:
+            self.problem = problem.other if self.of_other and problem.other else problem
+
+    def measure(self, block: Block) -> _Signs:
+        block = block.other if self.of_other else block
+        scores, misfits = block.scores, Marked()
+        if scores.kind == "probabilities":
+            sums = scores.values.sum(axis=1)
+            misfits = Marked.of(block, block.scored & ~core.near_one(sums), sums)
+        elif scores.kind == "log-probabilities":
+            peaks = scores.values.max(axis=1)
+            misfits = Marked.of(block, block.scored & (peaks > core.ROUNDING), peaks)
+        is_open = scores.kind == "logits" and self._could_be_probabilities
+        return _Signs(is_open and _are_probabilities(block), block.targets.count, misfits)
+
+    def add(self, part: _Signs) -> None:
+        self._could_be_probabilities &= part.like_probabilities
+        self._count += part.count
+        self.misfits = self.misfits.merged(part.misfits)
+
+    @property
+    def like_probabilities(self) -> bool:
+        fewest = FEWEST_BINARY_VALUES if self.problem.settings.binary else 1
+        return self._could_be_probabilities and self._count >= fewest
+
+    def finding(self) -> Finding | None:
+        settings = self.problem.settings
+        if self.like_probabilities:
+            option = "--from-b" if self.of_other else "--from"
+            return faults.probabilities_as_logits(
+                self.problem.source, binary=settings.binary, option=option
+            )
+        is_logs = settings.kind == "log-probabilities"
+        return self.misfits.finding(faults.positive_logs if is_logs else faults.unnormalized)
+
+
+def _are_probabilities(block: Block) -> bool:
+    if not block.targets.count:
+        return True
+    stored = block.scores.stored
+    outer, inner = divmod(int(block.scored.argmax()), stored.shape[2])
+    if stored.shape[1] < 2 or not 0 <= stored[outer, -1, inner] <= 1:  # spares most blocks a pass
+        return False
+    rows = block.targets.only_scored(block.scores.values)
+    in_range = bool(rows.min() >= 0 and rows.max() <= 1)
+    return in_range and (block.settings.binary or bool(core.near_one(rows.sum(axis=1)).all()))
+
+
+class UnusedMask(Metric):
+    """Counts the scored positions that a mask in the input would leave out."""
+
+    def __init__(self) -> None:
+        self.count, self.source = 0, ""
+
+    def measure(self, block: Block) -> tuple[int, str]:
+        mask, data = block.problem.unused_mask, block.problem.inputs.unused_mask
+        if mask is None or data is None:
+            return 0, ""
+        left_out = block.scored & (mask[block.box].ravel(block.plan.order) == 0)
+        return int(np.count_nonzero(left_out)), data.source
+
+    def add(self, part: tuple[int, str]) -> None:
+        self.count, self.source = self.count + part[0], self.source or part[1]
+
+    def finding(self) -> Finding | None:
+        return faults.padding_scored(self.count, self.source) if self.count else None
+
+
+def warn_of(*findings: Finding | None) -> None:
+    for finding in filter(None, findings):
+        warn(finding.code, finding.text)

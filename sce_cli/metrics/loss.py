@@ -1,0 +1,116 @@
+"""The report of `sce loss`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sce_cli.base.notices import Notice, heard, note
+from sce_cli.engine.walk import Metric, evaluate, first_block
+from sce_cli.maths import core
+from sce_cli.metrics import working
+from sce_cli.metrics.breakdown import Breakdown, Wanted
+from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.report import unpublished
+from sce_cli.metrics.rows import LOSSES
+from sce_cli.metrics.sums import share
+from sce_cli.metrics.totals import Divisor, Hits, Loss
+from sce_cli.problem import faults
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.problem import Problem
+
+MOST_POSITIONS_WHOLE, MOST_CLASSES_WHOLE = 64, 30  # more would never fit a screen
+
+
+class Whole(NamedTuple):
+    """Every number of a small input."""
+
+    probabilities: core.Floats
+    labels: core.Ints
+    scored: core.Bools
+    losses: core.Floats
+    sample_losses: core.Floats
+    ids: Sequence[str]
+
+
+@dataclass(frozen=True)
+class LossReport:
+    loss: float
+    sum: float
+    divisor: float
+    shape: tuple[int, ...] | None  # None for a data set
+    axis: int | None
+    classes: int
+    positions: int
+    ignored: int
+    accuracy: float
+    perplexity: float
+    files: int
+    notices: tuple[Notice, ...]
+    problem: Problem = unpublished()  # the first, for its layout, settings and names
+    counts: Divisor = unpublished()
+    breakdown: Breakdown = unpublished()
+    whole: Whole | None = unpublished()
+    steps: working.Working | None = unpublished()
+
+
+def checked_loss(dataset: Dataset, *also: Metric | None) -> Loss:
+    """The loss with all its warnings, and any other metrics in the same pass."""
+    loss, kinds, unused = Loss(), KindCheck(), UnusedMask()
+    evaluate(dataset, [Check(by_losses=True), loss, kinds, unused, *also])
+    is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
+    infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
+    warn_of(kinds.finding(), unused.finding(), loss.divisor.finding(), infinite)
+    exact = loss.divisor.apply(float(loss.exact))
+    if loss.divisor.value() and not math.isclose(exact, loss.value, rel_tol=1e-7):
+        convention = dataset.first.settings.convention
+        clip = convention.probability_clip
+        also_does = " and renormalising" if clip and clip.renormalizes else ""
+        note(
+            "clipped",
+            f"{convention.title}'s clipping{also_does} of probabilities changes this result. "
+            f"The exact loss is {exact!r}.",
+        )
+    return loss
+
+
+def could_be_shown_whole(problem: Problem) -> bool:
+    return problem.size <= MOST_POSITIONS_WHOLE and problem.layout.classes <= MOST_CLASSES_WHOLE
+
+
+def report_loss(dataset: Dataset, wanted: Wanted, *, with_accuracy: bool = True) -> LossReport:
+    """The accuracy takes a search for each position's top class, so -q does without it."""
+    first, hits = dataset.first, Hits() if with_accuracy else None
+    breakdown = Breakdown.plan(dataset, LOSSES, wanted)
+    loss = checked_loss(dataset, hits, *breakdown.metrics())
+    counts, divisor = loss.divisor, loss.divisor.value()
+    is_small = wanted.form == "table" and not dataset.is_many and could_be_shown_whole(first)
+    return LossReport(
+        loss=loss.value,
+        sum=float(loss.total) / first.settings.nats_per_unit,
+        divisor=int(divisor) if divisor < 2**53 and divisor % 1 == 0 else divisor,
+        shape=None if dataset.is_many else first.layout.user_shape,
+        axis=first.layout.user_axis,
+        classes=first.layout.classes,
+        positions=counts.positions,
+        ignored=counts.positions - counts.scored,
+        accuracy=share(hits.count, counts.scored) if hits else math.nan,
+        perplexity=loss.perplexity,
+        files=counts.files,
+        notices=heard(),
+        problem=first,
+        counts=counts,
+        breakdown=breakdown.finish(),
+        whole=_whole(first) if is_small else None,
+        steps=working.of_loss(first) if wanted.steps else None,
+    )
+
+
+def _whole(problem: Problem) -> Whole:
+    block, samples = first_block(problem, problem.size), problem.layout.samples
+    losses = LOSSES.values(block)
+    sums, counts = (each.reshape(samples, -1).sum(axis=1) for each in (losses, block.scored))
+    means = sums / counts.clip(min=1)
+    return Whole(
+        block.scores.probabilities, block.targets.labels, block.scored, losses, means, problem.ids()
+    )

@@ -1,0 +1,104 @@
+"""The metrics of `sce calibrate`: confidence against accuracy, and the loss's slope by 1/T."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import Metric
+from sce_cli.maths import core, kernel
+from sce_cli.metrics.sums import Sum, share
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The positions whose confidence lies in (low, high]."""
+
+    low: float
+    high: float
+    count: int
+    confidence: float
+    accuracy: float
+
+
+class Reliability(Metric):
+    def __init__(self, bins: int) -> None:
+        self.edges = np.arange(bins + 1) / bins
+        self._sums = np.zeros((3, bins))  # of positions, confidence and hits
+
+    def measure(self, block: Block) -> core.Floats:
+        confidence = block.targets.only_scored(block.scores.confidence)
+        hits, count = block.targets.only_scored(block.hits), len(self.edges) - 1
+        # Multiplying finds the bin or the one above it; the edges themselves then decide.
+        bins = np.minimum((confidence * count).astype(np.intp), count - 1)
+        bins -= (confidence <= self.edges[bins]) & (bins > 0)
+        return np.array([np.bincount(bins, amount, count) for amount in (None, confidence, hits)])
+
+    def add(self, part: core.Floats) -> None:
+        self._sums += part
+
+    def bins(self) -> tuple[Bin, ...]:
+        rows = zip(self.edges.tolist(), self.edges[1:].tolist(), *self._sums.tolist(), strict=False)
+        return tuple(
+            Bin(low, high, int(n), share(c, n), share(h, n)) for low, high, n, c, h in rows
+        )
+
+    def _mean(self, sums: core.Floats) -> float:
+        return share(math.fsum(sums), self._sums[0].sum().item())
+
+    @property
+    def confidence(self) -> float:
+        return self._mean(self._sums[1])
+
+    @property
+    def accuracy(self) -> float:
+        return self._mean(self._sums[2])
+
+    @property
+    def ece(self) -> float:
+        return self._mean(np.abs(self._sums[1] - self._sums[2]))
+
+
+class Brier(Metric):
+    """The sum over positions and classes of (p - onehot)²."""
+
+    def __init__(self) -> None:
+        self.total = Sum()
+
+    def measure(self, block: Block) -> float:
+        errors, labels = block.scores.probabilities.copy("K"), block.targets.labels
+        core.put(errors, labels, core.pick(errors, labels) - 1)
+        return float(block.targets.masked(np.einsum("pc,pc->p", errors, errors)).sum())
+
+    def add(self, part: float) -> None:
+        self.total.add(part)
+
+
+class Slope(NamedTuple):
+    """The first two derivatives of the summed loss by the scale 1/T."""
+
+    scale: float
+    slope: float = 0.0
+    curvature: float = 0.0
+    fitted: int = 0  # the scored positions whose label has a probability above 0
+    beaten: int = 0  # those where another class has a larger logit
+
+
+class Slopes(Metric):
+    def __init__(self, scale: float) -> None:
+        self.at = Slope(scale)
+
+    def measure(self, block: Block) -> Slope:
+        logits, scale = block.scores.untempered, self.at.scale
+        peak, mean, variance = kernel.moments(logits, scale)
+        gaps = core.pick_in_slab(logits, block.targets.labels) - peak
+        fitted = block.scored & (gaps > -np.inf)
+        if not fitted.all():
+            gaps, mean, variance = gaps[fitted], mean[fitted], variance[fitted]
+        slope, beaten = float((mean - gaps).sum()), int(np.count_nonzero(gaps))
+        return Slope(scale, slope, float(variance.sum()), len(gaps), beaten)
+
+    def add(self, part: Slope) -> None:
+        self.at = Slope(part.scale, *(a + b for a, b in zip(self.at[1:], part[1:], strict=True)))  # type: ignore[arg-type]

@@ -1,0 +1,30 @@
+"""What all reports share. A report is frozen, and tables, JSON and Python only show it."""
+
+from dataclasses import field, fields
+from typing import Any
+
+
+def unpublished(default: Any = None) -> Any:
+    """A field for the tables alone. Every other field is a key of the JSON."""
+    return field(default=default, repr=False, compare=False, metadata={"unpublished": True})
+
+
+def optional() -> Any:
+    """A key that the JSON has only where it applies. In Python it is None elsewhere."""
+    return field(default=None, metadata={"optional": True})
+
+
+def published(report: Any) -> dict[str, Any]:
+    return {
+        each.name: value
+        for each in fields(report)
+        if "unpublished" not in each.metadata
+        and ((value := getattr(report, each.name)) is not None or "optional" not in each.metadata)
+    }
+
+
+def number_keys(report_type: Any) -> list[str]:
+    numbers = (int, float, int | None, float | None)
+    return [
+        f.name for f in fields(report_type) if f.type in numbers and "unpublished" not in f.metadata
+    ]

@@ -1,0 +1,91 @@
+"""The rows of a list, and what they list: losses, or the KL of `compare`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.engine.block import Block
+from sce_cli.engine.scores import Scores
+from sce_cli.maths import core
+
+Rows = NDArray[Any]  # a record array, with some of FIELDS
+
+CONTEXT_TOKENS = 4
+FIELDS: dict[str, Any] = {
+    "file": np.int32,
+    "index": np.int64,  # flat, among the file's samples or positions, or among the classes
+    "value": np.float64,  # the mean over the row's scored positions, in the user's unit
+    "scored": np.float64,
+    "hits": np.float64,
+    # Where a row is one position; the classes are -1 if it is not scored.
+    "label": np.int32,
+    "predicted": np.int32,
+    "probability": np.float64,
+    "predicted_probability": np.float64,
+    "context": (np.int64, CONTEXT_TOKENS),  # the tokens before it, or -1
+}
+OF_ONE_POSITION = ("label", "predicted", "probability", "predicted_probability")
+
+
+def as_records(columns: dict[str, Any]) -> Rows:
+    rows = np.empty(len(columns["value"]), [(name, FIELDS[name]) for name in columns])
+    for name, column in columns.items():
+        rows[name] = column
+    return rows
+
+
+def worst_of(rows: Rows, count: int) -> Rows:
+    """Worst first. A tie goes to the earlier row, however the files and blocks are cut."""
+    if len(rows) > count:
+        rows = rows[rows["value"] >= np.partition(rows["value"], -count)[-count]]
+    return rows[np.lexsort((rows["index"], rows["file"], -rows["value"]))[:count]]
+
+
+class Statistic(NamedTuple):
+    """A value per position, with the two answers that it lies between."""
+
+    key: str
+    list_key: str  # in JSON
+    titles: tuple[str, str, str]  # of the share of hits, and of the two answers
+    nats: Callable[[Block], core.Floats]
+    answers: Callable[[Block], tuple[core.Ints, core.Ints]]
+    second_scores: Callable[[Block], Scores]
+
+    def values(self, block: Block) -> core.Floats:
+        unit = block.settings.nats_per_unit
+        return self.nats(block) if unit == 1 else self.nats(block) / unit
+
+    def columns(self, block: Block, names: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+        """The wanted fields for each position of a block."""
+        found: dict[str, NDArray[Any]] = {"value": self.values(block), "scored": block.scored}
+        if "hits" in names:
+            first, second = self.answers(block)
+            found["hits"] = (first == second) & block.scored
+        if "label" in names:
+            found["label"] = np.where(block.scored, first, -1)
+            found["predicted"] = np.where(block.scored, second, -1)
+            found["probability"] = block.targets.masked(
+                block.scores.probabilities_of(first), np.nan
+            )
+            found["predicted_probability"] = self.second_scores(block).probabilities_of(second)
+        return {name: found[name] for name in names}
+
+
+LOSSES = Statistic(
+    "loss",
+    "losses",
+    ("accuracy", "label", "predicted"),
+    lambda block: block.losses,
+    lambda block: (block.targets.labels, block.scores.predictions),
+    lambda block: block.scores,
+)
+DIVERGENCES = Statistic(
+    "kl",
+    "kls",
+    ("agreement", "top_a", "top_b"),
+    lambda block: block.divergences[0],
+    lambda block: (block.scores.predictions, block.other.scores.predictions),
+    lambda block: block.other.scores,
+)

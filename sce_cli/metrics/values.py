@@ -1,0 +1,135 @@
+"""The results in the logits' shape, `softmax` and `grad`, which are too large to hold."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sce_cli.arrays import Box, Shape
+from sce_cli.arrays.boxes import extents, index_of, without
+from sce_cli.base.errors import InputError
+from sce_cli.engine.block import Block
+from sce_cli.engine.walk import evaluate, walk
+from sce_cli.maths import core
+from sce_cli.metrics import working
+from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.loss import could_be_shown_whole
+from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.plan import Plan
+from sce_cli.problem.problem import Problem
+
+Blocks = Iterator[tuple[Box, core.Floats]]
+
+PREVIEWED_POSITIONS = 64
+EXTREMES = 10
+
+
+@dataclass(frozen=True)
+class Values:
+    """`blocks` are computed as they are taken, once. Under --binary, only class 1 is in them."""
+
+    problem: Problem
+    plan: Plan  # with the layout of the result
+    blocks: Blocks
+    counts: Divisor | None
+    steps: Callable[[], working.Working]
+
+
+def softmax(problem: Problem, *, log: bool = False) -> Values:
+    def rows(block: Block) -> core.Floats:
+        return block.scores.log_probabilities if log else block.scores.probabilities
+
+    return Values(
+        problem, *_streamed(problem, rows), None, lambda: working.of_softmax(problem, log)
+    )
+
+
+def gradient(problem: Problem) -> Values:
+    if problem.settings.kind != "logits":
+        raise InputError(
+            f"The gradient is by the logits, but the values are taken as {problem.settings.kind}. "
+            "Give the logits, with --from logits."
+        )
+    counts, unused = Divisor(), UnusedMask()
+    evaluate([problem], [counts, unused], labels_only=True)  # the first block needs the divisor
+    warn_of(unused.finding(), counts.finding())
+    scale = counts.apply(1.0)
+    plan, blocks = _streamed(problem, lambda block: block.gradient(scale))
+    return Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, scale))
+
+
+def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[Plan, Blocks]:
+    plan, binary = Plan.of(problem.layout, problem.logits), problem.settings.binary
+
+    def work(block: Block) -> tuple[Box, core.Floats]:
+        if binary:
+            return (*block.box, slice(0, 1)), block.boxed(rows(block)[:, 1])[..., None]
+        return problem.with_classes(block.box), np.ascontiguousarray(block.boxed_rows(rows(block)))
+
+    def blocks() -> Blocks:
+        kinds = KindCheck()
+        yield from walk(problem, [Check(by_losses=False), kinds], work)
+        warn_of(kinds.finding())
+
+    if binary:
+        plan = Plan(replace(plan.layout, shape=(*plan.layout.positions, 1)))
+    return plan, blocks()
+
+
+def gathered(values: Values) -> core.Floats:
+    result = np.empty(values.plan.layout.shape)
+    for box, part in values.blocks:
+        result[box] = part
+    return result.reshape(values.plan.layout.user_shape)
+
+
+class Entry(NamedTuple):
+    position: Shape
+    class_index: int
+    value: float
+
+
+class Preview(NamedTuple):
+    """What a screen can show."""
+
+    problem: Problem
+    counts: Divisor | None
+    steps: working.Working | None
+    fits_whole: bool
+    positions: list[Shape]  # the first few
+    rows: core.Floats
+    extremes: list[Entry]  # the values largest in size
+
+
+def preview(values: Values, *, steps: bool) -> Preview:
+    """Takes every block, so that a fault anywhere is still an error."""
+    layout, first, found = values.plan.layout, None, list[Entry]()
+    axis, binary = layout.axis, values.problem.settings.binary
+    for box, part in values.blocks:
+        if first is None:
+            rows = np.moveaxis(part, axis, -1).reshape(-1, layout.classes)[:PREVIEWED_POSITIONS]
+            indices = np.unravel_index(range(len(rows)), without(extents(box), axis))
+            first = [tuple(index) for index in np.transpose(indices).tolist()], rows
+        if values.counts:  # a gradient
+            bar = abs(found[-1].value) if len(found) == EXTREMES else 0.0
+            for flat in largest(np.abs(part).ravel(), EXTREMES, bar):
+                index = index_of(box, flat)
+                found.append(
+                    Entry(without(index, axis), index[axis] + binary, float(part.flat[flat]))
+                )
+            found = sorted(found, key=lambda entry: -abs(entry.value))[:EXTREMES]
+    assert first is not None
+    worked = values.steps() if steps else None
+    return Preview(
+        values.problem, values.counts, worked, could_be_shown_whole(values.problem), *first, found
+    )
+
+
+def largest(values: core.Floats, count: int, above: float = -np.inf) -> list[int]:
+    """The indices of the largest values, largest first; a tie goes to the first."""
+    rest, found = values.copy(), list[int]()
+    while len(found) < count and rest[index := int(rest.argmax())] > above:
+        found.append(index)
+        rest[index] = -np.inf
+    return found

@@ -1,0 +1,100 @@
+"""Labels that are no class index, and the one best explanation of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.base.words import counted, listed
+from sce_cli.maths import core
+from sce_cli.problem.faults import Finding
+
+VOID_LABELS = (255, -1, -100)
+_DISTINCT_KEPT = 8
+
+
+def invalid_labels(labels: NDArray[Any], classes: int) -> core.Bools:
+    valid: core.Bools = (labels >= 0) & (labels < classes)
+    if labels.dtype.kind == "f":
+        valid &= labels == np.floor(labels)
+    return ~valid
+
+
+@dataclass(frozen=True)
+class BadLabels:
+    """The labels that are no class index, over a whole input, as they are stored."""
+
+    first_label: int
+    count: int
+    distinct: tuple[float, ...]  # the smallest few
+    fraction: float | None
+    good_range: tuple[float, float]
+
+    @property
+    def void(self) -> int | None:
+        is_void = len(self.distinct) == 1 and self.distinct[0] in VOID_LABELS
+        return int(self.distinct[0]) if is_void else None
+
+    def are_one_based(self, classes: int) -> bool:
+        return (
+            self.distinct == (self.first_label + classes,) and self.good_range[0] > self.first_label
+        )
+
+
+def survey_labels(batches: Iterable[NDArray[Any]], classes: int, first: int) -> BadLabels:
+    count, distinct, fraction = 0, np.zeros(0), None
+    low, high = np.inf, -np.inf
+    for labels in batches:
+        invalid = invalid_labels(labels, classes)
+        good, bad = labels[~invalid], labels[invalid].astype(np.float64) + first
+        if len(good):
+            low, high = min(low, float(good.min())), max(high, float(good.max()))
+        count += len(bad)
+        distinct = np.union1d(distinct, bad)[:_DISTINCT_KEPT]
+        fractions = bad[bad > np.floor(bad)]
+        if fraction is None and len(fractions):
+            fraction = float(fractions[0])
+    return BadLabels(first, count, tuple(distinct.tolist()), fraction, (low + first, high + first))
+
+
+def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: int) -> Finding:
+    """The one best explanation of labels that are no class index."""
+    first = bad.first_label
+    seen = (
+        f"{source} holds the label {value:.9g} at {place}, but with {counted(classes, 'class')} "
+        f"a label is a whole number from {first} to {first + classes - 1}"
+        + (f"; {bad.count:,} labels are not." if bad.count > 1 else ".")
+    )
+    if bad.fraction is not None:
+        return Finding(
+            "labels-damaged",
+            f"{seen} Fractions such as {bad.fraction:.9g} come from resizing a mask with "
+            "interpolation, or dividing it by 255.",
+            "Resize with nearest-neighbour and leave the values unscaled. Soft targets need the "
+            "logits' own shape.",
+        )
+    if bad.are_one_based(classes):
+        return Finding(
+            "labels-one-based",
+            f"{seen} None is {first} and the largest is {first + classes}, so they seem to count "
+            f"from {first + 1}.",
+            f"Add --first-label {first + 1}.",
+        )
+    if bad.void is not None:
+        fix = f"If it marks positions to leave out, add --ignore-label {bad.void}."
+        if bad.void == 255 and bad.good_range == (0, 0):
+            fix += (
+                " If 255 is the foreground of a black-and-white mask, change it to 1 instead, or "
+                "give one logit per pixel with --binary."
+            )
+        if bad.void == -1 and bad.good_range == (1, 1):
+            fix += " If -1 is the negative class, change it to 0 instead."
+        return Finding("void-label", f"{seen} {bad.void} is a usual mark for 'no label'.", fix)
+    return Finding(
+        "labels-damaged",
+        f"{seen} Out of range: {listed((f'{label:.9g}' for label in bad.distinct), 6)}.",
+        "Check that the model has an output for every class, and that a mask's palette was not "
+        "converted to greys. --ignore-label N leaves a value out.",
+    )

@@ -1,0 +1,131 @@
+"""The view behind --binary: each value becomes the two classes [0, z], or [1 - p, p]."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.arrays import Array, Box
+from sce_cli.arrays.boxes import index_of, pieces, squeezed
+from sce_cli.arrays.scratch import in_c_order, reshaped
+from sce_cli.arrays.views import Computed, mapped
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.base.words import shape_text
+from sce_cli.maths import core
+from sce_cli.problem import views
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.layout import Layout, agree
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.settings import Settings
+
+
+def is_implied(inputs: Inputs, settings: Settings) -> bool:
+    """scikit-learn takes a vector for the probabilities of the positive class."""
+    options, shape = settings.options, squeezed(inputs.logits.values.shape)
+    if options.like != "sklearn" or settings.binary or options.shape or options.axis is not None:
+        return False
+    if not inputs.labels or len(shape) > 1 or squeezed(inputs.labels.values.shape) != shape:
+        return False
+    if not all(np.isin(part, (0, 1)).all() for _, part in pieces(inputs.labels.values)):
+        return False
+    if core.near_one(_total(inputs.logits)) and _total(inputs.labels) == 1:
+        return False
+    note("binary", f"As scikit-learn does, taking {inputs.logits.source} as a binary model's.")
+    return True
+
+
+def _total(data: Data) -> core.Floats:
+    return np.array(sum(part.sum(dtype=np.float64) for _, part in pieces(data.values)))
+
+
+def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:
+    own = inputs.logits.values.shape
+    net_shape = settings.layer and settings.layer.shape
+    shape = tuple(
+        settings.options.shape or (net_shape if net_shape and agree(own, net_shape) else own)
+    )
+    positions = (shape[0], *squeezed(shape[1:]))  # N×1×H×W gives N images
+    layout = Layout((*positions, 2), len(positions), binary_shape=shape)
+
+    def scores(data: Data, kind: str) -> Problem:
+        values = _at_positions(data, layout)
+        own_inputs = replace(
+            inputs, logits=replace(data, values=reshaped(values, data.values.shape))
+        )
+        own_settings = settings if kind == settings.kind else settings.changed(from_=kind)
+        return Problem(own_inputs, own_settings, layout, _pairs(values, kind))
+
+    problem = scores(inputs.logits, settings.kind)
+    if inputs.other:
+        other = scores(inputs.other, settings.options.from_b or settings.kind)
+        problem = replace(problem, other=other)
+    if inputs.labels is None:
+        return problem
+    problem = replace(problem, labels=_at_positions(inputs.labels, layout))
+    return _with_answers(views.counted_from_zero(problem))
+
+
+def _at_positions(data: Data, layout: Layout) -> Array:
+    if not agree(data.values.shape, layout.positions):
+        raise InputError(
+            f"With --binary, each value has its own label, but {data.source} has the shape "
+            f"{shape_text(data.values.shape)}, not {shape_text(layout.user_shape)}."
+        )
+    return reshaped(in_c_order(data.values), layout.positions)
+
+
+def _pairs(values: Array, kind: str) -> Array:
+    def read(box: Box) -> NDArray[Any]:
+        yes = values[box[:-1]]
+        pairs = np.empty((*yes.shape, 2))
+        pairs[..., 1] = yes
+        if kind == "logits":
+            pairs[..., 0] = 0.0
+        elif kind == "probabilities":
+            pairs[..., 0] = 1 - pairs[..., 1]
+        else:
+            pairs[..., 0] = np.log(np.maximum(-np.expm1(pairs[..., 1]), 0))
+        return pairs[..., box[-1]]
+
+    return Computed((*values.shape, 2), np.dtype(np.float64), read)
+
+
+def _with_answers(problem: Problem) -> Problem:
+    """Whole labels are class indices, and fractions make them all targets."""
+    labels, data, mask = problem.labels, problem.inputs.labels, problem.inputs.mask
+    assert labels is not None and data is not None
+    positions, ignored = problem.layout.positions, problem.ignored
+    keep = (
+        reshaped(mask.values, positions) if mask and agree(mask.values.shape, positions) else None
+    )
+    has_255 = has_others = has_fractions = False
+    wrong: tuple[Box, int, float] | None = None
+    for box, values in pieces(labels):
+        counts = np.isin(values, ignored, invert=True) & (True if keep is None else keep[box] != 0)
+        positive = values[counts & (values != 0)]
+        has_255 |= bool((positive == 255).any())
+        has_others |= bool((positive != 255).any())
+        has_fractions |= bool((positive < 1).any())
+        if wrong is None and not ((positive > 0) & (positive <= 1)).all():
+            first = int((counts & ~((values >= 0) & (values <= 1))).argmax())
+            wrong = box, first, float(values.flat[first])
+
+    if has_255 and not has_others:
+        note("mask-of-255", f"{data.source} holds only 0 and 255, so 255 is read as 1.")
+        return replace(problem, labels=mapped(labels, lambda y: np.where(y == 255, 1, y)))
+    if wrong:
+        flat = np.ravel_multi_index(index_of(*wrong[:2]), positions)
+        place = data.place([int(at) for at in np.unravel_index(flat, data.values.shape)])
+        stored = wrong[2] + problem.settings.options.first_label
+        raise InputError(
+            f"{data.source} holds the label {stored:.9g} at {place}, but a binary label lies "
+            "between 0 and 1. --ignore-label N leaves a value out, and --first-label 1 reads 1 "
+            "and 2 as no and yes."
+        )
+    if not has_fractions:
+        return problem
+    targets = _pairs(mapped(labels, lambda y: np.nan_to_num(y).clip(0, 1)), "probabilities")
+    soft = replace(problem, layout=replace(problem.layout, soft=True), labels=targets, ignored=())
+    return views.keeping(soft, mapped(labels, lambda y: np.isin(y, ignored, invert=True)))

@@ -1,0 +1,71 @@
+"""Many problems that are scored as one. A single file is a data set of one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import now_at_file
+from sce_cli.base.words import listed
+from sce_cli.problem.data import Inputs
+from sce_cli.problem.prepare import prepare, with_rereadable_labels, with_rereadable_logits
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.settings import Settings
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Each file is opened when its turn comes, so memory and open files stay few."""
+
+    files: Sequence[str]
+    load: Callable[[int], Inputs]
+    settings: Settings
+    is_many: bool = False  # a folder or a pattern, even if it holds one file
+    view: Callable[[Problem], Problem] = lambda problem: problem
+
+    @classmethod
+    def of(cls, inputs: Inputs, settings: Settings, *, one_pass: bool = False) -> "Dataset":
+        """With `one_pass`, large logits may stay in their pipe."""
+        inputs = with_rereadable_labels(inputs if one_pass else with_rereadable_logits(inputs))
+        return cls([inputs.logits.source], lambda file: inputs, settings)
+
+    @cached_property
+    def first(self) -> Problem:
+        now_at_file(0, len(self.files))
+        return self.view(prepare(self.load(0), self.settings))
+
+    def __iter__(self) -> Iterator[Problem]:
+        first = self.first
+        now_at_file(0, len(self.files))
+        yield first
+        for file in range(1, len(self.files)):
+            now_at_file(file, len(self.files))
+            inputs = self.load(file)
+            same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
+            problem = prepare(inputs, first.settings, first.layout.axis if same_rank else None)
+            _check_alike(first, problem)
+            yield replace(self.view(problem), file=file)
+
+    def changed(self, **options: Any) -> "Dataset":
+        return replace(self, settings=self.settings.changed(**options))
+
+    def seen_through(self, view: Callable[[Problem], Problem]) -> "Dataset":
+        return replace(self, view=lambda problem: view(self.view(problem)))
+
+
+def _check_alike(first: Problem, problem: Problem) -> None:
+    def differs(theirs: object, own: object) -> InputError:
+        return InputError(
+            f"{problem.source} has {theirs}, but {first.source} has {own}. The files of a data "
+            "set must agree in that."
+        )
+
+    if problem.layout.classes != first.layout.classes:
+        raise differs(f"{problem.layout.classes:,} classes", f"{first.layout.classes:,}")
+    if problem.class_names != first.class_names:
+        raise differs(*(f"the class names [{listed(p.class_names)}]" for p in (problem, first)))
+    if (problem.labels is None) != (first.labels is None):
+        raise differs(*("no labels" if p.labels is None else "labels" for p in (problem, first)))
+    if problem.layout.soft != first.layout.soft and not first.settings.binary:
+        raise differs(*("targets" if p.layout.soft else "class indices" for p in (problem, first)))

@@ -1,0 +1,134 @@
+"""Every option that decides a number, declared once.
+
+The command line and the commands that messages print are made from this table, and a test holds
+the Python functions' keywords to it. It needs no NumPy, so `--help` is quick.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
+
+READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
+
+
+class Declaration(NamedTuple):
+    group: str
+    help: str
+    metavar: str | None = None  # None: a flag
+    type: Any = str  # "input" for a file or typed values; a tuple for choices
+
+
+def _option(*declaration: Any, default: Any = None) -> Any:
+    """A default of None leaves the option to the framework or the prototxt."""
+    return field(default=default, metadata={"declaration": Declaration(*declaration)})
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options as they were given, by their Python names."""
+
+    like: str | None = _option(
+        READING, f"Follow one of {', '.join(CONVENTIONS)}.", "FRAMEWORK", tuple(CONVENTIONS)
+    )
+    from_: str | None = _option(
+        READING,
+        "The values are logits (default), probabilities or log-probabilities.",
+        "KIND",
+        KINDS,
+    )
+    from_b: str | None = _option(READING, "The same for B, if it differs from A.", "KIND", KINDS)
+    binary: bool = _option(READING, "Each value answers a yes-or-no question.", default=False)
+    axis: int | None = _option(READING, "The class axis; negative counts from the end.", "N", int)
+    shape: Sequence[int] | None = _option(READING, "Reshape the logits, in C order.", "N,C,...")
+    resize: bool = _option(
+        READING, "Resize image logits bilinearly to the labels' size.", default=False
+    )
+    align_corners: bool = _option(READING, "Resize with the corners aligned.", default=False)
+    header: bool | None = _option(READING, "Whether a table's first row holds names.")
+    names: Any = _option(
+        READING, "Class names: a list, config.json, vocab.json or tokenizer.json.", "INPUT", "input"
+    )
+    first_label: int = _option(
+        READING, "The label of the first class; default 0.", "N", int, default=0
+    )
+    prototxt: str | None = _option(
+        READING, "Follow Caffe, with the settings of this net's loss layer.", "FILE", "input"
+    )
+    layer: str | None = _option(READING, "Which layer of the prototxt.", "NAME")
+
+    ignore_label: Sequence[int] = _option(
+        COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()
+    )
+    mask: Any = _option(COUNTING, "Leave out the labels where this is 0.", "INPUT", "input")
+    shift: bool = _option(COUNTING, "Score each token against the next label.", default=False)
+
+    temperature: float = _option(WEIGHING, "Divide the logits by this.", "T", float, default=1.0)
+    base: str = _option(
+        WEIGHING, "The base of the logarithm: e (default), 2 or 10.", "BASE", BASES, default="e"
+    )
+    normalization: str | None = _option(
+        WEIGHING,
+        "The divisor: weights (default), valid, full, batch-size or none.",
+        "DIVISOR",
+        NORMALIZATIONS,
+    )
+    reduction: str | None = _option(
+        WEIGHING, "mean (default), or sum to divide by nothing.", "HOW", ("mean", "sum")
+    )
+    class_weights: Any = _option(WEIGHING, "One weight per class.", "INPUT", "input")
+    sample_weights: Any = _option(WEIGHING, "One weight per sample or position.", "INPUT", "input")
+    label_smoothing: float = _option(
+        WEIGHING, "Spread this share of each target over all classes.", "X", float, default=0.0
+    )
+    loss_weight: float | None = _option(WEIGHING, "A factor on the loss.", "X", float)
+
+    def given(self, command: str) -> dict[str, Any]:
+        """The options that this command takes, where they are not at their default."""
+        taken = (each for each in fields(self) if each.name in taken_by(command))
+        pairs = ((each, getattr(self, each.name)) for each in taken)
+        return {
+            f.name: v for f, v in pairs if v is not None and (f.default is None or v != f.default)
+        }
+
+    def words(self, command: str) -> list[str]:
+        """As a command line."""
+        words = []
+        for name, value in self.given(command).items():
+            if isinstance(value, bool):
+                words.append(flag(name) if value else f"--no-{name}")
+            elif name == "ignore_label":
+                words += [word for label in value for word in (flag(name), str(label))]
+            elif name == "shape":
+                words += [flag(name), ",".join(map(str, value))]
+            else:
+                words += [flag(name), str(value)]
+        return words
+
+
+def flag(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
+
+_WEIGHTS = (
+    *("normalization", "reduction", "class_weights", "sample_weights", "label_smoothing"),
+    "loss_weight",
+)
+_LABELS = ("first_label", "ignore_label", "mask", "shift", "base")
+_RESIZING = ("resize", "align_corners")
+_NOT_TAKEN = {
+    "loss": ("from_b",),
+    "softmax": ("from_b", *_RESIZING, *_LABELS, *_WEIGHTS),
+    "grad": ("from_b", *_RESIZING),
+    "sanity": ("from_b", *_RESIZING, *_WEIGHTS),
+    "doctor": ("from_b",),
+    "compare": ("prototxt", "layer", *_WEIGHTS),
+    "calibrate": ("from_b", *_WEIGHTS),
+}
+
+
+def taken_by(command: str) -> list[str]:
+    return [name for name in DECLARED if name not in _NOT_TAKEN[command]]

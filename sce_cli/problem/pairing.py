@@ -1,0 +1,73 @@
+"""Lining up the two inputs of `compare`, which may hold their classes on different axes."""
+
+from dataclasses import replace
+
+from sce_cli.arrays.boxes import inserted, squeezed, without
+from sce_cli.arrays.scratch import reshaped
+from sce_cli.arrays.views import repeated
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.base.words import shape_text
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.layout import agree
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.settings import Settings
+
+
+def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
+    """The class axis that a mask, the names or B's shape show, where no option names one."""
+    shape = tuple(settings.options.shape or inputs.logits.values.shape)
+    if len(shape) < 3 or settings.options.axis is not None or settings.convention.axis is not None:
+        return None
+    axes = [axis for axis, length in enumerate(shape) if length > 1]
+    signs = []
+    if mask := inputs.mask or inputs.unused_mask:
+        signs.append([axis for axis in axes if agree(mask.values.shape, without(shape, axis))])
+    if inputs.names:
+        signs.append([axis for axis in axes if shape[axis] == len(inputs.names.words)])
+    if inputs.other and (theirs := inputs.other.values.shape) != shape:
+        signs.append([a for a in axes if _moved_axes(without(shape, a), shape[a], theirs)])
+    if found := next((sign for sign in signs if len(sign) == 1), None):
+        where = f"{inputs.logits.source} ({shape_text(shape)})"
+        note("class-axis", f"Taking axis {found[0]} of {where} as the classes: the shapes fit it.")
+        return found[0]
+    if inputs.other and len(shape) == 3:
+        raise InputError(
+            f"{inputs.logits.source} is {shape_text(shape)}, and nothing says which axis holds the "
+            "classes. Give --axis -1 for tokens (N×T×C), 0 for an image (C×H×W), or 1 for N×C×T."
+        )
+    return None
+
+
+def _moved_axes(positions: tuple[int, ...], classes: int, shape: tuple[int, ...]) -> list[int]:
+    return [
+        axis for axis in range(len(positions) + 1) if inserted(positions, axis, classes) == shape
+    ]
+
+
+def lined_up_with(problem: Problem, other: Data) -> Problem:
+    layout, settings, shape = problem.layout, problem.settings, other.values.shape
+    own = problem.inputs.logits.values.shape
+    moved = _moved_axes(layout.positions, layout.classes, shape)
+    if shape == own or squeezed(shape) == squeezed(own):
+        one_sample = (1, *layout.shape[1:]) if layout.repeats_logits else layout.shape
+        logits = repeated(reshaped(other.values, one_sample), layout.shape)
+    elif moved:
+        axis = layout.axis if layout.axis in moved else moved[-1]
+        layout, logits = replace(layout, shape=shape, axis=axis), other.values
+        if axis != problem.layout.axis:
+            note(
+                "classes-moved",
+                f"{other.source} ({shape_text(shape)}) holds its classes on axis {axis}, and "
+                f"{problem.source} on axis {problem.layout.axis}. They are compared class by "
+                "class; code that reads both must transpose one.",
+            )
+    elif agree(shape, layout.shape):
+        logits = reshaped(other.values, layout.shape)
+    else:
+        raise InputError(
+            f"{problem.source} is {shape_text(own)}, but {other.source} is {shape_text(shape)}. "
+            "Both must hold the same positions and classes."
+        )
+    settings = settings.changed(from_=settings.options.from_b or settings.kind)
+    return Problem(Inputs(other), settings, layout, logits)

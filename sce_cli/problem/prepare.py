@@ -1,0 +1,156 @@
+"""From inputs and settings to a problem: check the shapes, then apply each view."""
+
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from sce_cli.arrays import Array, Shape
+from sce_cli.arrays.boxes import index_of, pieces, squeezed
+from sce_cli.arrays.scratch import in_memory, is_fortran, is_piped, rereadable, reshaped
+from sce_cli.arrays.views import repeated
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note, warn
+from sce_cli.base.words import counted, shape_text
+from sce_cli.maths import core
+from sce_cli.problem import binary, pairing, resize, views
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.layout import Layout, agree, infer_layout
+from sce_cli.problem.plan import Plan
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.settings import Settings
+
+_SMALL_INPUTS = ("labels", "class_weights", "sample_weights", "mask", "unused_mask")
+
+
+def with_rereadable_labels(inputs: Inputs) -> Inputs:
+    given = ((role, getattr(inputs, role)) for role in _SMALL_INPUTS)
+    kept: dict[str, Any] = {role: _rereadable(data) for role, data in given if data}
+    return replace(inputs, **kept)
+
+
+def with_rereadable_logits(inputs: Inputs) -> Inputs:
+    other = inputs.other and _rereadable(inputs.other)
+    return replace(inputs, logits=_rereadable(inputs.logits), other=other)
+
+
+def _rereadable(data: Data) -> Data:
+    return replace(data, values=rereadable(data.values)) if is_piped(data.values) else data
+
+
+def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -> Problem:
+    """Logits may stay in their pipe: such a problem can be walked only once.
+
+    `usual_axis` is that of a data set's first file.
+    """
+    inputs = with_rereadable_labels(inputs)
+    if len(squeezed(inputs.logits.values.shape)) <= 1:  # the shape rules may look at a vector
+        inputs = with_rereadable_logits(inputs)
+    if binary.is_implied(inputs, settings):
+        settings = settings.changed(binary=True)
+    if settings.options.resize:
+        inputs, usual_axis = resize.resized(inputs, settings)
+    if settings.binary:
+        problem = binary.as_two_classes(inputs, settings)
+    else:
+        problem = _lined_up(inputs, settings, usual_axis)
+    problem = replace(problem, class_names=_class_names(problem))
+    layout = problem.layout
+    if inputs.labels and inputs.class_weights:
+        problem = replace(problem, class_weights=_class_weights(inputs.class_weights, layout))
+    if inputs.labels and inputs.sample_weights:
+        problem = replace(problem, sample_weights=_sample_weights(inputs.sample_weights, layout))
+    problem = views.masked(problem)
+    return views.shifted(problem) if settings.options.shift else problem
+
+
+def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
+    if inputs.labels is None and usual_axis is None:
+        usual_axis = pairing.axis_without_labels(inputs, settings)
+    layout = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
+    plan, other = Plan(layout), inputs.other
+    streams = (
+        plan.blocks_are_in_c_order
+        and not plan.is_one_block
+        and not layout.repeats_logits
+        and not any(is_fortran(data.values) for data in (inputs.logits, other) if data)
+        and (other is None or other.values.shape == inputs.logits.values.shape)
+    )
+    if not streams:
+        inputs = with_rereadable_logits(inputs)
+    logits = spread(inputs.logits.values, layout.shape, layout.repeats_logits)
+    problem = Problem(inputs, settings, layout, logits)
+    if inputs.other:
+        problem = replace(problem, other=pairing.lined_up_with(problem, inputs.other))
+    if inputs.labels is None:
+        return problem
+    if layout.soft:
+        _check_amounts(inputs.labels, "a target")
+        if settings.ignore_labels != settings.convention.ignore_labels:
+            note(
+                "ignoring-targets",
+                f"{inputs.labels.source} holds targets, not indices, so a position is ignored "
+                "only where its target is one-hot on an ignored class.",
+            )
+    labels = spread(inputs.labels.values, layout.label_shape, layout.repeats_labels)
+    return views.counted_from_zero(replace(problem, labels=labels))
+
+
+def spread(values: Array, shape: Shape, repeats: bool) -> Array:
+    return repeated(reshaped(values, (1, *shape[1:]) if repeats else shape), shape)
+
+
+def _class_names(problem: Problem) -> tuple[str, ...]:
+    """Those of --names, else a header's, if its columns are the classes."""
+    layout, names, own = problem.layout, problem.inputs.names, problem.inputs.logits.class_names
+    if names is None:
+        columns_are_classes = len(own) == layout.classes == prod(layout.shape[layout.axis :])
+        return own if columns_are_classes and not problem.settings.binary else ()
+    count = len(names.words)
+    if count == layout.classes:
+        return names.words
+    if not names.is_vocabulary:  # a model pads its vocabulary to a round size
+        warn(
+            "names-count",
+            f"{names.source} has {counted(count, 'class name')}, but {problem.source} has "
+            f"{counted(layout.classes, 'class')}. Check that the names belong to this model.",
+        )
+    return names.words[: layout.classes] + tuple(map(str, range(count, layout.classes)))
+
+
+def _check_amounts(data: Data, what: str) -> None:
+    for box, values in pieces(data.values):
+        if not (values.min() >= 0 and values.max() < np.inf):
+            first = int(((values >= 0) & (values < np.inf)).argmin())
+            place = data.place(index_of(box, first))
+            raise InputError(
+                f"{data.source} holds {values.flat[first]:.9g} at {place}, but {what} must be "
+                "finite and not negative."
+            )
+
+
+def _class_weights(weights: Data, layout: Layout) -> core.Floats:
+    if squeezed(weights.values.shape) != squeezed((layout.classes,)):
+        raise InputError(
+            f"--class-weights needs one weight for each of the {counted(layout.classes, 'class')}, "
+            f"but {weights.source} has the shape {shape_text(weights.values.shape)}."
+        )
+    _check_amounts(weights, "a class weight")
+    return in_memory(weights.values).astype(np.float64).ravel()
+
+
+def _sample_weights(weights: Data, layout: Layout) -> Array:
+    given = weights.values.shape
+    if agree(given, layout.positions):
+        shape = layout.positions
+    elif squeezed(given) == squeezed((layout.samples,)):
+        shape = (layout.samples, *[1] * (len(layout.positions) - 1))
+    else:
+        raise InputError(
+            f"--sample-weights needs one weight per sample ({layout.samples:,}) or per position "
+            f"({shape_text(layout.positions)}), but {weights.source} has the shape "
+            f"{shape_text(given)}."
+        )
+    _check_amounts(weights, "a sample weight")
+    return repeated(reshaped(weights.values, shape), layout.positions)

@@ -1,0 +1,71 @@
+"""Logits, labels and weights, lined up so that one box of positions indexes them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from sce_cli.arrays import Array, Box, Shape
+from sce_cli.arrays.boxes import inserted
+from sce_cli.maths import core
+from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.layout import Layout
+from sce_cli.problem.settings import Settings
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to score in one file. It is data alone: a `Plan` says how to walk it."""
+
+    inputs: Inputs
+    settings: Settings
+    layout: Layout
+    logits: Array  # in layout.shape
+    class_names: tuple[str, ...] = ()  # one per class, or none
+    labels: Array | None = None  # in layout.label_shape; indices count from 0
+    ignored: tuple[int, ...] = ()  # the values of `labels` that are not scored
+    keep: Array | None = None  # in layout.positions: 0 where a position is not scored
+    unused_mask: Array | None = None  # lined up as `keep` is
+    class_weights: core.Floats | None = None
+    sample_weights: Array | None = None  # in layout.positions
+    tokens: Array | None = None  # the labels before --shift
+    sequence_length: int | None = None  # under --shift
+    other: "Problem | None" = None  # the logits B of `compare`, at the same positions
+    file: int = 0  # the place in its data set
+
+    @property
+    def size(self) -> int:
+        return prod(self.layout.positions)
+
+    @property
+    def source(self) -> str:
+        return self.inputs.logits.source
+
+    def ids(self) -> Sequence[str]:
+        """The samples' names, if their file gives any."""
+        ids = self.inputs.logits.ids() if self.inputs.logits.ids else ()
+        return ids if len(ids) == self.layout.samples else ()
+
+    def with_classes(self, box: Box) -> Box:
+        return inserted(box, self.layout.axis, slice(0, self.layout.classes))
+
+    def position_place(self, position: Shape) -> str:
+        return f"position [{', '.join(map(str, position))}]"
+
+    def value_place(self, position: Shape, class_index: int) -> str:
+        """Where a logit is in the input as the user gave it."""
+        if self.settings.binary:
+            return _own_place(self.inputs.logits, position, self.layout.positions)
+        index = inserted(position, self.layout.axis, class_index)
+        return _own_place(self.inputs.logits, index, self.layout.shape)
+
+    def label_place(self, position: Shape) -> str:
+        assert self.inputs.labels is not None
+        ahead = int(self.settings.options.shift)
+        return _own_place(self.inputs.labels, position, self.layout.positions, ahead)
+
+
+def _own_place(data: Data, index: Shape, shape: Shape, ahead: int = 0) -> str:
+    flat = (int(np.ravel_multi_index(index, shape)) + ahead) % prod(data.values.shape)
+    return data.place([int(part) for part in np.unravel_index(flat, data.values.shape)])

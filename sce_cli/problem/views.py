@@ -1,0 +1,122 @@
+"""Views that turn one problem into another: a first label, a mask, and a shift."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from sce_cli.arrays import Array
+from sce_cli.arrays.boxes import index_of, pieces, squeezed
+from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
+from sce_cli.arrays.views import Computed, mapped
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
+from sce_cli.base.words import shape_text
+from sce_cli.problem.data import Data
+from sce_cli.problem.layout import agree
+from sce_cli.problem.problem import Problem
+
+
+def counted_from_zero(problem: Problem) -> Problem:
+    """Take --first-label off the labels, and off those to ignore."""
+    assert problem.labels is not None and problem.inputs.labels is not None
+    first = 0 if problem.inputs.labels.were_names else problem.settings.options.first_label
+    labels = problem.labels
+    if first and not problem.layout.soft:
+        wide = np.float64 if labels.dtype.kind == "f" else np.int64
+        labels = mapped(in_c_order(labels), lambda stored: stored.astype(wide) - first)
+    ignored = tuple(label - first for label in problem.settings.ignore_labels)
+    return replace(problem, labels=labels, ignored=ignored)
+
+
+def keeping(problem: Problem, keep: Array) -> Problem:
+    """Also leave out the positions where `keep` is 0."""
+    if (earlier := problem.keep) is None:
+        return replace(problem, keep=keep)
+    both = Computed(keep.shape, np.dtype(bool), lambda box: np.logical_and(earlier[box], keep[box]))
+    return replace(problem, keep=both)
+
+
+def masked(problem: Problem) -> Problem:
+    mask, unused, positions = (
+        problem.inputs.mask,
+        problem.inputs.unused_mask,
+        problem.layout.positions,
+    )
+    if mask is None:
+        fits = unused and agree(unused.values.shape, positions)
+        return (
+            replace(problem, unused_mask=reshaped(unused.values, positions))
+            if unused and fits
+            else problem
+        )
+    if not agree(mask.values.shape, positions):
+        raise InputError(
+            f"--mask needs one value per position ({shape_text(positions)}), but {mask.source} "
+            f"has the shape {shape_text(mask.values.shape)}."
+        )
+    _check_mask(mask)
+    return keeping(problem, reshaped(mask.values, positions))
+
+
+def _check_mask(mask: Data) -> None:
+    """An additive mask marks with 0 the positions to keep: read as ours, it would be inverted."""
+    if mask.values.dtype.kind in "bu":
+        return
+    for box, values in pieces(mask.values):
+        wrong = ~(values >= 0) | (values != np.floor(values))
+        if wrong.any():
+            first = int(wrong.argmax())
+            raise InputError(
+                f"{mask.source} holds {values.flat[first]:.9g} at "
+                f"{mask.place(index_of(box, first))}, but a mask is 1 or True where a position "
+                "counts, and 0 or False elsewhere. For weights, use --sample-weights."
+            )
+
+
+def shifted(problem: Problem) -> Problem:
+    """Move labels and masks back one position. The end of each sequence has no next label."""
+    layout, length = problem.layout, _tokens_per_sequence(problem)
+    if length > layout.positions[-1] > 1 and length == problem.size:
+        assert problem.inputs.labels is not None
+        warn(
+            "flat-sequences",
+            f"{problem.inputs.labels.source} is one flat list, so --shift treats the batch as one "
+            f"sequence. Save the labels as {shape_text(layout.positions)} to keep sequences apart.",
+        )
+    # One position on is this many values on: more than 1 only for targets with classes last.
+    stride = layout.classes if layout.soft and layout.axis == len(layout.positions) else 1
+    moved = replace(
+        problem,
+        labels=_moved_back(problem.labels, stride),
+        keep=_moved_back(problem.keep),
+        unused_mask=_moved_back(problem.unused_mask),
+        tokens=problem.labels,
+        sequence_length=length,
+    )
+    has_next = Computed(
+        layout.positions,
+        np.dtype(bool),
+        lambda box: (np.ravel_multi_index(np.ogrid[box], layout.positions) + 1) % length != 0,
+    )
+    return keeping(moved, has_next)
+
+
+def _tokens_per_sequence(problem: Problem) -> int:
+    """Tokens run along the labels' last axis, unless that only makes a list into a column."""
+    positions, labels = problem.layout.positions, problem.inputs.labels
+    if labels is None or problem.layout.soft or positions[-1] == 1 == labels.values.shape[-1]:
+        return positions[-1]
+    return (squeezed(labels.values.shape) or (1,))[-1]
+
+
+def _moved_back(array: Array | None, stride: int = 1) -> Array | None:
+    if array is None:
+        return None
+    count = prod(array.shape)
+    moved = scratch((count,), array.dtype)
+    for (part,), values in pieces(reshaped(array, (count,))):
+        skipped = max(0, stride - part.start)
+        if skipped < len(values):
+            moved[slice(part.start + skipped - stride, part.stop - stride),] = values[skipped:]
+    return reshaped(moved, array.shape)

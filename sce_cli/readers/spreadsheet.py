@@ -1,0 +1,50 @@
+"""xlsx, xls and ods, through python-calamine. A sheet follows the rules of separated text."""
+
+import csv
+import io
+from typing import Any
+
+from sce_cli.arrays.files import File
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
+from sce_cli.base.words import listed, quoted
+from sce_cli.readers import table
+from sce_cli.readers.contents import Hints, Table
+from sce_cli.readers.library import imported, reading
+
+
+def read(file: File, hints: Hints) -> Table:
+    calamine = imported("python_calamine", "python-calamine", file.name)
+    file.handle.seek(0)
+    with reading(file.name, "spreadsheet"):
+        book = calamine.CalamineWorkbook.from_filelike(file.handle)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        filled = {
+            sheet.name: (sheet.start[0], sheet.to_python()) for sheet in sheets if sheet.height
+        }
+    with_numbers = [
+        name
+        for name, (_, rows) in filled.items()
+        if any(type(c) in (int, float) for r in rows for c in r)
+    ]
+    if not (choices := with_numbers or list(filled)):
+        raise InputError(f"{file.name} is empty: it holds no values.")
+    if choices[1:]:
+        warn(
+            "other-sheets",
+            f"Reading the sheet {quoted(choices[0])} of {file.name}, and not "
+            f"{listed(map(quoted, choices[1:]))}. For another, move it to the front.",
+        )
+    empty_rows, rows = filled[choices[0]]
+    text = io.StringIO()
+    text.write("\n" * empty_rows)  # so that a line is the sheet's row
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return table.read_string(text.getvalue(), file.name, hints, "\t")
+
+
+def _cell(value: Any) -> str:
+    return (
+        repr(value).removesuffix(".0")
+        if isinstance(value, float)
+        else " ".join(str(value).splitlines())
+    )

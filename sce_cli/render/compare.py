@@ -1,0 +1,124 @@
+"""The text of `sce compare`."""
+
+import math
+
+from sce_cli.base.words import printable
+from sce_cli.diagnose.compare import Comparison
+from sce_cli.maths.conventions import UNITS
+from sce_cli.render import facts
+from sce_cli.render.lists import Lists
+from sce_cli.render.page import Page, percent
+
+_MOST_DECADES = 7
+
+
+def show(page: Page, report: Comparison) -> None:
+    headline, *rest = _verdict(report)
+    page.say(
+        (headline, "bold green" if report.within_rounding else "bold"), *(f" {s}" for s in rest)
+    )
+    for finding in report.findings:
+        page.line()
+        page.say(f"Problem: {finding.code}", style="bold red")
+        page.say(printable(finding.message), indent="  ")
+        page.say(printable(finding.fix), indent="  Fix: ")
+    page.line()
+    facts.state(page, report.problem, report.counts, divides=False)
+    if not report.counts.scored:
+        return
+    _figures(page, report)
+    if report.kl_max:
+        _histogram(page, report)
+    if report.kl_max or report.breakdown.asked:
+        Lists(page, report.breakdown, report.problem, report.counts).show()
+
+
+def _verdict(report: Comparison) -> list[str]:
+    scored, unit = report.counts.scored, UNITS[report.problem.settings.options.base]
+    if not scored:
+        return ["There is nothing to compare: no position is scored."]
+    if report.max_logit_difference == 0:
+        return ["A and B are identical."]
+    differing = round(scored * (1 - report.agreement))
+    tops = f"at {differing:,} of {scored:,} positions ({1 - report.agreement:.2%})"
+    tops = (
+        f"The top class differs {tops}." if differing else "The top class is the same everywhere."
+    )
+    if report.within_rounding:
+        return [
+            "A and B are the same up to rounding.",
+            f"No position's KL is over {report.kl_max:.2g}.",
+            tops,
+        ]
+    if math.isinf(report.kl):
+        return ["B rules out a class that A allows, so the KL is infinite.", tops]
+    return [
+        f"B differs from A by a mean KL of {report.kl:.3g} {unit}.",
+        tops,
+        *_on_the_losses(report),
+    ]
+
+
+def _on_the_losses(report: Comparison) -> list[str]:
+    difference, error = report.loss_difference, report.loss_difference_error
+    if difference is None or error is None or not math.isfinite(difference + error):
+        return []
+    change = (
+        f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g} ± "
+        f"{error:.2g}"
+    )
+    if abs(difference) <= 2 * error:
+        return [
+            f"{change}: within two standard errors, so these labels do not show it to be better "
+            "or worse."
+        ]
+    return [
+        f"{change}: over two standard errors, so B is {'worse' if difference > 0 else 'better'} on "
+        "these labels."
+    ]
+
+
+def _figures(page: Page, report: Comparison) -> None:
+    def with_error(value: float, error: float) -> str:
+        return page.number(value) + (f" ± {error:.2g}" if math.isfinite(error) else "")
+
+    rows = [
+        ["KL, mean", with_error(report.kl, report.kl_error)],
+        ["KL, median", f"{report.kl_median:.3g}"],
+        ["KL, 99th percentile", f"{report.kl_p99:.3g}"],
+        ["KL, largest", page.number(report.kl_max)],
+        ["Same top class", percent(report.agreement, 2)],
+        ["Largest difference of probabilities", page.number(report.max_probability_difference)],
+    ]
+    if not math.isnan(report.max_logit_difference):
+        rows.append(
+            ["Largest difference of stored values", page.number(report.max_logit_difference)]
+        )
+    page.table(["B against A", ""], rows, left=(0, 1))
+    if report.loss_a is not None and report.loss_b is not None:
+        accuracies = (percent(share or 0.0, 2) for share in (report.accuracy_a, report.accuracy_b))
+        rows = [
+            ["Loss", page.number(report.loss_a), page.number(report.loss_b)],
+            ["Accuracy", *accuracies],
+            ["Right where the other is wrong", f"{report.broken:,}", f"{report.fixed:,}"],
+        ]
+        page.table(["Against the labels", "A", "B"], rows)
+
+
+def _histogram(page: Page, report: Comparison) -> None:
+    finite = [int(decade) for decade in report.decades if math.isfinite(decade)]
+    counts: dict[str, int] = {}
+    if finite:
+        lowest = max(min(finite), max(finite) - _MOST_DECADES + 1)
+        if below := sum(count for decade, count in report.decades.items() if decade < lowest):
+            counts[f"under 1e{lowest}"] = below
+        for decade in range(lowest, max(finite) + 1):
+            counts[f"1e{decade} to 1e{decade + 1}"] = report.decades.get(decade, 0)
+    if math.inf in report.decades:
+        counts["inf"] = report.decades[math.inf]
+    rows = [[title, f"{count:,}"] for title, count in counts.items()]
+    page.bar_table(
+        ["KL in nats", "positions"],
+        rows,
+        [count / max(counts.values()) for count in counts.values()],
+    )

@@ -1,0 +1,143 @@
+"""The lists of `loss` and `compare`: by sample, position, class or file, in the user's words."""
+
+import os.path
+
+import numpy as np
+
+from sce_cli.base.words import counted
+from sce_cli.metrics.breakdown import MOST_LISTED, Breakdown
+from sce_cli.metrics.listings import Listing
+from sce_cli.metrics.rows import Rows
+from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.problem import Problem
+from sce_cli.render import heat
+from sce_cli.render.page import Page, class_name, percent, place, position_word, shortened
+
+_CONTEXT_WIDTH = 22
+_FILE_WIDTH = 24
+
+
+class Lists:
+    def __init__(self, page: Page, breakdown: Breakdown, problem: Problem, counts: Divisor) -> None:
+        self.page, self.breakdown, self.problem, self.counts = page, breakdown, problem, counts
+        self.key = breakdown.statistic.key.replace("kl", "KL")
+
+    def show(self) -> None:
+        asked, worst = self.breakdown.asked, self.breakdown.worst
+        if asked and asked.per == "class":
+            self._by_class(asked.rows())
+        elif asked and asked.per == "position" and (asked.top or self.breakdown.wanted.details):
+            self._answers(asked)
+        elif asked:
+            self._with_bars(asked)
+        for listing in worst.values():
+            if listing.per == "position":
+                self._answers(listing)
+            elif not asked:
+                self._with_bars(listing)
+        if not asked:
+            self.page.say(self._left_out(), style="dim")
+        heat.show(self.page, self.breakdown.maps(), self.problem.layout, self.key)
+
+    def _left_out(self) -> str:
+        scored = self.counts.scored
+        if self.counts.positions == 1:
+            return "The other classes are left out; sce softmax gives them."
+        if self.counts.positions == self.counts.samples:
+            return f"These are the worst of {counted(scored, 'sample')}. For all: -f csv"
+        return f"These are the worst of {scored:,} positions. For all: -f csv --per position"
+
+    def _places(self, listing: Listing, rows: Rows, word: str) -> tuple[list[str], list[list[str]]]:
+        """The header and the cells that say which row is meant: its file, then its id or index."""
+        title = f"Worst {word}s" if listing.top else word.capitalize()
+        paths = self.breakdown.files or (self.breakdown.source,)
+        root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
+        width = 50 if listing.per == "file" else _FILE_WIDTH
+        files = [
+            shortened(os.path.relpath(paths[f], root), width, keep_end=True) for f in rows["file"]
+        ]
+        if listing.per == "file":
+            return [title], [[file] for file in files]
+        cells = [
+            f"{shortened(name, 24)} {place(index[1:]) if index[1:] else ''}".strip()
+            if name
+            else place(index)
+            for index, name in zip(listing.indices(rows).tolist(), listing.ids(rows), strict=True)
+        ]
+        if self.breakdown.files:
+            return [title, "at"], [list(pair) for pair in zip(files, cells, strict=True)]
+        return [title], [[cell] for cell in cells]
+
+    def _with_bars(self, listing: Listing) -> None:
+        rows, number = listing.rows(), self.page.number
+        header, cells = self._places(listing, rows, listing.per)
+        for row, line in zip(rows, cells, strict=True):
+            if listing.per == "position":
+                line.append(number(row["value"]) if row["scored"] else "ignored")
+            else:
+                line += [f"{row['scored']:,.0f}", number(row["value"])]
+                line.append(percent(row["hits"] / row["scored"]))
+        more = ["scored", self.key, self.breakdown.statistic.titles[0]]
+        header += [self.key] if listing.per == "position" else more
+        if len(rows):
+            self.page.bar_table(header, cells, _relative(rows["value"]))
+
+    def _answers(self, listing: Listing) -> None:
+        rows, page, problem = listing.rows(), self.page, self.problem
+        header, cells = self._places(listing, rows, position_word(problem))
+        has_context = listing.top and (rows["context"] >= 0).any()
+        left, right = ("true", "predicted") if self.key == "loss" else ("A says", "B says")
+        header += [self.key, *["after"] * bool(has_context), left, "p", right, "p"]
+        for row, line in zip(rows, cells, strict=True):
+            line.append(page.number(row["value"]) if row["scored"] else "ignored")
+            if has_context:
+                tokens = " ".join(
+                    problem.class_names[token] for token in row["context"] if token >= 0
+                )
+                line.append(shortened(tokens, _CONTEXT_WIDTH, keep_end=True))
+            for answer, chance in (
+                ("label", "probability"),
+                ("predicted", "predicted_probability"),
+            ):
+                line += (
+                    [class_name(problem, row[answer]), page.number(row[chance])]
+                    if row["scored"]
+                    else ["-", "-"]
+                )
+        for chance_column in (len(header) - 1, len(header) - 3):  # names matter more than these
+            if not page.fits(header, cells):
+                for line in (header, *cells):
+                    del line[chance_column]
+        if len(rows):
+            page.wide_table(header, cells)
+
+    def _by_class(self, rows: Rows) -> None:
+        page, top = self.page, self.breakdown.wanted.top
+        sums = np.where(rows["scored"] > 0, rows["value"] * rows["scored"], 0.0)
+        shown, present = rows["index"], np.flatnonzero(rows["scored"])
+        if top or len(rows) > MOST_LISTED:
+            ranks = rows["value"] if top else sums
+            shown = present[np.argsort(-ranks[present], kind="stable")[: top or MOST_LISTED // 2]]
+        cells = [
+            [
+                class_name(self.problem, int(row["index"])),
+                f"{row['scored']:,.0f}",
+                page.number(row["value"]) if row["scored"] else "-",
+                percent(row["hits"] / row["scored"]),
+                percent(sums[row["index"]] / sums.sum()),
+            ]
+            for row in rows[shown]
+        ]
+        header = ["Class", "count", f"mean {self.key}", self.breakdown.statistic.titles[0], "share"]
+        page.bar_table(header, cells, _relative(sums[shown]))
+        if len(shown) < len(rows):
+            page.say(
+                f"These {len(shown)} of {len(rows):,} classes have the largest "
+                f"{'means' if top else 'shares'}. For all: -f csv --per class",
+                style="dim",
+            )
+
+
+def _relative(values: np.ndarray) -> list[float]:
+    shares: list[float] = (values / values.max(where=np.isfinite(values), initial=0)).tolist()
+    return shares
