@@ -45,10 +45,15 @@ def as_slab(values: NDArray[Any], axis: int) -> Slab:
 
 def pick_in_slab(slab: Slab, classes: Ints) -> Floats:
     """The value of one class at each position."""
-    outer, count, inner = slab.shape
-    cells = classes.reshape(outer, inner) * inner + _counting(inner)
-    cells += _counting(outer)[:, None] * (count * inner)
-    return np.asarray(slab.ravel().take(cells.ravel()), np.float64)
+    cells = _first_cells(slab.shape) + (classes if slab.shape[2] == 1 else classes * slab.shape[2])
+    return np.asarray(slab.ravel().take(cells), np.float64)
+
+
+@lru_cache(maxsize=4)
+def _first_cells(shape: tuple[int, ...]) -> Ints:
+    """Where class 0 of each position lies in a slab."""
+    outer, classes, inner = shape
+    return np.add.outer(np.arange(outer) * (classes * inner), np.arange(inner)).ravel()
 
 
 def from_rows(rows: Floats, shape: tuple[int, ...], axis: int) -> Floats:
@@ -56,7 +61,7 @@ def from_rows(rows: Floats, shape: tuple[int, ...], axis: int) -> Floats:
     return np.moveaxis(rows.reshape(*shape[:axis], *shape[axis + 1 :], -1), -1, axis)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _counting(count: int) -> Ints:
     return np.arange(count)
 

@@ -1,4 +1,12 @@
-"""The few functions that pass over all the logits. `numpy_kernel` says what each one does."""
+"""The few functions that pass over all the logits. `numpy_kernel` says what each one does.
+
+The C extension runs where it is built. SCE_KERNEL chooses another: numpy, plain or avx2.
+"""
+
+import os
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -6,6 +14,9 @@ from sce_cli.maths import core, numpy_kernel
 from sce_cli.maths.core import Floats, Ints, Slab
 
 _chosen = numpy_kernel
+if not TYPE_CHECKING and os.environ.get("SCE_KERNEL") != "numpy":
+    with suppress(ImportError):
+        _chosen = import_module("sce_cli.maths.c_kernel")
 
 NAME = _chosen.NAME
 exp, log1p = _chosen.exp, _chosen.log1p
