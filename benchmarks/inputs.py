@@ -48,16 +48,48 @@ def bfloat16(folder: Path, shape: Shape) -> Path:
     return path
 
 
-def text(folder: Path, suffix: str, megabytes: int) -> Path:
-    """Ten classes and a label, as a table or as one JSON object."""
-    rng, path = np.random.default_rng(0), folder / f"logits.{suffix}"
-    rows = megabytes * 10**6 // {"csv": 97, "json": 108}[suffix]
-    logits, labels = rng.standard_normal((rows, 10)).round(6), rng.integers(10, size=rows)
-    if suffix == "json":
-        path.write_text(json.dumps({"logits": logits.tolist(), "labels": labels.tolist()}))
-    else:
-        header, formats = ",".join([*"abcdefghij", "label"]), ["%.6f"] * 10 + ["%d"]
-        np.savetxt(
-            path, np.column_stack([logits, labels]), formats, ",", header=header, comments=""
-        )
+def labels_of_a_model(logits: Path, labels: Path) -> None:
+    """Redraw the labels from softmax(logits / 1.5), as if the model were a little overconfident."""
+    scores, drawn, rng = np.load(logits, "r"), np.load(labels, "r+"), np.random.default_rng(2)
+    step = max(1, _CHUNK * len(scores) // scores.size)
+    for start in range(0, len(scores), step):
+        part = scores[start : start + step]
+        gumbel = -np.log(rng.standard_exponential(part.shape, np.float32) + 1e-30)
+        drawn[start : start + step] = (part / 1.5 + gumbel).argmax(1)
+    drawn.flush()
+
+
+def changed_copy(logits: Path, labels: Path, *, masked: bool) -> Path:
+    """Rows × classes, rounded to float16; or with half the logits, but no label's, at -inf."""
+    scores, truth, rng = np.load(logits, "r"), np.load(labels, "r"), np.random.default_rng(3)
+    step = max(1, _CHUNK * len(scores) // scores.size)
+
+    def parts() -> Iterator[np.ndarray]:
+        for start in range(0, len(scores), step):
+            part = scores[start : start + step]
+            if masked:
+                gone = rng.random(part.shape, np.float32) < 0.5
+                np.put_along_axis(gone, truth[start : start + step, None], False, 1)
+                yield np.where(gone, -np.inf, part)
+            else:
+                yield part.astype("f2").astype("f4")
+
+    return _npy(logits.with_name("changed.npy"), scores.shape, "<f4", False, parts())
+
+
+def table(folder: Path, rows: int) -> Path:
+    """An id, ten logits and a label."""
+    rng, path = np.random.default_rng(0), folder / "table.csv"
+    cells = np.c_[np.arange(rows), rng.standard_normal((rows, 10)), rng.integers(10, size=rows)]
+    header = ",".join(["id", *(f"logit_{index}" for index in range(10)), "label"])
+    np.savetxt(path, cells, ["%d", *["%.6f"] * 10, "%d"], ",", header=header, comments="")
     return path
+
+
+def shards(folder: Path, count: int) -> Path:
+    rng = np.random.default_rng(0)
+    (folder := folder / "shards").mkdir()
+    for index in range(count):
+        logits, labels = rng.standard_normal((32, 10), np.float32), rng.integers(10, size=32)
+        np.savez(folder / f"part{index}.npz", logits=logits, labels=labels)
+    return folder

@@ -1,4 +1,4 @@
-"""The three-line scripts that `sce loss` competes with: python peers.py PEER LOGITS LABELS."""
+"""The short scripts that sce competes with: python peers.py PEER FILE..."""
 
 import sys
 
@@ -36,6 +36,27 @@ def with_onnxruntime(logits: np.ndarray, labels: np.ndarray) -> float:
 
 PEERS = {"PyTorch": with_torch, "SciPy": with_scipy, "ONNX Runtime": with_onnxruntime}
 
+
+def kl_with_torch(a: np.ndarray, b: np.ndarray) -> float:
+    import torch
+
+    logs_a, logs_b = (torch.from_numpy(x).log_softmax(1) for x in (a, b))
+    return torch.nn.functional.kl_div(logs_b, logs_a, reduction="batchmean", log_target=True).item()
+
+
+def with_pandas(path: str) -> float:
+    import pandas
+
+    table = pandas.read_csv(path)
+    logits = table.filter(like="logit").to_numpy()
+    logits = logits - logits.max(axis=1, keepdims=True)
+    own = logits[np.arange(len(table)), table["label"]]
+    return float((np.log(np.exp(logits).sum(axis=1)) - own).mean())
+
+
 if __name__ == "__main__":
-    # Copy-on-write maps, because PyTorch wants arrays that it could write to.
-    print(PEERS[sys.argv[1]](*(np.load(path, mmap_mode="c") for path in sys.argv[2:])))
+    peer, *paths = sys.argv[1:]
+    if peer == "pandas":
+        print(with_pandas(*paths))
+    else:  # copy-on-write maps, because PyTorch wants arrays that it could write to
+        print((PEERS | {"KL": kl_with_torch})[peer](*(np.load(path, "c") for path in paths)))

@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,10 +14,12 @@ from statistics import median
 from typing import NamedTuple
 
 import inputs
+import numpy as np
 from peers import PEERS
 
 HERE = Path(__file__).parent
 SCE = str(Path(sys.executable).with_name("sce"))
+PEER = [sys.executable, HERE / "peers.py"]
 WORK = {
     "Segmentation": (16, 19, 512, 1024),
     "Language model": (4096, 50257),
@@ -25,9 +28,15 @@ WORK = {
 }
 LAYOUTS = {  # shape, class axis, Fortran order
     "Segmentation, channels last": ((16, 512, 1024, 19), 3, False),
-    "Segmentation, C×H×W": ((19, 8192, 1024), 0, False),
-    **{f"{name}, Fortran order": (shape, 1, True) for name, shape in WORK.items()},
+    "Segmentation, Fortran order": (WORK["Segmentation"], 1, True),
+    "Language model, Fortran order": (WORK["Language model"], 1, True),
     "Language model, N×C×T": ((4, 50257, 1024), 1, False),
+}
+# ONNX Runtime has no such switch, which can only favour it.
+WITHOUT_AVX512 = {
+    "SCE_KERNEL": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
 
 Command = list[str | Path]
@@ -61,67 +70,95 @@ def in_turn(commands: list[Command], repeats: int) -> list[Timing]:
     ]
 
 
+def _times(first: Timing, second: Timing) -> str:
+    return f"{first.seconds / second.seconds:.1f}×"
+
+
 def peers(folder: Path, repeats: int) -> Rows:
-    yield ["Work", "`sce loss -q`", *PEERS, "Speed-up", "Tables / `-q`", "Peers' largest error"]
+    yield ["Work", "`sce loss -q`", *PEERS, "Lead", "Lead in a warm process"]
     for name, shape in WORK.items():
         files = inputs.pair(folder, shape)
-        ours: list[Command] = [[SCE, "loss", *files, "-q"], [SCE, "loss", *files]]
-        theirs: list[Command] = [[sys.executable, HERE / "peers.py", p, *files] for p in PEERS]
-        quiet, tables, *others = in_turn(ours + theirs, repeats)
-        errors = sorted(abs(float(other.output) / float(quiet.output) - 1) for other in others)
+        theirs: list[Command] = [[*PEER, peer, *files] for peer in PEERS]
+        ours, *others = in_turn([[SCE, "loss", *files, "-q"], *theirs], repeats)
+        errors = sorted(abs(float(other.output) / float(ours.output) - 1) for other in others)
         if errors[1] > 1e-6 or errors[2] > 0.02:  # one peer's float32 mean may drift
-            sys.exit(f"The losses disagree on {name}: {quiet.output} and {others}")
-        speed_up = min(other.seconds for other in others) / quiet.seconds
-        ratios = [f"{speed_up:.1f}", f"{tables.seconds / quiet.seconds:.2f}", f"{errors[2]:.0e}"]
-        yield [name, *map(str, (quiet, *others)), *ratios]
-
-
-def _commands(folder: Path, logits: Path, labels: Path, *options: str) -> list[Command]:
-    return [
-        [SCE, "loss", logits, labels, "-q", *options],
-        [SCE, "softmax", logits, "-o", folder / "out.npy", *options],
-        [SCE, "grad", logits, labels, "-o", folder / "out.npy", *options],
-        [SCE, "doctor", logits, labels, *options],
-        [SCE, "doctor", logits, labels, "--reported", "1.2345", *options],
-    ]
-
-
-_COLUMNS = ["Input", "`loss -q`", "`softmax -o`", "`grad -o`", "`doctor`", "`doctor --reported`"]
+            sys.exit(f"The losses disagree on {name}: {ours.output} and {others}")
+        own, torch = map(float, run_once([sys.executable, HERE / "warm.py", *files]).output.split())
+        yield [name, *map(str, (ours, *others)), _times(min(others), ours), f"{torch / own:.1f}×"]
 
 
 def commands(folder: Path, repeats: int) -> Rows:
-    yield _COLUMNS
-    layouts = {name: (shape, 1, False) for name, shape in WORK.items()} | LAYOUTS
-    for name, (shape, axis, fortran) in layouts.items():
-        files = inputs.pair(folder, shape, axis, fortran)
-        yield [name, *map(str, in_turn(_commands(folder, *files, "--axis", str(axis)), repeats))]
+    """Times as multiples of `loss -q`."""
+    titles = ["Half `-inf`", "`softmax -o`", "`grad -o`", "`calibrate`", "`doctor`", "`--reported`"]
+    yield ["Work", "`loss -q`", *titles]
+    for name, shape in WORK.items():
+        inputs.labels_of_a_model(*(files := inputs.pair(folder, shape)))
+        lines: list[Command] = [
+            ["loss", *files, "-q"],
+            ["loss", inputs.changed_copy(*files, masked=True), files[1], "-q"],
+            ["softmax", files[0], "-o", folder / "out.npy"],
+            ["grad", *files, "-o", folder / "out.npy"],
+            ["calibrate", *files],
+            ["doctor", *files],
+            ["doctor", *files, "--reported", "12.3456"],
+        ]
+        loss, *others = in_turn([[SCE, *line] for line in lines], repeats)
+        yield [name, str(loss), *(f"{_times(t, loss)}, {t.megabytes:,.0f} MB" for t in others)]
+
+
+def layouts(folder: Path, repeats: int) -> Rows:
+    yield ["Input", "`loss -q`", "`grad -o`", "`doctor`"]
+
+    def row(name: str, *words: str | Path, before: Command = []) -> list[str]:  # noqa: B006
+        lines = (["loss", "-q"], ["grad", "-o", folder / "out.npy"], ["doctor"])
+        return [
+            name,
+            *map(str, in_turn([[*before, SCE, *line, *words] for line in lines], repeats)),
+        ]
+
+    for name, (shape, axis, fortran) in LAYOUTS.items():
+        yield row(name, *inputs.pair(folder, shape, axis, fortran), "--axis", str(axis))
     logits, labels = inputs.pair(folder, shape := WORK["Language model"])
-    halves = _commands(folder, inputs.bfloat16(folder, shape), labels)
-    yield ["Language model, bfloat16", *map(str, in_turn(halves, repeats))]
-    piped: list[Command] = [
-        ["sh", "-c", 'cat "$0" | "$@"', logits, *command]
-        for command in _commands(folder, Path("-"), labels)
-    ]
-    yield ["Language model, piped", *map(str, in_turn(piped, repeats))]
+    yield row("Language model, bfloat16", inputs.bfloat16(folder, shape), labels)
+    yield row("Language model, piped", "-", labels, before=["sh", "-c", 'cat "$0" | "$@"', logits])
 
 
-def tenfold(folder: Path, repeats: int) -> Rows:
-    yield _COLUMNS
-    for name, (first, *rest) in WORK.items():
-        row = [f"{name} × 10"]
-        for command in _commands(folder, *inputs.pair(folder, (10 * first, *rest))):
-            if command[1] == "loss":
-                run_once(command)
-            row.append(str(run_once(command)))
-            (folder / "out.npy").unlink(missing_ok=True)
-        yield row
+def jobs(folder: Path, repeats: int) -> Rows:
+    yield ["Job", "`sce`", "Beside", "Its time and memory", "Ratio"]
 
+    def beside(name: str, ours: Command, title: str, theirs: Command) -> list[str]:
+        own, other = in_turn([[SCE, *ours, "-q"], theirs], repeats)
+        ratio = (
+            f"{_times(other, own)} as fast"
+            if SCE not in theirs
+            else f"{_times(own, other)} the time"
+        )
+        return [name, str(own), title, str(other), ratio]
 
-def text(folder: Path, repeats: int) -> Rows:
-    yield ["Format", "10 MB", "100 MB"]
-    for suffix in ("csv", "json"):
-        paths = (inputs.text(folder, suffix, megabytes) for megabytes in (10, 100))
-        yield [suffix.upper(), *(str(in_turn([[SCE, "loss", p, "-q"]], repeats)[0]) for p in paths)]
+    table = inputs.table(folder, 10**6)
+    yield beside("A CSV of 1,000,000×12", ["loss", table], "pandas", [*PEER, "pandas", table])
+    files = inputs.pair(folder, WORK["Language model"])
+    both = files[0], inputs.changed_copy(*files, masked=False)
+    yield beside(
+        "`compare`, language model", ["compare", *both], "PyTorch's `kl_div`", [*PEER, "KL", *both]
+    )
+    np.save(mask := folder / "mask.npy", np.arange(4096) % 512 < 400)
+    shifted: Command = ["loss", *files, "--shift", "--mask", mask]
+    yield beside(
+        "`--shift --mask`, language model", shifted, "Neither", [SCE, "loss", *files, "-q"]
+    )
+
+    np.save(
+        small := folder / "small.npy",
+        np.random.default_rng(0).standard_normal((19, 256, 512), np.float32),
+    )
+    np.save(mask, np.random.default_rng(0).integers(19, size=(1024, 2048), dtype=np.uint8))
+    alone: dict[str, Command] = {
+        "`--resize` of 19 classes to 1024×2048": [small, mask, "--resize"],
+        "10,000 npz files of 32×10": [inputs.shards(folder, 10_000)],
+    }
+    for name, words in alone.items():
+        yield [name, str(in_turn([[SCE, "loss", *words, "-q"]], repeats)[0]), "", "", ""]
 
 
 def start_up(folder: Path, repeats: int) -> Rows:
@@ -139,11 +176,13 @@ def start_up(folder: Path, repeats: int) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, commands, tenfold, text, start_up)}
+    parts = {part.__name__: part for part in (peers, commands, jobs, layouts, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="peers")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--without-avx512", action="store_true")
     options = parser.parse_args()
+    os.environ.update(WITHOUT_AVX512 if options.without_avx512 else {})
     # As pip does for all but an editable install, which may otherwise compile on every run.
     compileall.compile_dir(HERE.parent / "sce_cli", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
