@@ -98,3 +98,7 @@ def random_shape(rng):
 
 def one_hot(labels, classes, axis):
     return np.moveaxis(np.eye(classes)[labels], -1, axis)
+
+
+def codes_of(*args):
+    return [notice["code"] for notice in json_of(*args)["notices"]]

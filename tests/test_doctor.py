@@ -1,5 +1,6 @@
 """Each rule has an input that trips it, and a healthy neighbour that does not."""
 
+import json
 import math
 import re
 import shlex
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from healthy import false_alarms
 from pytest import approx
-from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, sce
+from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, position_losses, sce
 
 from sce_cli.diagnose.doctor.label_rules import surprise
 
@@ -19,6 +20,8 @@ TOKENS = RNG.integers(50, size=(2, 20))
 NEXT = 8 * np.eye(50)[np.roll(TOKENS, -1, 1)] + RNG.standard_normal((2, 20, 50))
 MOSTLY_BACKGROUND = (RNG.random(2000) < 0.05).astype(int)
 HALF = RNG.standard_normal((70_000, 2)).astype("f2")
+QUANTIZED = (256 * np.exp(log_softmax(X))).round().clip(0, 255) - 128
+NOISY = np.where(np.arange(450) % 9, Y, np.roll(Y, 1))
 
 
 def changed(array, index, value):
@@ -74,13 +77,29 @@ RULES = {
         (SAMPLES / "digits_untrained_unscaled.npy", Y),
         (X[:4], Y[4:8]),
     ),
+    "classes-permuted": ((X[:, [1, 0, *range(2, 10)]], Y), (3 * UNTRAINED[:60], Y[:60])),
+    "classes-permuted, all": (
+        (X[:, RNG.permutation(10)], Y),
+        (X, np.where(Y == 3, 8, Y), "--temperature", 3),
+    ),
+    "classes-permuted, binary": (
+        (-X[:, 0], Y == 0, "--binary"),
+        (X[:, 0] - X[:, 1:].max(1), Y == 0, "--binary"),
+    ),
+    "rectified-logits": ((np.maximum(X, 0), Y), (np.maximum(X, 0).round(), Y)),
+    "quantized": ((QUANTIZED.astype("i1"), Y), (X.round().astype("i1"), Y)),
+    "quantized, unsigned": (
+        ((QUANTIZED + 128).astype("u1"), Y),
+        ((X + 20).round().astype("u1"), Y),
+    ),
+    "overconfident": ((3 * X, NOISY), (X, Y)),
     "uneven-samples": (
         (NEXT, changed(TOKENS, (0, 3), -100), "--like", "torch", "--shift"),
         EXAMPLE,
     ),
     "float16-overflow": ((HALF, np.zeros(70_000)), (HALF[:1000], np.zeros(1000))),
 }
-NOTES = {"log-probabilities", "uneven-samples", "float16-overflow"}
+NOTES = {"overconfident", "log-probabilities", "uneven-samples", "float16-overflow"}
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -97,7 +116,11 @@ def test_the_healthy_neighbour_does_not(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["probabilities-as-logits", "void-label", "labels-unshifted", "not-probabilities"]
+    "name",
+    [
+        *("probabilities-as-logits", "void-label", "labels-unshifted", "labels-shifted-twice"),
+        *("not-probabilities", "labels-one-based", "labels-offset", "labels-offset, down"),
+    ],
 )
 def test_the_repair_runs_and_gives_the_promised_loss(name):
     fix = json_of("doctor", *RULES[name][0], "--base", 2, code=1)["findings"][0]["fix"]
@@ -147,3 +170,53 @@ def test_a_broken_position_does_not_hide_the_other_findings():
         "non-finite",
         "probabilities-as-logits",
     ]
+
+
+def follow(text):
+    """Runs the command in a fix. Gives its result, and what the fix promised."""
+    command, promised = re.search(r"`sce (.*)`(?: gives (\S*)\.)?", text).groups()
+    return float(sce(*shlex.split(command), "-q").stdout), promised and float(promised)
+
+
+def test_scored_padding_in_a_data_set_is_mended_with_the_mask(tmp_path):
+    (tmp_path / "my shards").mkdir()
+    mask = np.arange(20) < [[20], [11]]
+    for row in range(2):
+        arrays = {"logits": NEXT, "input_ids": TOKENS, "attention_mask": mask}
+        np.savez(f"my shards/{row}.npz", **{name: a[row : row + 1] for name, a in arrays.items()})
+    expected = position_losses(NEXT[:, :-1], TOKENS[:, 1:])[mask[:, 1:]].mean()
+    (finding,) = json_of("doctor", "my shards", "--shift", code=1)["findings"]
+    assert finding["code"] == "padding-scored" and follow(finding["fix"]) == approx(
+        (expected, expected)
+    )
+    both = json_of("doctor", "my shards", "--reported", expected, code=1)
+    assert [match["code"] for match in both["matches"]] == ["as-repaired"]
+
+
+def test_overconfidence_points_to_calibrate():
+    fix = json_of("doctor", 3 * X, NOISY, "--label-smoothing", 0.1)["findings"][0]["fix"]
+    assert follow(fix)[0] == json_of("calibrate", 3 * X, NOISY)["temperature"]
+
+
+@pytest.mark.parametrize(
+    "arrays", [(X[:, 0], Y == 0), (X[:4].reshape(10, 2, 2), Y[:30].reshape(5, 6))]
+)
+def test_shapes_that_need_binary_or_resize_get_the_command(arrays):
+    found, promised = follow(sce("doctor", *arrays, code=2).stderr)
+    assert found == approx(promised, rel=1e-6)
+
+
+def test_the_order_that_it_gives_mends_the_logits():
+    logits = X[:, [3, 1, 2, 7, 4, 5, 6, 0, 8, 9]]
+    fix = json_of("doctor", logits, Y, code=1)["findings"][0]["fix"]
+    assert np.array_equal(logits[:, json.loads(re.search(r"\[.*\]", fix)[0])], X)
+
+
+def test_the_verdict_never_clears_an_input_under_a_warning():
+    verdict = json_of("doctor", *DIGITS, "--names", "a,b")["verdict"]
+    assert "names-count" in verdict and "No problems" not in verdict
+
+
+def test_the_floor_of_a_double_softmax_follows_the_temperature():
+    message = json_of("doctor", "0,1", "1", "--temperature", 0.5, code=1)["findings"][0]["message"]
+    assert f"below {np.log1p(np.exp(-2)):.4g}" in message

@@ -1,5 +1,6 @@
 """Any bytes give a result or our own error."""
 
+import gzip
 import io
 import os
 import random
@@ -38,6 +39,14 @@ SEEDS = {
     "records": b'{"id": 1, "logits": [1, 2], "y": 0}\n{"id": 2, "logits": [3, 4], "y": 1}\n',
     "flat records": b'[{"id": 1, "a": 1.5, "b": 2, "y": 0}, {"id": 2, "a": 0, "b": 1, "y": "b"}]',
     "pasted": b"tensor([[1., 2.],\n [3., -inf]], grad_fn=<Add>)",
+    "pasted among words": b"Out[3]: Out(a=None, logits=tensor([[1., 2.], [3., 4.]]), y=[0; 1])",
+    "matlab": b"z =\n\n  1.0e+02 *\n\n  1.5  2\n  3  4.5\n",
+    "r": b"  [,1] [,2]\n[1,] 1.5 2\n[2,] 3 4.5\n",
+    "evidence": b'#,p_a,p_b,x,loss,y\n#1,0.5,0.5,"[1, 2]",0.7,a\n'
+    b'#2,0.1,0.9,"[3, 4]",0.1,b\n#3,1,0,"[5, 6]",0,a\n',
+    "pandas json": b'{"a":{"0":1.5,"1":2},"b":{"0":3,"1":4},"label":{"0":"a","1":"b"}}',
+    "gzip": gzip.compress(b"1.5,2\n4,5\n", mtime=0),
+    "names": b'{"model": {"vocab": {"a": 0}}, "added_tokens": [{"id": 1, "content": "b"}]}',
     "prototxt": (SAMPLES / "net.prototxt").read_bytes(),
 }
 
@@ -58,6 +67,8 @@ def test_damaged_files(name):
     uses = [("loss", "t"), ("softmax", "t", "-f", "csv"), ("loss", logits, "t"), ("doctor", "t")]
     if name == "prototxt":
         uses = [("loss", logits, "0,1", "--prototxt", "t")]
+    if name == "names":
+        uses = [("loss", logits, "0,1", "--names", "t"), ("loss", logits, "--mask", "t", "0,1")]
     for round_number in range(ROUNDS):
         saved("t", data := mutated(SEEDS[name], rng))
         result = sce(*uses[round_number % len(uses)], code=None)

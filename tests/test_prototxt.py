@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support import EXAMPLE, SAMPLES, assert_refused, json_of, loss_of, npy_of, saved, sce
+from support import (
+    EXAMPLE,
+    EXAMPLE_LOSS,
+    SAMPLES,
+    assert_refused,
+    json_of,
+    loss_of,
+    npy_of,
+    saved,
+    sce,
+)
 
 NET = (SAMPLES / "net.prototxt").read_text()
 CSV = (SAMPLES / "logits.csv", SAMPLES / "labels.csv")
@@ -130,3 +140,25 @@ def test_settings_that_are_not_followed_get_a_warning(settings, warning):
 
 def test_a_net_contradicts_another_framework():
     assert_refused("contradicts", "loss", *EXAMPLE, *net(NET), "--like", "torch")
+
+
+def test_a_forks_layer_types_do_no_harm():
+    text = (
+        'layers { type: IMAGE_SEG_DATA new_param { type: X } }\nlayers { name: "type: 9" type: 21 }'
+    )
+    assert "Warning" not in sce("loss", *EXAMPLE, *net(text)).stderr
+    assert loss_of(*EXAMPLE, *net(text)) == approx(EXAMPLE_LOSS)
+
+
+@pytest.mark.parametrize(
+    "field", ["softmaxloss_param { ignore_label: 0 }", "ignore_label: 0", "softmax_param { t: 2 }"]
+)
+def test_a_forks_field_of_the_loss_layer_gets_one_warning(field):
+    errors = sce("loss", *EXAMPLE, *net(layer(field))).stderr
+    assert errors.count("Warning") == 1 and field.split()[0].rstrip(":") in errors
+
+
+def test_exclude_rules_name_the_phase():
+    text = layer("exclude { phase: TEST }") + layer("loss_weight: 2 exclude { phase: TRAIN }")
+    assert loss_of(*EXAMPLE, *net(text), "--layer", "loss:TEST") == approx(2 * EXAMPLE_LOSS)
+    assert_refused("loss:TRAIN, loss:TEST", "loss", *EXAMPLE, *net(text))

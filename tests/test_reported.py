@@ -17,6 +17,7 @@ Z *= 4
 KEPT = Y != 0
 LOSSES = position_losses(Z, Y, 1) * KEPT
 LOSS = LOSSES.sum() / KEPT.sum()
+HOT, CLIPPED = np.moveaxis(np.eye(4)[Y], -1, 1), Z.clip(1e-7, 1 - 1e-7)
 
 
 def mean_at_labels(values):
@@ -45,6 +46,21 @@ MISTAKES = [
     ("label-smoothing", 0.9 * LOSS - 0.1 * log_softmax(Z, 1).mean(1)[KEPT].mean()),
     ("clipped", np.minimum(LOSSES, -np.log(1e-7))[KEPT].mean()),
     ("uniform", np.log(4)),
+    ("negated", -LOSS),
+    ("per-element", LOSS / 4),
+    ("mean-of-means", np.mean([LOSSES[s].sum() / KEPT[s].sum() for s in (slice(2), slice(2, 3))])),
+    ("mean-perplexity", np.exp(LOSSES.sum(1) / KEPT.sum(1)).mean()),
+    (
+        "label-smoothing",
+        -((0.8 * HOT + 0.2 / 3 * (1 - HOT)) * log_softmax(Z, 1)).sum(1)[KEPT].mean(),
+    ),
+    ("binary", (np.logaddexp(0, Z) - HOT * Z).mean(1)[KEPT].mean()),
+    ("logits-as-probabilities", mean_at_labels(np.log(CLIPPED / CLIPPED.sum(1, keepdims=True)))),
+    (
+        "logits-as-probabilities",
+        mean_at_labels(np.log((Z / Z.sum(1, keepdims=True)).clip(1e-7, 1 - 1e-7))),
+    ),
+    ("low-precision", np.float16(LOSS) + np.spacing(np.float16(LOSS))),
 ]
 
 
@@ -106,3 +122,67 @@ def test_famous_constants(number, expected):
 def test_refusals():
     assert_refused("one number", "doctor", "--reported", "high")
     assert_refused("--reported", "doctor")
+
+
+def test_explanations_that_need_other_inputs():
+    twice = position_losses(Z[..., :-2], Y[:, 2:], 1).mean()
+    assert codes(Z, Y, "--shift", "--reported", twice) == ["shifted-twice"]
+    assert codes(Z, Y, "--mask", KEPT, "--reported", position_losses(Z, Y, 1).mean()) == [
+        "padding-scored"
+    ]
+    teacher, student = log_softmax(Z[::-1] / 4, 1), log_softmax(Z / 2, 1)
+    kl = (np.exp(teacher) * (teacher - student)).sum(1).mean()
+    for number in (kl, 4 * kl):
+        assert codes(Z, np.exp(teacher), "--temperature", 2, "--reported", number) == [
+            "kl-divergence"
+        ]
+    chances = np.exp(log_softmax(Z, 1))
+    expected = position_losses(Z, Y, 1).mean()
+    assert codes(0.9 * chances, Y, "--from", "probabilities", "--reported", expected) == [
+        "renormalized"
+    ]
+    assert codes(chances, Y, "--reported", expected) == ["as-repaired"]
+    assert codes(Z, Y + 1, "--reported", expected) == ["as-repaired", "labels-one-based"]
+    assert codes("200,0", "1", "--like", "caffe", "--reported", "200.0000") == ["unclipped"]
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        (("912,3", "0"), ["exp-overflow"]),
+        (("-120,-130", "0"), ["exp-overflow"]),
+        (("1,2,-inf", "[0,1,0]"), ["zero-times-infinity"]),
+        ((np.zeros((70_000, 2), "f2"), np.zeros(70_000)), ["float16-overflow"]),
+        (("1,nan", "0"), ["as-given"]),
+        (("1,2", "0"), []),
+    ],
+)
+def test_the_causes_of_a_nan(args, expected):
+    assert codes(*args, "--reported", "nan") == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tensor(0.4927, grad_fn=<NllLossBackward0>)",
+        "tensor(0.4927, device='cuda:0', dtype=torch.float32)",
+        "np.float32(0.49271506)",
+        "<tf.Tensor: shape=(), dtype=float32, numpy=0.49271506>",
+        "tf.Tensor([0.4927], shape=(1,), dtype=float32)",
+        "loss: 4.927e-01",
+    ],
+)
+def test_the_number_as_people_paste_it(text):
+    assert codes(*EXAMPLE, "--reported", text) == ["as-given"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_printed_tensors_explain_their_true_loss_but_not_a_real_gap(seed):
+    logits, labels = random_batch(np.random.default_rng(seed), (1 + seed % 4, 3), 1)
+    logits *= [1, 1, 40][seed % 3]
+    spelling, loss = "{:.4e}" if seed % 3 == 2 else "{:.4f}", position_losses(logits, labels).mean()
+    text = np.array2string(logits, formatter={"all": spelling.format})
+    assert codes(text, labels, "--axis", 1, "--reported", loss) == ["as-given"]
+    assert "as-given" not in codes(
+        text, labels, "--axis", 1, "--reported", loss + np.abs(logits).max() / 2000
+    )

@@ -1,6 +1,7 @@
 """The report of `sce calibrate`: is the confidence earned, and which temperature mends it?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,8 @@ from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, warn
 from sce_cli.base.words import counted
-from sce_cli.engine.walk import evaluate
+from sce_cli.engine.targets import BadLabel
+from sce_cli.engine.walk import evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.reliability import Bin, Brier, Reliability, Slope, Slopes
@@ -23,6 +25,7 @@ from sce_cli.problem.problem import Problem
 MOST_BINS = 1000
 _LAST_STEP = 2e-5  # Newton's method squares the relative error, to well under 1e-7
 _MOST_PASSES = 200
+_GUESSED_FROM_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,16 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
     first, unit = dataset.first, dataset.settings.nats_per_unit
     dataset = dataset.seen_through(_as_indices)
     before, after, brier = Reliability(bins), Reliability(bins), Brier()
-    flat, as_given = Slopes(0.0), Slopes(1.0)
-    loss = checked_loss(dataset, brier, before, flat, as_given)
+    slopes = Slopes(_guess_of_the_scale(dataset.first))
+    loss = checked_loss(dataset, brier, before, slopes)
     counts, loss_after = loss.divisor, Loss()
-    if left_out := counts.scored - flat.at.fitted:
+    if left_out := counts.scored - slopes.at.fitted:
         warn(
             "impossible-label",
             f"The label has a probability of 0 at {counted(left_out, 'position')}, which no "
             "temperature mends. The fit leaves that out.",
         )
-    temperature = _fit(dataset, flat.at, as_given.at)
+    temperature = _temperature(dataset, slopes.at)
     if has_fit := not math.isnan(temperature):
         evaluate(dataset.changed(temperature=temperature), [loss_after, after])
     return Calibration(
@@ -112,36 +115,54 @@ def _as_indices(problem: Problem) -> Problem:
     return replace(problem, labels=indices, layout=replace(problem.layout, soft=False))
 
 
-def _fit(dataset: Dataset, flat: Slope, latest: Slope) -> float:
-    """The loss is convex in 1/T, so Newton's method, kept inside a bracket, needs few passes."""
-    if not flat.fitted:
-        return math.nan
-    if not flat.beaten or flat.slope >= 0:
-        why = (
-            "Every prediction is right, so the loss keeps falling as the temperature nears 0"
-            if not flat.beaten
-            else "The labels' logits are no higher than the average logit, so the loss keeps "
-            "falling as the temperature grows"
-        )
-        warn("no-best-temperature", f"{why}. No temperature is best: fit on more, held-out rows.")
-        return math.nan
+def _guess_of_the_scale(problem: Problem) -> float:
+    """The best 1/T for the first positions, which spares most of the passes over the rest."""
+    block = first_block(problem, max(1, _GUESSED_FROM_VALUES // problem.layout.classes))
+    try:
+        scale = _best_scale(lambda scale: Slopes(scale).measure(block), Slopes(1.0).measure(block))
+    except BadLabel:  # the pass that follows explains it
+        return 1.0
+    return scale if 0 < scale < math.inf else 1.0
 
-    low, high = flat, None
+
+def _temperature(dataset: Dataset, start: Slope) -> float:
+    def slope_at(scale: float) -> Slope:
+        evaluate(dataset, [slopes := Slopes(scale)])
+        return slopes.at
+
+    if not start.fitted:
+        return math.nan
+    if 0 < (scale := _best_scale(slope_at, start)) < math.inf:
+        return 1 / scale
+    why = (
+        "Every prediction is right, so the loss keeps falling as the temperature nears 0"
+        if scale
+        else "The labels' logits are no higher than the average logit, so the loss keeps falling "
+        "as the temperature grows"
+    )
+    warn("no-best-temperature", f"{why}. No temperature is best: fit on more, held-out rows.")
+    return math.nan
+
+
+def _best_scale(slope_at: Callable[[float], Slope], latest: Slope) -> float:
+    """The loss is convex in 1/T, so Newton's method, kept inside a bracket, needs few passes.
+
+    Gives 0 or inf where the loss falls all the way to that end.
+    """
+    if not latest.beaten or math.isnan(latest.slope):
+        return math.inf
+    low, high = -math.inf, math.inf  # the slope is negative at low, and not at high
     for _ in range(_MOST_PASSES):
-        low, high = (latest, high) if latest.slope < 0 else (low, latest)
-        start = min(filter(None, (low, high)), key=lambda end: abs(_step(end)))
-        scale = start.scale + _step(start)
-        if abs(_step(start)) <= _LAST_STEP * scale < math.inf:
+        low, high = (latest.scale, high) if latest.slope < 0 else (low, latest.scale)
+        if not high:
+            return 0.0
+        step = -latest.slope / max(latest.curvature, 1e-300)
+        scale = latest.scale + step
+        if abs(step) <= _LAST_STEP * latest.scale:
             break
-        if high is None:
-            scale = min(scale, 8 * low.scale)
-        elif not low.scale < scale < high.scale or (start is not latest and low is not flat):
-            scale = (low.scale + high.scale) / 2
-        slopes = Slopes(scale)
-        evaluate(dataset, [slopes])
-        latest = slopes.at
-    return 1 / scale
-
-
-def _step(at: Slope) -> float:
-    return -at.slope / at.curvature if at.curvature > 0 else math.copysign(math.inf, -at.slope)
+        if high == math.inf:
+            scale = min(scale, 8 * low)
+        elif not max(low, 0) < scale < high:
+            scale = 0.0 if low < 0 else (low + high) / 2
+        latest = slope_at(scale)
+    return scale

@@ -1,24 +1,28 @@
 """Pairing two sets of classes, for `compare` and `doctor`."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sce_cli.base.words import listed
 from sce_cli.maths import core
 
 
-def best_order(likeness: core.Floats) -> core.Ints:
+def best_order(likeness: NDArray[Any]) -> core.Ints:
     """For each row a column of its own, taking the likest pairs first. A tie stays in place."""
     count = len(likeness)
     order, free = np.full(count, -1), np.ones(count, np.bool_)
     while len(rows := np.flatnonzero(order < 0)):
         columns = np.flatnonzero(free)
         rest = likeness[np.ix_(rows, columns)]
-        at_best = (rest == rest.max(axis=1, keepdims=True)) & (rest == rest.max(axis=0))
-        row_at, column_at = np.nonzero(at_best)
-        pairs = zip(rows[row_at].tolist(), columns[column_at].tolist(), strict=True)
-        for row, column in sorted(pairs, key=lambda pair: pair[0] != pair[1]):
-            if order[row] < 0 and free[column]:
-                order[row], free[column] = column, False
+        best = rest.argmax(axis=1)
+        stays = free[rows] & (likeness[rows, rows] == rest.max(axis=1))
+        best[stays] = np.searchsorted(columns, rows[stays])
+        is_mutual = rest.max(axis=1) == rest.max(axis=0)[best]
+        for at in sorted(np.flatnonzero(is_mutual), key=lambda at: not stays[at]):
+            if free[column := columns[best[at]]]:
+                order[rows[at]], free[column] = column, False
     return order
 
 

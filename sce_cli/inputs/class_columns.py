@@ -206,13 +206,12 @@ class ClassColumns:
                 return False
             if key in names.ALL_WEIGHTS or _is_among(values, np.exp(logs) if is_share else -logs):
                 return True
-            # A class seldom stands apart, or is never negative where the others often are.
+            # A class seldom stands apart, or keeps to a range that the others often leave.
+            in_range = (scores >= 0) & (scores <= (1 if is_share else np.inf))
             is_apart = any(
                 rest[-1] < label < column or column < label < rest[0] for label in self.labels
             )
-            return key not in names.SCORES and (
-                is_apart or (scores >= 0).mean() ** table.rows < 0.05
-            )
+            return key not in names.SCORES and (is_apart or in_range.mean() ** table.rows < 0.05)
 
         return [column for column in columns if column not in named or not is_measure(column)]
 
@@ -254,6 +253,8 @@ class ClassColumns:
 
     def _conflict(self, what: str, *readings: list[int]) -> InputError:
         """A reading that ends in -1 is a binary one."""
+        if not self.table.header:
+            return InputError(f"{self.table.source} {what}. Add a header, to pick one by name.")
         commands = []
         for reading in readings:
             columns = [column for column in reading if column >= 0]

@@ -73,13 +73,13 @@ class Columns:
             if cells.is_number(w) or cells.is_garbled_number(w) or w in cells.ELLIPSES
         }
         count = sum(numbers.values())
-        if 2 * count >= len(words) - missing or (
-            self.rows == 1 and (column > 0 or not self.header)
-        ):
+        others = len(set(words)) - len(numbers)
+        is_mostly_numbers = 2 * count >= len(words) - missing + (others > 1)
+        if is_mostly_numbers or (self.rows == 1 and (column > 0 or not self.header)):
             return "damaged"
         # Many rows may say "error", but real text has more kinds of words than fractions.
         fractions = sum(map(cells.is_fraction, numbers))
-        return "damaged" if fractions and fractions >= len(set(words)) - len(numbers) else "text"
+        return "damaged" if fractions and fractions >= others else "text"
 
     def lists(self, column: int) -> NDArray[Any]:
         """Rows × the lists' shape."""

@@ -13,7 +13,8 @@ _WORDS = "|".join(sorted(names.SCORES, key=len, reverse=True))
 _with_prefix = re.compile(
     rf"\.?(?P<word>{_WORDS})(?:[-_.:/(\[]+|(?=\d+$))(?P<rest>.+?)[)\]]?"
 ).fullmatch
-_with_suffix = re.compile(rf"(?P<rest>.+?)[-_.](?P<word>{_WORDS})").fullmatch
+# Only the plainest words count at the end: credit_score and risk_score are features.
+_with_suffix = re.compile(r"(?P<rest>.+?)[-_.](?P<word>logits?|proba?|probs|probability)").fullmatch
 _SUMMARIES = ("max", "top", "true", "pred", "predicted", "label", "class", "correct", "target")
 
 
@@ -38,7 +39,9 @@ def families(table: Columns, candidates: list[int]) -> list[Family]:
     groups: dict[str, dict[int, str]] = {}
     for column in candidates:
         key = table.key(column)
-        if key not in names.SCORES and (match := _with_prefix(key) or _with_suffix(key)):
+        for match in filter(
+            None, (_with_suffix(key), key not in names.SCORES and _with_prefix(key))
+        ):
             groups.setdefault(match["word"], {})[column] = match["rest"]
     found = []
     for word, members in groups.items():

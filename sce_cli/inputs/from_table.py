@@ -17,6 +17,7 @@ from sce_cli.inputs import evidence
 from sce_cli.inputs.class_columns import ClassColumns
 from sce_cli.inputs.columns import Columns
 from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear
+from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.readers import cells, names
 from sce_cli.readers.contents import Table
@@ -170,7 +171,7 @@ class FromTable:
             is_nameless_class = column and not name and self.table.lines
             if not is_nameless_class and (not has_fractions or self.columns.kind(column) == "text"):
                 return True
-        elif name:
+        elif name or (not column and self.columns.is_whole(column)):
             return column not in self.table.lists and self.columns.is_whole(column)
         raise InputError(
             f"Column {column + 1} of {self.source}, named {quoted(name)}, could hold a "
@@ -191,7 +192,10 @@ class FromTable:
         ]
         by_name = [c for c in self.free if names.is_label(self.header[c])]
         fitting = self._usual([c for c in by_name if self._could_be_labels(c)], *tiers)
-        return fitting or self._usual(
+        numeric = [column for column in self.free if self.columns.kind(column) == "numbers"]
+        if fitting or evidence.miss_of_one(self.columns, numeric, False) <= core.SUM_TOLERANCE:
+            return fitting
+        return self._usual(
             [c for c in by_name if self._binary or "label" in self.columns.key(c)], *tiers
         )
 

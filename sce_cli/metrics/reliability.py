@@ -34,7 +34,8 @@ class Reliability(Metric):
         # Multiplying finds the bin or the one above it; the edges themselves then decide.
         bins = np.minimum((confidence * count).astype(np.intp), count - 1)
         bins -= (confidence <= self.edges[bins]) & (bins > 0)
-        return np.array([np.bincount(bins, amount, count) for amount in (None, confidence, hits)])
+        misses, right = np.bincount(2 * bins + hits, minlength=2 * count).reshape(count, 2).T
+        return np.array([misses + right, np.bincount(bins, confidence, count), right])
 
     def add(self, part: core.Floats) -> None:
         self._sums += part

@@ -27,7 +27,7 @@ _CONTAINER = r"[\[(]?(?:\{['\"]|[A-Za-z]\w{0,60}\(\w{1,40}=|<tf\.)"
 
 _alone = re.compile(rf"\s*+{_OPENERS}(?:{_VALUE}|\Z)").match
 _after_words = re.compile(
-    rf"(?:{_NOISE}|[^,;\t\"(\[{{]){{0,300}}?(?:(?=\[\s*\[|{_CALL}|\[\s*{cells.NUMBER}[\s,;]+[-+.\d])"
+    rf"(?:{_NOISE}|(?<=\w)\([A-Za-z][\w.]{{0,40}}\)|[^,;\t\"(\[{{]){{0,300}}?(?:(?=\[\s*\[|{_CALL}|\[\s*{cells.NUMBER}[\s,;]+[-+.\d])"
     rf"{_OPENERS}(?:{_VALUE})|(?<=[=:])\s*{_OPENERS}{cells.NUMBER}|{_CONTAINER}(?s:.{{0,2000}}?)(?:{_CALL}|'\s*:\s*\[))"
 ).match
 _next_array = re.compile(rf"(?P<noise>{_NOISE})|(?<![\w.])(?={_OPENERS}(?:{_VALUE}|\Z))").search

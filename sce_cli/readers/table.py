@@ -80,7 +80,7 @@ class _Reading:
         known = {
             c
             for c, name in enumerate(self.header)
-            if names.names_rows(name) and not _has_fraction(body[0], c)
+            if names.names_rows(name) and not _has_point(body[0], c)
         }
         self.words: dict[int, list[str]] = {column: [] for column in known | (texts or set())}
         self._add_rows(body)
@@ -228,8 +228,9 @@ class _Reading:
         return Table(self.header, self.numbers[: len(self.lines)], dict(texts), self.lines)
 
 
-def _has_fraction(row: Row, column: int) -> bool:
-    return any(map(cells.is_fraction, row.cells[column : column + 1]))
+def _has_point(row: Row, column: int) -> bool:
+    """Ids are kept as text, with all their digits; but a class may be called "index"."""
+    return any(cells.is_number(c) and not cells.is_whole(c) for c in row.cells[column : column + 1])
 
 
 def _line_ends(data: bytes) -> int:

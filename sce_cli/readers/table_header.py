@@ -21,6 +21,7 @@ def has_numbers(text: str, splitter: Splitter) -> bool:
 
 def without_opening_comments(splitter: Splitter, text: str) -> list[Row]:
     """The rows of the text. Above a header, a line that starts with # is never one."""
+    splitter.has_brackets = bool(re.search(r"[\[{]|\w\(", text[:1000]))
     rows, above = list[Row](), dict[int, str]()
     for row in splitter.rows(text, 1):
         above = above if rows else splitter.comment_above
@@ -82,7 +83,7 @@ def ragged(row: Row, splitter: Splitter, found: int, expected: int) -> InputErro
     if any(cell.strip() in cells.ELLIPSES for cell in row.cells[:_JUDGED_CELLS]):
         return cells.shortened(splitter.source, f"line {row.line}")
     advice = "Give every row one cell for each column; decimal commas need semicolons between them."
-    if splitter.separator == " " or re.search(r"[\[\]{}]|\w\(", row.text[:1000]):
+    if splitter.separator == " " or splitter.has_brackets:
         advice = (
             "Give every row one cell for each column. If this is pasted output, paste the array "
             "alone with each row on one line, or save it to a file."

@@ -70,6 +70,7 @@ class Splitter:
     ) -> None:
         self.source, self.separator, self.width = source, separator, width
         self.class_names, self.hash_rows = class_names, hash_rows
+        self.has_brackets = False  # near the top, as pasted output has
         self.rows_have_numbers = True  # beyond their first cell
         self.comment_above: dict[int, str] = {}  # the last comment, by the next line's number
         self.unread: list[int] = []  # skipped lines that a reader might take for rows

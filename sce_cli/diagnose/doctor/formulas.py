@@ -94,6 +94,8 @@ def _entropy(block: Block) -> core.Floats:
 
 def _floored(floor: float) -> Callable[[Block], core.Floats]:
     def losses(block: Block) -> core.Floats:
+        if block.targets.is_one_class_each and block.exact_plain_losses.max() <= -math.log(floor):
+            return block.exact_losses
         if block.targets.is_one_class_each:
             return block.targets.weigh(np.minimum(block.exact_plain_losses, -math.log(floor)))
         return block.targets.losses(np.maximum(block.scores.log_probabilities, math.log(floor)))

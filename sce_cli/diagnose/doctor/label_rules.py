@@ -90,7 +90,9 @@ def classes_permuted(survey: Survey) -> Advice | None:
     confusion, classes = agreement.confusion, np.arange(layout.classes)
     # Only a class that is mostly taken for one other is moved: lesser confusions are the model's.
     usual = np.where(2 * confusion >= agreement.labels[:, None], confusion, 0)
-    order = best_order(usual.astype(np.float64))
+    if usual.sum() == usual.trace():
+        return None
+    order = best_order(usual.astype(np.float32))
     moved = order != classes
     count = int(agreement.labels[moved].sum())
     before, after = (int(confusion[classes, to][moved].sum()) for to in (classes, order))

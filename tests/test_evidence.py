@@ -1,0 +1,221 @@
+"""The six rules for tables, and their kin for named arrays."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import (
+    assert_refused,
+    codes_of,
+    log_softmax,
+    loss_of,
+    mean_loss,
+    position_losses,
+    saved,
+    sce,
+)
+
+from sce_cli.readers import table_pieces
+
+Z = np.array(
+    [
+        [-0.9, -0.45, 1.0],
+        [0.06, 3.34, -0.5],
+        [-0.62, 0.49, 2.35],
+        [0.1, -0.93, 1.97],
+        [0.7, 0.65, -0.46],
+    ]
+)
+Y = np.array([0, 2, 2, 1, 0])
+P, LOSS = np.exp(log_softmax(Z)), mean_loss(Z, Y)
+PROBABILITIES = ("--from", "probabilities")
+
+
+def table(header, *columns, separator=","):
+    rows = zip(
+        *(part for column in columns for part in np.atleast_2d(np.transpose(column))), strict=True
+    )
+    lines = [header.replace(",", separator), *(separator.join(map(str, row)) for row in rows)]
+    return saved("t.csv", "\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "options"),
+    [
+        ("token,a,b,c,label", (["x", "##ing", "#y z", "1999", "# w"], Z, Y), ()),
+        ("tag,a,b,c,label", (["#a", "#b", "#c", "#d", "#e"], Z, Y), ()),
+        ("id,a,b,c,label", (["1", "2", "#3", "4", "5"], Z, Y), ()),
+        ("review,a,b,c,label", (["so; so"] * 5, Z, Y), ()),
+        ("a,b,c,label,comment", (Z, Y, [""] * 5), ()),
+        ("fold,loss,pred_x,label", (Z, Y), ()),
+        (
+            "a,b,c,fold,loss,y_pred,ok,label",
+            (Z, [0, 1, 0, 1, 2], position_losses(Z, Y), Z.argmax(1), Y > 0, Y),
+            (),
+        ),
+        ("logit_max,logit_0,logit_1,logit_2,p_0,p_1,p_2,label", (Z.max(1), Z, P, Y), ()),
+        ("logit_0,logit_1,logit_2,p_0,p_1,p_2,label", (Z + np.arange(3), P, Y), PROBABILITIES),
+        ("p_a,p_b,p_c,p_max,age,label", (P, P.max(1), ["3", "", "4", "5", "6"], Y), PROBABILITIES),
+        ("x,lr,a,b,c,label", (Z[:, 0], [0.001] * 5, P, Y), PROBABILITIES),
+        ("x,a,b,c,label", (Z[:, 0], log_softmax(Z), Y), ("--from", "log-probabilities")),
+        (
+            "p_a,p_b,p_c,a,b,c,label",
+            (P, np.eye(3, dtype=int)[Y[::-1]], np.array([*"abc"])[Y]),
+            PROBABILITIES,
+        ),
+        ("bbox_0,bbox_1,scores,label", (Z[:, :2], [f'"{row.tolist()}"' for row in Z], Y), ()),
+        ("label,logits", (Y, list(map(str, Z))), ()),
+    ],
+)
+def test_the_classes_are_what_the_evidence_points_to(header, columns, options):
+    assert loss_of(table(header, *columns), *options, "--strict") == approx(LOSS)
+
+
+@pytest.mark.parametrize("pick", ["x_a,x_b,x_c", "x_*", "X_A, x_b, x_c"])
+def test_picked_columns(pick):
+    assert loss_of(
+        table("x_a,n,x_b,x_c,label", Z[:, 0], Z[:, 1] + 1, Z[:, 1:], Y) + f":{pick}"
+    ) == approx(LOSS)
+
+
+def test_picked_columns_keep_their_order_and_a_name_that_exists_wins():
+    assert loss_of(table("c,b,a,label", Z[:, ::-1], Y) + ":a,b,c") == approx(LOSS)
+    path = saved("t", 'a,b,"a,b"\n1.5,2.5,0.0\n3.5,4.5,0.0\n')
+    assert loss_of(f"{path}:a,b", "1") == approx(np.log(2))
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "losses"),
+    [
+        ("logit_0,logit_1,logit_2,a,b,c,label", (Z[::-1], P, Y), [mean_loss(Z[::-1], Y), LOSS]),
+        (
+            "label,logit,prob",
+            (Y % 2, Z[:, 0], 1 / (1 + np.exp(-Z[:, 0]))),
+            [mean_loss(Z[:, [0, 0]] * [0, 1], Y % 2)] * 2,
+        ),
+        (
+            "y_true,y_pred,y_prob",
+            (Y == 1, Y % 2, P[:, 0]),
+            [mean_loss(np.log(np.c_[1 - P[:, 0], P[:, 0]]), Y % 2)],
+        ),
+    ],
+)
+def test_a_conflict_stops_with_a_working_command_for_each_reading(header, columns, losses):
+    commands = sce("loss", table(header, *columns), code=2).stderr.splitlines()[1:]
+    assert [loss_of(*shlex.split(command)[2:]) for command in commands] == approx(losses)
+
+
+def test_two_whole_files_are_not_scored_against_each_other():
+    np.savez("a.npz", logits=Z, labels=Y), np.savez("b.npz", logits=Z + 1, labels=Y[::-1])
+    commands = sce("loss", "a.npz", "b.npz", code=2).stderr.splitlines()[1:]
+    assert [loss_of(*shlex.split(c)[2:]) for c in commands] == approx(
+        [mean_loss(Z, y) for y in (Y[::-1], Y, Y[::-1])]
+    )
+    assert loss_of("a.npz", table("a,b,c,label", Z * 2, Y)) == approx(LOSS)
+
+
+def test_a_column_that_is_never_a_label_in_many_rows_gets_a_warning():
+    many = np.tile(Z, (10, 1))
+    assert codes_of("loss", table("a,b,c,label", many, np.arange(50) % 2)) == ["doubtful-column"]
+    assert codes_of("loss", table("a,b,c,label", Z, Y % 2)) == []
+
+
+def test_comments_and_empty_rows_are_skipped_with_a_word():
+    result = sce("softmax", saved("t", "a,b\n1.5,2\n#9.5,1.5\n,\n3,4.5\n"), "-f", "csv")
+    assert len(result.stdout.splitlines()) == 3 and "line 3, 4" in result.stderr
+
+
+def test_a_hash_in_a_list_of_names_is_a_row_only_if_it_names_a_class():
+    labels = saved("y", "# truth\n#a\nc\nc\n# checked\nb\n#a\n")
+    assert loss_of(table('"#a",b,c', Z), labels) == approx(LOSS)
+
+
+def test_a_quote_that_swallows_rows_is_refused():
+    assert_refused(
+        "quote on line 3",
+        "loss",
+        table("token,a,b,c,label", ["x", '"', "y", '"', "z"], Z, Y, separator="\t"),
+    )
+
+
+def test_predicted_classes_are_neither_scores_nor_labels():
+    np.savez("a.npz", y_pred=Z.argmax(1), y_true=Y, p=P)
+    assert loss_of("a.npz", *PROBABILITIES) == approx(LOSS)
+    np.savez("b.npz", outputs=Z, preds=Z.argmax(1))
+    assert_refused("which are the labels.*b.npz:NAME", "loss", "b.npz")
+    assert loss_of("b.npz", "b.npz:preds") == approx(mean_loss(Z, Z.argmax(1)))
+
+
+def test_numbers_under_the_key_classes_name_the_classes():
+    content = {"classes": [3, 5, 8], "probs": P.tolist(), "labels": np.array([3, 5, 8])[Y].tolist()}
+    assert loss_of(saved("t", json.dumps(content)), "--like", "sklearn") == approx(LOSS)
+
+
+def test_rounding_past_the_edge_of_a_probability_or_its_logarithm():
+    assert loss_of("1.0001,-0.0001", "0", *PROBABILITIES) == 0
+    assert_refused("between 0 and 1", "loss", "1.0002,0", "0", *PROBABILITIES)
+    assert codes_of("loss", "0.0001,-9", "0", "--from", "log-probabilities") == []
+    assert codes_of("loss", "0.0002,-9", "0", "--from", "log-probabilities") == [
+        "not-probabilities"
+    ]
+
+
+def test_a_typed_number_wins_over_a_folder(tmp_path):
+    (tmp_path / "0").mkdir()
+    assert loss_of("0,0", "0") == approx(np.log(2))
+
+
+def test_a_row_past_the_limit_is_refused():
+    assert_refused("limit for a row", "softmax", saved("t", "0," * 2**24 + "0\n"))
+
+
+@pytest.fixture(params=["pyarrow", "numpy"])
+def library(request, monkeypatch, with_sizes):
+    with_sizes(text_bytes=3000)
+    if request.param == "numpy":
+        monkeypatch.setattr(table_pieces, "find_spec", lambda name: None)
+
+
+ODD_ROWS = [
+    *("x,1.5,oops,0", "x,1.5,,0", "x,1_0,2,0", "x,0x1,2,0", "x,1.5,#N/A,0", "x,1.5,2"),
+    *("x,1.5,2,0,7", "x,1.5,2,7", "x,1.5,2,0,", "x,+1.5, 2 ,0", "x,1e1,-Infinity,0"),
+    *("x,1.5,nan,0", '"x"y,1.5,2,0', '"x,1.5,2,0', "x,1.5,2,0.5", "x,1.5,2,b"),
+    *("# note", "", ",,,", "#x,9.5,2,1", '"x\n# y",1.5,2,0', "é,−1.5,\u00a02,0", 'x,"1.5",2,0'),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("odd", ODD_ROWS)
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_the_size_of_a_file_never_changes_its_reading(odd, separator, library):
+    results = []
+    for place in (3, 6900):  # the first piece is 64 KB, and goes through Python
+        rows = ["word,a,b,label", *["row,0.25,1.75,1"] * 7000]
+        rows.insert(place, odd)
+        result = sce(
+            "loss", saved("t", "\n".join(rows).replace(",", separator) + "\n"), "-q", code=None
+        )
+        message = result.stderr.replace(f"line {place + 1}", "line N").replace(
+            f"[{place - 1}", "[N"
+        )
+        results.append((result.exit_code, message, f"{float(result.stdout or 0):.12g}"))
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "  "),
+        lambda text: text.replace("\n", "\r\n"),
+    ],
+)
+def test_a_long_table_through_each_library(spell, library):
+    rng = np.random.default_rng(0)
+    logits, labels = rng.standard_normal((4000, 3)), rng.integers(3, size=4000)
+    with open(table("a,b,c,label", logits, labels)) as file:
+        assert loss_of(saved("t", spell(file.read()))) == approx(
+            mean_loss(logits, labels), rel=1e-14
+        )

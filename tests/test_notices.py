@@ -1,0 +1,53 @@
+"""Notes and warnings: their codes, --strict, and how they reach a terminal."""
+
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+from support import COMMAND, ENV, ROOT, assert_refused, json_of, sce
+
+CHANCES = "0.7,0.2,0.1"
+
+
+def test_the_docs_list_every_code_with_its_severity():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "sce_cli").rglob("*.py"))
+    warnings, notes = (ROOT / "docs/notices.md").read_text("utf-8").split("| Note |")
+    for function, table in (("warn", warnings), ("note", notes)):
+        raised = set(re.findall(rf'\b{function}\(\s*"([\w-]+)"', source))
+        listed = {
+            code
+            for line in table.splitlines()
+            if line[:3] == "| `"
+            for code in re.findall(r"`(.*?)`", line.split("|")[1])
+        }
+        assert raised <= listed and all(f'"{code}"' in source for code in listed)
+
+
+@pytest.mark.parametrize("command", ["loss", "softmax", "grad", "sanity", "compare", "calibrate"])
+def test_strict_makes_a_warning_an_error(command):
+    second = {"softmax": [], "compare": ["1,2,3"]}.get(command, ["0"])
+    assert_refused("probabilities-as-logits, under --strict", command, CHANCES, *second, "--strict")
+
+
+def test_strict_lets_a_note_pass():
+    assert "Note:" in sce("loss", "1,2,3", "0,2", "--strict").stderr
+
+
+def test_json_carries_what_standard_error_says():
+    (notice,) = json_of("loss", CHANCES, "0")["notices"]
+    assert (notice["code"], notice["severity"]) == ("probabilities-as-logits", "warning")
+    assert notice["message"] in sce("loss", CHANCES, "0").stderr
+
+
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+def test_a_terminal_gets_wrapped_notices_and_colour_only_if_it_has_any(term):
+    master, terminal = pty.openpty()
+    env = {name: value for name, value in ENV.items() if name != "NO_COLOR"} | {"TERM": term}
+    subprocess.run([*COMMAND, "loss", CHANCES, "0"], stdout=terminal, stderr=terminal, env=env)
+    os.close(terminal)
+    text = os.read(master, 10_000).decode()
+    os.close(master)
+    assert ("\x1b" in text) == (term == "xterm")
+    assert max(map(len, re.sub(r"\x1b\[.*?m", "", text).splitlines())) <= 80

@@ -1,0 +1,108 @@
+"""The functions that `sce_cli` exports."""
+
+import dataclasses
+import inspect
+import re
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import DIGITS, json_of, mean_loss, position_losses
+
+import sce_cli
+from sce_cli.problem.options import DECLARED, Options, taken_by
+
+Z, Y = (np.load(path) for path in DIGITS)
+COMMANDS = {"losses": "loss", "gradient": "grad"}
+FUNCTIONS = [name for name in sce_cli.__all__ if name.islower()]
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_keywords_are_the_options_and_each_is_explained(name):
+    function = getattr(sce_cli, name)
+    parameters = inspect.signature(function).parameters
+    assert parameters.keys() & DECLARED.keys() == set(taken_by(COMMANDS.get(name, name))) - {
+        "header"
+    }
+    explained = dict(re.findall(r"^ +(\w+): (.+)", function.__doc__, re.MULTILINE))
+    assert list(explained) == list(parameters)
+    for keyword in parameters.keys() & DECLARED.keys() - {"names", "ignore_label"}:
+        assert explained[keyword] == DECLARED[keyword].help
+        assert parameters[keyword].default == getattr(Options(), keyword)
+
+
+def test_a_keyword_that_does_not_apply_is_refused_in_the_functions_name():
+    with pytest.raises(TypeError, match=r"^softmax\(\).*label_smoothing"):
+        sce_cli.softmax(Z, label_smoothing=0.1)
+    with pytest.raises(TypeError, match=r"^loss\(\).*softmax_only"):
+        sce_cli.loss(Z, Y, softmax_only=True)
+
+
+def test_shape_takes_numpy_integers():
+    assert sce_cli.loss(Z.ravel(), Y, shape=np.array(Z.shape)) == approx(mean_loss(Z, Y))
+    assert sce_cli.softmax(Z.ravel(), shape=(np.int32(450), np.uint8(10))).shape == Z.shape
+
+
+@pytest.mark.parametrize("name", ["loss", "losses", "gradient", "compare", "calibrate"])
+def test_warnings_point_at_the_caller_and_strict_raises(name):
+    function, chances = getattr(sce_cli, name), [[0.7, 0.3], [0.6, 0.4]]
+    arguments = (chances, chances if name == "compare" else [0, 1])
+    with pytest.warns(sce_cli.Assumption) as caught:
+        function(*arguments)
+    assert caught[0].filename == __file__ and "like probabilities" in str(caught[0].message)
+    with pytest.raises(sce_cli.InputError, match="probabilities-as-logits"):
+        function(*arguments, strict=True)
+
+
+def test_losses():
+    each = position_losses(Z, Y)
+    assert sce_cli.losses(Z, Y) == approx(each)
+    assert sce_cli.losses(Z.reshape(9, 50, 10), Y.reshape(9, 50)) == approx(
+        each.reshape(9, 50).mean(1)
+    )
+    assert sce_cli.losses(Z, Y, per="class") == approx(np.bincount(Y, each) / np.bincount(Y))
+
+
+@pytest.mark.parametrize(
+    ("name", "arrays"),
+    [("compare", (Z, 2 * Z, Y)), ("calibrate", (Z, Y)), ("doctor", (Z[:, ::-1], Y))],
+)
+def test_a_report_is_frozen_and_has_the_json_keys(name, arrays):
+    report = getattr(sce_cli, name)(*arrays)
+    for key, value in json_of(name, *arrays, code=None).items():
+        if isinstance(value, list):
+            assert all(
+                hasattr(item, inner)
+                for item, each in zip(getattr(report, key), value, strict=True)
+                for inner in each
+            )
+        else:
+            assert getattr(report, key) == value
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        report.notices = ()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+def test_tensors_as_a_model_gives_them(dtype):
+    torch = pytest.importorskip("torch")
+    logits = (torch.tensor(Z, requires_grad=True) * 1).to(getattr(torch, dtype))
+    labels, mask = torch.tensor(Y), torch.tensor(Y > 0)
+    expected = torch.nn.functional.cross_entropy(logits.double()[mask], labels[mask])
+    assert sce_cli.loss(logits, labels, mask=mask) == approx(expected.item(), rel=1e-13)
+    assert sce_cli.compare(logits, logits).kl == 0
+    found = sce_cli.doctor(logits, labels, mask=mask, reported=expected.float())
+    assert [match.code for match in found.matches] == ["as-given"]
+
+
+def test_labels_by_name():
+    assert sce_cli.loss([[1, 2], [3, 5]], ["b", "a"], names={0: "a", 1: "b"}) == approx(
+        mean_loss([[1, 2], [3, 5]], [1, 0])
+    )
+
+
+def test_the_doctors_fix_is_a_call_that_gives_what_it_promises():
+    (finding,) = sce_cli.doctor(Z, Y + 1, base=2).findings
+    assert (
+        "`sce_cli.loss(logits, labels, first_label=1, base='2')` gives "
+        f"{sce_cli.loss(Z, Y, base=2):.7g}." in finding.fix
+    )
