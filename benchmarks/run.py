@@ -53,6 +53,7 @@ class Timing(NamedTuple):
 
 
 def run_once(command: Command) -> Timing:
+    os.sync()  # or the last command's output is written to disk during this one
     start = time.perf_counter()
     done = subprocess.run(["time", "-f", "%M", *command], capture_output=True, text=True)
     seconds = time.perf_counter() - start

@@ -40,7 +40,7 @@ def families(table: Columns, candidates: list[int]) -> list[Family]:
     for column in candidates:
         key = table.key(column)
         for match in filter(
-            None, (_with_suffix(key), key not in names.SCORES and _with_prefix(key))
+            None, (_with_suffix(key), None if key in names.SCORES else _with_prefix(key))
         ):
             groups.setdefault(match["word"], {})[column] = match["rest"]
     found = []
