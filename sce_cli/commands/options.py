@@ -35,7 +35,8 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for group in (OWN, READING, COUNTING, WEIGHING, LISTS, OUTPUT):
-            params = (p for p in self.get_params(ctx) if getattr(p, "group", OUTPUT) == group)
+            options = (p for p in self.get_params(ctx) if isinstance(p, click.Option))
+            params = (option for option in options if getattr(option, "group", OUTPUT) == group)
             if records := [record for param in params if (record := param.get_help_record(ctx))]:
                 with formatter.section(group):
                     formatter.write_dl(records, col_max=26)

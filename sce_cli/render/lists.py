@@ -1,6 +1,7 @@
 """The lists of `loss` and `compare`: by sample, position, class or file, in the user's words."""
 
 import os.path
+import re
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from sce_cli.metrics.rows import Rows
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
 from sce_cli.render import heat
-from sce_cli.render.page import Page, class_name, percent, place, position_word, shortened
+from sce_cli.render.page import GAP, Page, class_name, percent, place, position_word, shortened
 
 _CONTEXT_WIDTH = 22
-_FILE_WIDTH = 24
+_FILE_WIDTH = 22
 
 
 class Lists:
@@ -49,15 +50,10 @@ class Lists:
 
     def _places(self, listing: Listing, rows: Rows, word: str) -> tuple[list[str], list[list[str]]]:
         """The header and the cells that say which row is meant: its file, then its id or index."""
-        title = f"Worst {word}s" if listing.top else word.capitalize()
-        paths = self.breakdown.files or (self.breakdown.source,)
-        root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
-        width = 50 if listing.per == "file" else _FILE_WIDTH
-        files = [
-            shortened(os.path.relpath(paths[f], root), width, keep_end=True) for f in rows["file"]
-        ]
+        title, files = f"Worst {word}s" if listing.top else word.capitalize(), rows["file"].tolist()
+        paths = _from_their_folder(self.breakdown.files or (self.breakdown.source,))
         if listing.per == "file":
-            return [title], [[file] for file in files]
+            return [title], [[shortened(paths[file], 50, keep_end=True)] for file in files]
         cells = [
             f"{shortened(name, 24)} {place(index[1:]) if index[1:] else ''}".strip()
             if name
@@ -65,7 +61,11 @@ class Lists:
             for index, name in zip(listing.indices(rows).tolist(), listing.ids(rows), strict=True)
         ]
         if self.breakdown.files:
-            return [title, "at"], [list(pair) for pair in zip(files, cells, strict=True)]
+            stems = _without_their_ending(paths)
+            cells = [
+                f"{shortened(stems[f], _FILE_WIDTH, keep_end=True)} {cell}"
+                for f, cell in zip(files, cells, strict=True)
+            ]
         return [title], [[cell] for cell in cells]
 
     def _with_bars(self, listing: Listing) -> None:
@@ -85,16 +85,10 @@ class Lists:
     def _answers(self, listing: Listing) -> None:
         rows, page, problem = listing.rows(), self.page, self.problem
         header, cells = self._places(listing, rows, position_word(problem))
-        has_context = listing.top and (rows["context"] >= 0).any()
         left, right = ("true", "predicted") if self.key == "loss" else ("A says", "B says")
-        header += [self.key, *["after"] * bool(has_context), left, "p", right, "p"]
+        header += [self.key, left, "p", right, "p"]
         for row, line in zip(rows, cells, strict=True):
             line.append(page.number(row["value"]) if row["scored"] else "ignored")
-            if has_context:
-                tokens = " ".join(
-                    problem.class_names[token] for token in row["context"] if token >= 0
-                )
-                line.append(shortened(tokens, _CONTEXT_WIDTH, keep_end=True))
             for answer, chance in (
                 ("label", "probability"),
                 ("predicted", "predicted_probability"),
@@ -104,10 +98,19 @@ class Lists:
                     if row["scored"]
                     else ["-", "-"]
                 )
-        for chance_column in (len(header) - 1, len(header) - 3):  # names matter more than these
-            if not page.fits(header, cells):
+        has_context = listing.top and (rows["context"] >= 0).any()
+        for chance_column in (5, 3):  # the words matter more than these
+            if page.room_beside(header, cells) < (_CONTEXT_WIDTH if has_context else -GAP):
                 for line in (header, *cells):
                     del line[chance_column]
+        if has_context:
+            room = max(10, page.room_beside(header, cells))
+            header.insert(2, "after")
+            for row, line in zip(rows, cells, strict=True):
+                tokens = " ".join(
+                    problem.class_names[token] for token in row["context"] if token >= 0
+                )
+                line.insert(2, shortened(tokens, room, keep_end=True))
         if len(rows):
             page.wide_table(header, cells)
 
@@ -136,6 +139,20 @@ class Lists:
                 f"{'means' if top else 'shares'}. For all: -f csv --per class",
                 style="dim",
             )
+
+
+def _from_their_folder(paths: tuple[str, ...]) -> list[str]:
+    root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
+    return [os.path.relpath(path, root) for path in paths]
+
+
+def _without_their_ending(paths: list[str]) -> list[str]:
+    """ulm_7 for ulm_7_pred.npy, if all the names end so."""
+    while (ending := re.search(r"(?<=.)[-_.][^-_./]*$", paths[0])) and all(
+        p.endswith(ending[0]) for p in paths
+    ):
+        paths = [path.removesuffix(ending[0]) for path in paths]
+    return paths
 
 
 def _relative(values: np.ndarray) -> list[float]:

@@ -84,7 +84,8 @@ def show_gradient(page: Page, preview: Preview) -> None:
             "The factor is 1 over the divisor, times any weights, over any temperature.",
             style="dim",
         )
-    elif not (
+        return
+    if not (
         preview.fits_whole
         and grid.show(page, problem, [[*map(pushed, row)] for row in preview.rows])
     ):

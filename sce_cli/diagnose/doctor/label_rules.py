@@ -98,9 +98,9 @@ def classes_permuted(survey: Survey) -> Advice | None:
     before, after = (int(confusion[classes, to][moved].sum()) for to in (classes, order))
     if not count or after < 0.5 * count or after < 3 * before:
         return None
-    # In a true swap both classes gain. A model that merely favours one class does not pass.
-    gains = confusion[classes, order] > confusion[classes, classes]
-    if np.count_nonzero(gains & moved) < max(2, 0.7 * np.count_nonzero(agreement.labels[moved])):
+    # In a true swap both classes gain. A model that mistakes one object for another does not pass.
+    gains = np.count_nonzero(confusion[classes, order] > confusion[classes, classes])
+    if gains < 2 or (gains < 0.7 * moved.sum() and after - before < 0.2 * agreement.count):
         return None
     chance = (
         float((agreement.labels * agreement.predictions[order])[moved].sum())
