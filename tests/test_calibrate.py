@@ -147,3 +147,23 @@ def test_refusals():
     assert_refused("soft targets", "calibrate", Z, np.exp(log_softmax(Z)))
     assert_refused("--bins must", "calibrate", Z, Y, "--bins", 0)
     assert_refused("No such option", "calibrate", Z, Y, "--label-smoothing", 0.1)
+
+
+def test_a_bias_for_one_class_is_named_though_the_gaps_cancel():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(-1, 1.5, 20_000)
+    labels = rng.random(len(logits)) < 1 / (1 + np.exp(-logits))
+    assert not codes_of("calibrate", logits, labels, "--binary")
+    assert sce("calibrate", logits, labels, "--binary").stdout.startswith("No sign")
+    excess = np.mean(1 / (1 + np.exp(-logits - 1)) - labels)
+    result = sce("calibrate", logits + 1, labels, "--binary")
+    assert f"class 1 is {100 * excess:.1f} points above" in result.stderr
+    assert not result.stdout.startswith("No sign")
+
+
+def test_gaps_that_cancel_between_bins_are_no_clean_bill():
+    chances, hits = np.repeat([0.6, 0.9], 1000), np.arange(2000) % 4 > 0
+    flipped = np.arange(2000) // 4 % 2 == 1  # so that neither class is favoured
+    args = (np.where(flipped, 1 - chances, chances), hits != flipped)
+    output = sce("calibrate", *args, "--binary", "--from", "probabilities").stdout
+    assert output.startswith("The confidence is right only on average")

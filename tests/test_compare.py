@@ -192,3 +192,25 @@ def test_refusals():
     assert_refused("450×10.*450×9", "compare", A, B[:, 1:])
     assert_refused(r"arg2.npy holds nan at index \[0, 0\]", "compare", A, B * np.nan)
     assert_refused("Missing argument 'B'", "compare", A)
+
+
+def test_a_sigmoid_is_no_scale():
+    assert json_of("compare", A, 1 / (1 + np.exp(-A)))["findings"] == []
+
+
+def test_advice_about_b_names_its_own_option():
+    args = ("compare", np.exp(log_softmax(A)), A, "--from", "probabilities")
+    assert_refused("use --from-b logits", *args)
+    assert json_of(*args, "--from-b", "logits")["kl"] < 1e-20
+
+
+def test_a_file_lists_its_mean_whatever_the_framework_divides_by():
+    report = json_of("compare", A, B, "--binary", "--like", "caffe", "--per", "file")
+    assert report["kls"] == [approx(report["kl"])]
+
+
+def test_images_whose_class_names_are_in_another_order_are_refused():
+    images = RNG.standard_normal((2, 3, 5, 3))
+    np.savez("a.npz", logits=images, classes=[*"abc"])
+    np.savez("b.npz", logits=images[:, ::-1], classes=[*"cba"])
+    assert_refused("Put them in one order", "compare", "a.npz", "b.npz")

@@ -12,6 +12,7 @@ from support import (
     assert_refused,
     codes_of,
     json_of,
+    log_softmax,
     loss_of,
     mean_loss,
     random_batch,
@@ -170,3 +171,34 @@ def test_few_files_are_open_at_once():
         "ulimit -n 32; sce loss s --class-weights <(echo 1 2 3) --per sample -f csv | wc -l"
     )
     assert result.stdout.strip() == "201", result.stderr
+
+
+def test_one_vector_per_file():
+    os.mkdir("rows")
+    for row, (logits, label) in enumerate(zip(LOGITS, LABELS, strict=True)):
+        np.savez(f"rows/{row}.npz", logits=logits, labels=label)
+    assert loss_of("rows") == approx(LOSS)
+
+
+def test_flat_logits_pair_with_labels_in_a_folder_per_city():
+    for city, rows in {"ulm": slice(5), "bonn": slice(5, None)}.items():
+        for path, values in {f"z/{city}_1": LOGITS, f"y/{city}/{city}_1_gt": LABELS}.items():
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, values[rows])
+    assert loss_of("z", "y") == approx(LOSS)
+
+
+@pytest.mark.parametrize("odd", range(3))
+def test_one_file_of_probabilities_among_logits_is_named(odd):
+    os.mkdir("mix")
+    for file in range(3):
+        values = np.exp(log_softmax(LOGITS)) if file == odd else LOGITS
+        np.savez(f"mix/{file}.npz", logits=values, labels=LABELS)
+    assert_refused(f"mix/{odd}.npz.*like probabilities", "loss", "mix", "--strict")
+
+
+def test_masks_to_spare_leave_out_nothing():
+    os.mkdir("all")
+    for file in range(4):
+        np.savez(f"all/{file}.npz", logits=LOGITS, labels=LABELS, keep=LABELS > 0)
+    assert not codes_of("loss", "all/[012].npz", "--mask", "all:keep")

@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 from healthy import false_alarms
 from pytest import approx
-from support import DIGITS, EXAMPLE, SAMPLES, json_of, log_softmax, position_losses, sce
+from support import (
+    DIGITS,
+    EXAMPLE,
+    SAMPLES,
+    json_of,
+    log_softmax,
+    mean_loss,
+    position_losses,
+    sce,
+    shell,
+)
 
 from sce_cli.diagnose.doctor.label_rules import surprise
 
@@ -92,6 +102,7 @@ RULES = {
         ((QUANTIZED + 128).astype("u1"), Y),
         ((X + 20).round().astype("u1"), Y),
     ),
+    "bounded-logits": ((1 / (1 + np.exp(-X)), Y), (X / 100, Y)),
     "overconfident": ((3 * X, NOISY), (X, Y)),
     "uneven-samples": (
         (NEXT, changed(TOKENS, (0, 3), -100), "--like", "torch", "--shift"),
@@ -99,7 +110,13 @@ RULES = {
     ),
     "float16-overflow": ((HALF, np.zeros(70_000)), (HALF[:1000], np.zeros(1000))),
 }
-NOTES = {"overconfident", "log-probabilities", "uneven-samples", "float16-overflow"}
+NOTES = {
+    "bounded-logits",
+    "overconfident",
+    "log-probabilities",
+    "uneven-samples",
+    "float16-overflow",
+}
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -220,3 +237,26 @@ def test_the_verdict_never_clears_an_input_under_a_warning():
 def test_the_floor_of_a_double_softmax_follows_the_temperature():
     message = json_of("doctor", "0,1", "1", "--temperature", 0.5, code=1)["findings"][0]["message"]
     assert f"below {np.log1p(np.exp(-2)):.4g}" in message
+
+
+def test_the_loss_in_the_right_order_is_the_repaired_one():
+    reported = f"{mean_loss(X, Y):.4f}"
+    report = json_of("doctor", *RULES["classes-permuted"][0], "--reported", reported, code=1)
+    assert [match["code"] for match in report["matches"]] == ["as-repaired"]
+
+
+def test_two_classes_are_never_offset():
+    is_zero, logits = (Y == 0).astype(int), np.stack([X[:, 0], X[:, 1:].max(1)], 1)
+    findings = json_of("doctor", 30 * logits, is_zero, code=1)["findings"]
+    assert [finding["code"] for finding in findings] == ["classes-permuted"]
+
+
+def test_two_faults_get_one_command_and_together_explain_a_number():
+    keep = np.arange(TOKENS.shape[1]) < [[TOKENS.shape[1] - row] for row in range(len(TOKENS))]
+    np.savez("batch.npz", logits=NEXT, labels=TOKENS, attention_mask=keep)
+    command, result = sce("doctor", "batch.npz", code=1).stdout.splitlines()[-2:]
+    expected = position_losses(NEXT[:, :-1], TOKENS[:, 1:])[keep[:, 1:]].mean()
+    assert float(shell(f"{command} -q").stdout) == approx(expected)
+    assert float(result.split()[-1]) == approx(expected, abs=1e-7)
+    report = json_of("doctor", *command.split()[2:], "--reported", mean_loss(NEXT, TOKENS), code=1)
+    assert [match["code"] for match in report["matches"]] == ["unshifted", "padding-scored"]

@@ -266,3 +266,9 @@ def test_pasted_logits_and_labels_together():
 )
 def test_pasted_output_that_cannot_be_read_is_called_so(text, pattern):
     assert_refused(pattern, "softmax", saved("t", text))
+
+
+@pytest.mark.parametrize("between", [" ", "\n"])
+def test_logits_and_labels_printed_one_after_the_other(between):
+    text = f"tensor({Z.tolist()}){between}tensor({Y.tolist()})\n"
+    assert loss_of(saved("pasted.txt", text)) == approx(LOSS)

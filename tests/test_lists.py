@@ -205,3 +205,13 @@ def test_a_gate_fails_on_nan_and_on_a_number_that_needs_labels():
 )
 def test_refusals(options, pattern):
     assert_refused(pattern, "loss", "1,2", "0", *options.split())
+
+
+def test_a_percentage_as_a_bound_gets_a_warning():
+    assert codes_of("loss", LOGITS, "1,2", "--max", "accuracy=90") == ["idle-gate"]
+
+
+def test_a_picked_column_of_labels_does_not_name_the_rows():
+    saved("t.csv", ",oak,elm,kind\n17,0.5,1.5,oak\n4,2.5,0.25,oak\n")
+    rows = json_of("loss", "t.csv", "t.csv:kind", "--details")["details"]
+    assert [row["name"] for row in rows] == ["17", "4"]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import pickle
 import re
 
 import numpy as np
@@ -106,3 +107,14 @@ def test_the_doctors_fix_is_a_call_that_gives_what_it_promises():
         "`sce_cli.loss(logits, labels, first_label=1, base='2')` gives "
         f"{sce_cli.loss(Z, Y, base=2):.7g}." in finding.fix
     )
+
+
+@pytest.mark.parametrize("name", ["loss", "losses", "gradient", "calibrate"])
+def test_labels_of_none_are_refused(name):
+    with pytest.raises(sce_cli.InputError, match="labels is None"):
+        getattr(sce_cli, name)(Z, None)
+
+
+def test_reports_can_be_sent_to_another_process():
+    for report in (sce_cli.compare(Z, 2 * Z, Y), sce_cli.doctor(Z, Y, reported=1.5)):
+        assert pickle.loads(pickle.dumps(report)) == report

@@ -245,3 +245,13 @@ def test_refused_labels(labels, pattern):
 def test_an_index_in_another_order_is_a_question():
     logits = saved("x", table(",a,b,c", "{1},{0}", range(4)))
     assert_refused("different orders", "loss", logits, saved("y", ",y\n1,1\n0,0\n2,0\n3,2\n"))
+
+
+@pytest.mark.parametrize("rows", [100, 40_000])
+@pytest.mark.parametrize("head", ["", "0\n", "# saved by NumPy\n"])
+@pytest.mark.parametrize("tail", ["", "\n", "\n\n", "\n# done\n"])
+def test_the_rows_of_a_label_file_are_counted_alike_at_any_size(rows, head, tail):
+    logits, labels = np.tile(LOGITS, (rows // 4, 1)), np.tile([0, 1, 0, 2], rows // 4)
+    np.savetxt("logits.csv", logits, "%g", ",", header="0,1,2", comments="")
+    saved("labels.csv", head + "\n".join(map(str, labels)) + tail)
+    assert loss_of("logits.csv", "labels.csv") == approx(LOSS)

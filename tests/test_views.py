@@ -198,3 +198,31 @@ def test_an_unused_mask_warns_only_if_it_would_matter_and_its_advice_works(name)
 )
 def test_refusals(line, pattern):
     assert_refused(pattern, "loss", *line.split())
+
+
+@pytest.mark.parametrize("like", [(), ("--like", "torch")])
+def test_as_many_tokens_as_classes_get_a_warning_under_shift(like):
+    logits, labels = random_batch(np.random.default_rng(0), (2, 6, 6), 2)
+    assert "doubtful-axis" in codes_of("loss", logits, labels, "--shift", *like)
+    advised = (logits, labels, "--shift", *like, "--axis", 2)
+    assert not codes_of("loss", *advised)
+    assert loss_of(*advised) == approx(mean_loss(logits[:, :-1], labels[:, 1:]))
+
+
+def test_resizing_with_the_classes_at_either_end_and_masks_of_one_channel():
+    rng = np.random.default_rng(0)
+    logits, labels = rng.standard_normal((2, 3, 16, 24)), rng.integers(3, size=(2, 32, 48))
+    last, expected = np.moveaxis(logits, 1, -1), loss_of(logits, labels, "--resize")
+    assert not codes_of("loss", logits, labels, "--resize")
+    assert codes_of("loss", last, labels, "--resize") == ["doubtful-axis"]
+    assert loss_of(last, labels, "--resize", "--axis", 3) == approx(expected)
+    assert loss_of(logits, labels[..., None], "--resize") == expected
+    assert json_of("compare", logits, last, labels, "--resize")["kl"] < 1e-25
+    binary = ("--binary", "--resize")
+    assert loss_of(last[..., :1], labels[..., None] % 2, *binary) == approx(
+        loss_of(logits[:, 0], labels % 2, *binary)
+    )
+
+
+def test_a_tiny_probability_of_yes_keeps_its_loss():
+    assert loss_of("1e-20", "0", "--binary", "--from", "probabilities") == 1e-20

@@ -23,8 +23,12 @@ ClassNames = Sequence[str] | Mapping[int, str] | os.PathLike[str]
 _ARRAYS = ("labels", "class_weights", "sample_weights", "mask")
 
 
-def call(work: Callable[[Dataset], Result], arguments: dict[str, Any]) -> Result:
+def call(
+    work: Callable[[Dataset], Result], arguments: dict[str, Any], *, needs_labels: bool = True
+) -> Result:
     """`arguments` are those of a public function, which must call this directly."""
+    if needs_labels and arguments["labels"] is None:
+        raise InputError("labels is None. Give the right class of each position.")
     listener = Listener()
     listener.strict = arguments["strict"]
     try:
@@ -43,7 +47,10 @@ def _dataset(arguments: dict[str, Any]) -> Dataset:
     )
     given["base"] = str(given.get("base", "e"))
     if "shape" in given:
-        given["shape"] = tuple(map(_whole, np.ravel(given["shape"]).tolist()))
+        given["shape"] = tuple(
+            _whole(length, "shape") for length in np.ravel(given["shape"]).tolist()
+        )
+    given["first_label"] = _whole(given.get("first_label", 0), "first_label")
     options = Options(**{name: given[name] for name in DECLARED if name in given})
     settings = settings_of(options, softmax_only="labels" not in arguments)
 
@@ -51,16 +58,21 @@ def _dataset(arguments: dict[str, Any]) -> Dataset:
     logits = (
         _data(arguments["a"], "a") if "a" in arguments else _data(arguments["logits"], "logits")
     )
-    others = {role: _data(given[role], role, names) for role in _ARRAYS if role in given}
+    named = classes.with_names(logits, names, settings.binary)
+    others = {role: _data(given[role], role) for role in _ARRAYS if role in given}
+    if "labels" in others and others["labels"].values.dtype.kind == "O":
+        others["labels"] = classes.as_labels(others["labels"], logits, named, options.first_label)
+    if "labels" in others and not (settings.binary or options.first_label):
+        classes.doubt_yes_first(others["labels"], logits)
     other = _data(arguments["b"], "b") if "b" in arguments else None
     return Dataset.of(Inputs(logits, **others, other=other, names=names), settings)
 
 
-def _whole(length: Any) -> int:
+def _whole(number: Any, name: str) -> int:
     try:
-        return operator.index(length)
+        return operator.index(number)
     except TypeError:
-        raise InputError(f"shape must hold whole numbers, not {length!r}.") from None
+        raise InputError(f"{name} takes whole numbers, not {number!r}.") from None
 
 
 def _names(given: Any) -> Names:
@@ -87,7 +99,7 @@ def as_array(values: Any) -> Any:
     return tensor.numpy()
 
 
-def _data(values: Any, name: str, names: Names | None = None) -> Data:
+def _data(values: Any, name: str) -> Data:
     if getattr(values, "mask", None) is not None and np.ma.is_masked(values):
         raise InputError(f"{name} is a masked array. Fill it, and give its positions as mask=.")
     try:
@@ -97,12 +109,11 @@ def _data(values: Any, name: str, names: Names | None = None) -> Data:
     limits.check_shape(array.shape, name)
     if array.dtype.name.startswith(("bfloat", "float8")):  # JAX's
         array = array.astype(np.float32)
-    if name == "labels" and names and array.dtype.kind in "UO":
-        words = Data(array.astype(str).astype(object), name)
-        return classes.as_labels(words, Data(array, "names", names.words))
+    if name == "labels" and array.dtype.kind in "UO":
+        return Data(array.astype(str).astype(object), name)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not values of type {array.dtype}.")
-    return Data(array, name)
+    return Data(array, name, tuple(map(str, getattr(values, "columns", ()))))  # a DataFrame's
 
 
 def spell(command: str, options: Options) -> str:

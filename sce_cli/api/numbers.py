@@ -47,7 +47,11 @@ def softmax(
         temperature: Divide the logits by this.
         strict: Raise InputError where there would be a warning.
     """
-    return call(lambda data: values.gathered(values.softmax(data.first, log=log)), locals())
+    return call(
+        lambda data: values.gathered(values.softmax(data.first, log=log)),
+        locals(),
+        needs_labels=False,
+    )
 
 
 def loss(

@@ -10,6 +10,7 @@ from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.metrics.breakdown import Wanted
+from sce_cli.metrics.report import only_published
 
 
 def compare(
@@ -62,7 +63,11 @@ def compare(
         base: The base of the logarithm: e (default), 2 or 10.
         strict: Raise InputError where there would be a warning.
     """
-    return call(lambda data: comparison.compare(data, Wanted()), locals())
+    return call(
+        lambda data: only_published(comparison.compare(data, Wanted())),
+        locals(),
+        needs_labels=False,
+    )
 
 
 def calibrate(
@@ -117,7 +122,7 @@ def calibrate(
         base: The base of the logarithm: e (default), 2 or 10.
         strict: Raise InputError where there would be a warning.
     """
-    return call(lambda data: calibration.calibrate(data, bins), locals())
+    return call(lambda data: only_published(calibration.calibrate(data, bins)), locals())
 
 
 def doctor(
@@ -185,4 +190,6 @@ def doctor(
         strict: Raise InputError where there would be a warning.
     """
     number = None if reported is None else Reported.of(str(as_array(reported)))
-    return call(lambda data: diagnose(data, number, spell), locals())
+    return call(
+        lambda data: only_published(diagnose(data, number, spell)), locals(), needs_labels=False
+    )

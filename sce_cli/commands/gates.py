@@ -4,8 +4,20 @@ import math
 from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
 from sce_cli.base.words import listed, quoted
 from sce_cli.metrics.report import number_keys
+
+_SHARES = (
+    "accuracy",
+    "accuracy_a",
+    "accuracy_b",
+    "agreement",
+    "confidence",
+    "ece",
+    "ece_after",
+    "max_probability_difference",
+)
 
 
 class Gate(NamedTuple):
@@ -34,4 +46,6 @@ def parse(option: str, text: str, report_type: type) -> Gate:
             raise ValueError
     except ValueError:
         raise InputError(f"--{option} needs a bound, as in --{option} {key}=0.5.") from None
+    if option == "max" and key in _SHARES and bound > 1:
+        warn("idle-gate", f"{key} is a share from 0 to 1, so --max {text} always holds.")
     return Gate(option, key, bound)

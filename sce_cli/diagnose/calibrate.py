@@ -9,13 +9,13 @@ import numpy as np
 from sce_cli.arrays import Box
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice, heard, warn
-from sce_cli.base.words import counted
+from sce_cli.base.notices import Notice, heard, note, warn
+from sce_cli.base.words import counted, quoted
 from sce_cli.engine.targets import BadLabel
 from sce_cli.engine.walk import evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics.loss import checked_loss
-from sce_cli.metrics.reliability import Bin, Brier, Reliability, Slope, Slopes
+from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slope, Slopes
 from sce_cli.metrics.report import unpublished
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Loss
@@ -23,8 +23,11 @@ from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
 
 MOST_BINS = 1000
+CLEAR_GAP = 4  # standard errors, since it is the largest of many classes or bins
+LEAST_BIAS = 0.05
 _LAST_STEP = 2e-5  # Newton's method squares the relative error, to well under 1e-7
 _MOST_PASSES = 200
+_SMALL_SCALE = 0.01
 _GUESSED_FROM_VALUES = 2**20
 
 
@@ -56,15 +59,25 @@ class Calibration:
         variance = sum(b.count * b.confidence * (1 - b.confidence) for b in self.bins if b.count)
         return share(math.sqrt(max(0.0, variance)), self.counts.scored)
 
+    @property
+    def is_off_in_places(self) -> bool:
+        """Whether a class or a bin is clearly off, which the mean of all may not show."""
+        return any(notice.code == "class-bias" for notice in self.notices) or any(
+            # The 1 keeps a miss or two from being clear, where hardly any is expected.
+            b.count * abs(b.confidence - b.accuracy)
+            > CLEAR_GAP * math.sqrt(1 + b.count * b.confidence * abs(1 - b.confidence))
+            for b in self.bins
+        )
+
 
 def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
     if not 1 <= bins <= MOST_BINS:
         raise InputError(f"--bins must lie between 1 and {MOST_BINS:,}, not {bins}.")
     first, unit = dataset.first, dataset.settings.nats_per_unit
     dataset = dataset.seen_through(_as_indices)
-    before, after, brier = Reliability(bins), Reliability(bins), Brier()
+    before, after, residuals = Reliability(bins), Reliability(bins), Residuals(first.layout.classes)
     slopes = Slopes(_guess_of_the_scale(dataset.first))
-    loss = checked_loss(dataset, brier, before, slopes)
+    loss = checked_loss(dataset, residuals, before, slopes)
     counts, loss_after = loss.divisor, Loss()
     if left_out := counts.scored - slopes.at.fitted:
         warn(
@@ -72,6 +85,7 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
             f"The label has a probability of 0 at {counted(left_out, 'position')}, which no "
             "temperature mends. The fit leaves that out.",
         )
+    _note_a_bias(residuals, counts.scored, first)
     temperature = _temperature(dataset, slopes.at)
     if has_fit := not math.isnan(temperature):
         evaluate(dataset.changed(temperature=temperature), [loss_after, after])
@@ -81,7 +95,7 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         loss_after=loss_after.plain_mean / unit if has_fit else math.nan,
         ece=before.ece,
         ece_after=after.ece,
-        brier=share(float(brier.total), counts.scored),
+        brier=share(math.fsum(residuals.squares), counts.scored),
         accuracy=before.accuracy,
         confidence=before.confidence,
         bins=before.bins(),
@@ -94,6 +108,20 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         counts=counts,
         confidence_after=after.confidence,
     )
+
+
+def _note_a_bias(residuals: Residuals, scored: int, problem: Problem) -> None:
+    """Too much probability for one class and too little for another cancel in the top class's."""
+    sums = np.where(residuals.sums > CLEAR_GAP * np.sqrt(residuals.squares), residuals.sums, 0)
+    favoured = int(sums.argmax())
+    if (excess := share(float(sums[favoured]), scored)) > LEAST_BIAS:
+        name = quoted(problem.class_names[favoured]) if problem.class_names else favoured
+        note(
+            "class-bias",
+            f"The mean probability of class {name} is {100 * excess:.1f} points above its share "
+            "of the labels, as after training on reweighted or resampled classes. The ECE can "
+            "hide that, and no temperature mends it.",
+        )
 
 
 def _as_indices(problem: Problem) -> Problem:
@@ -163,6 +191,8 @@ def _best_scale(slope_at: Callable[[float], Slope], latest: Slope) -> float:
         if high == math.inf:
             scale = min(scale, 8 * low)
         elif not max(low, 0) < scale < high:
-            scale = 0.0 if low < 0 else (low + high) / 2
+            # 0 comes last: there, classes masked with a huge number make the curvature useless.
+            towards_zero = high / 8 if high > _SMALL_SCALE else 0.0
+            scale = towards_zero if low < 0 else (low + high) / 2
         latest = slope_at(scale)
     return scale

@@ -183,11 +183,11 @@ def _scaled(a: core.Floats, b: core.Floats) -> Finding | None:
         for side in (a, b)
     )
     factor = share(float((left * right).sum()), float(np.square(left).sum()))
-    if (
-        not abs(factor - 1) > 0.01
-        or not factor
-        or not _is_explained(a, b, np.where(usable, b / factor, b))
-    ):
+    # A sigmoid shrinks logits too, but not in proportion.
+    is_linear = np.square(right - factor * left).sum() < EXPLAINED * np.square(right).sum()
+    if not (is_linear and abs(factor - 1) > 0.01):
+        return None
+    if not _is_explained(a, b, np.where(usable, b / factor, b)):
         return None
     return Finding(
         "logits-scaled",

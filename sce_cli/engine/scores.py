@@ -106,8 +106,13 @@ class Scores:
 
     @lazy
     def log_probabilities(self) -> core.Floats:
+        if self.kind == "probabilities" and not self.takes_softmax:
+            logs = np.log(self.values)
+            if self.problem.settings.binary:  # 1 - p has lost the digits of a tiny p
+                logs[:, 0] = np.log1p(-self.values[:, 1])
+            return logs
         if not self.takes_softmax:
-            return np.log(self.values) if self.kind == "probabilities" else self.values
+            return self.values
         logs = core.as_rows(self.logits, 1)
         logs -= self.softmax.peak[:, None]
         # log1p keeps what ln(1 + rest) would round away: [40, 0] gives -4.2e-18, not 0.

@@ -62,7 +62,7 @@ def _rows(values: Values) -> tuple[Stretches, Sequence[str]]:
         in_order = boxes(whole(layout.positions), tile(layout.positions, prod(plan.steps())))
         blocks = ((box, array[problem.with_classes(box)]) for box in in_order)
     rows = (np.moveaxis(part, layout.axis, -1).reshape(-1, layout.classes) for _, part in blocks)
-    return rows, problem.class_names
+    return rows, problem.class_names if problem.inputs.names or layout.has_classes_last else ()
 
 
 def _write_rows(batches: Stretches, names: Sequence[str], to: Destination) -> None:

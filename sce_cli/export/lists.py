@@ -28,7 +28,9 @@ def write_npy(breakdown: Breakdown, to: Destination) -> None:
     )
 
 
-def write_json_keys(breakdown: Breakdown, class_names: Sequence[str], to: Destination) -> None:
+def write_json_keys(
+    breakdown: Breakdown, class_names: Sequence[str | int], to: Destination
+) -> None:
     """The keys that follow the report's own."""
     listing = _asked(breakdown)
     to.write(f', "{breakdown.statistic.list_key}": ')
@@ -45,7 +47,7 @@ def write_json_keys(breakdown: Breakdown, class_names: Sequence[str], to: Destin
         to.write("]")
 
 
-def write_csv(breakdown: Breakdown, class_names: Sequence[str], to: Destination) -> None:
+def write_csv(breakdown: Breakdown, class_names: Sequence[str | int], to: Destination) -> None:
     listing = _asked(breakdown)
     to.write(",".join(_of_rows(breakdown, next(listing.batches())[:0], class_names)) + "\n")
     for columns in _columns(breakdown, class_names):
@@ -55,14 +57,18 @@ def write_csv(breakdown: Breakdown, class_names: Sequence[str], to: Destination)
         to.write("".join(line % row for row in zip(*columns.values(), strict=True)))
 
 
-def _columns(breakdown: Breakdown, class_names: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
+def _columns(
+    breakdown: Breakdown, class_names: Sequence[str | int]
+) -> Iterator[dict[str, list[Any]]]:
     step = sizes.current().text_values
     for rows in _asked(breakdown).batches():
         for start in range(0, len(rows), step):
             yield _of_rows(breakdown, rows[start : start + step], class_names)
 
 
-def _of_rows(breakdown: Breakdown, rows: Rows, class_names: Sequence[str]) -> dict[str, list[Any]]:
+def _of_rows(
+    breakdown: Breakdown, rows: Rows, class_names: Sequence[str | int]
+) -> dict[str, list[Any]]:
     listing, statistic = _asked(breakdown), breakdown.statistic
     columns: dict[str, list[Any]] = {}
     if listing.per == "file" or (breakdown.files and listing.per != "class"):

@@ -1,10 +1,12 @@
 """Any report as strict JSON, and its list as JSON, CSV, npy or a PNG."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sce_cli.export import lists, png
 from sce_cli.export.destination import Destination
 from sce_cli.export.text import strict_json
+from sce_cli.problem.problem import Problem
 
 
 def write(report: Any, form: str, to: Destination) -> None:
@@ -14,10 +16,16 @@ def write(report: Any, form: str, to: Destination) -> None:
     elif form == "npy":
         lists.write_npy(breakdown, to)
     elif form == "csv":
-        lists.write_csv(breakdown, report.problem.class_names, to)
+        lists.write_csv(breakdown, _class_names(report.problem), to)
     elif breakdown and breakdown.asked:
         to.write(strict_json(report)[:-1])
-        lists.write_json_keys(breakdown, report.problem.class_names, to)
+        lists.write_json_keys(breakdown, _class_names(report.problem), to)
         to.write("}\n")
     else:
         to.write(strict_json(report) + "\n")
+
+
+def _class_names(problem: Problem) -> Sequence[str | int]:
+    """Under --first-label, a class without a name goes by its label."""
+    first = problem.settings.options.first_label
+    return problem.class_names or (range(first, first + problem.layout.classes) if first else ())

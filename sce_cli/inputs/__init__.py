@@ -3,19 +3,18 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
-from sce_cli.arrays.boxes import pieces, squeezed
+from sce_cli.arrays.boxes import squeezed
 from sce_cli.arrays.scratch import is_piped, rereadable
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, silenced
+from sce_cli.base.notices import note
 from sce_cli.inputs import classes, rows
 from sce_cli.inputs.files import Files
-from sce_cli.inputs.picked import Picked, either
+from sce_cli.inputs.labels import LabelReader
+from sce_cli.inputs.picked import Picked
 from sce_cli.problem.data import Data, Inputs, Names
 from sce_cli.problem.options import Options
 from sce_cli.problem.settings import Settings, check, resolve
-from sce_cli.readers import cells, names
+from sce_cli.readers import names
 from sce_cli.readers.contents import Hints
 
 LabelsAre = Literal["needed", "optional", "unused"]
@@ -46,14 +45,19 @@ def load(
     files: Files, settings: Settings, labels_are: LabelsAre, given_names: Names | None
 ) -> Inputs:
     """The inputs that belong to one file of logits."""
-    given, header = files.arguments, settings.options.header
+    given, header, first_label = (
+        files.arguments,
+        settings.options.header,
+        settings.options.first_label,
+    )
     logits_file = files.open("logits", Hints(header))
     picked = logits_file.logits(given["logits"].name, settings.kind, settings.binary)
-    logits = replace(classes.as_numbers(picked.data), ids=rows.ids_of(picked))
-    named = classes.with_names(logits, given_names, settings.binary)
+    ids = rows.ids_of(picked, labels=given["labels"].name if "labels" in given else None)
+    logits = replace(classes.as_numbers(picked.data), ids=ids)
+    reader = LabelReader(logits, classes.with_names(logits, given_names, settings.binary), settings)
 
     def partner(role: str) -> Picked:
-        file = files.open(role, _hints(named, header))
+        file = files.open(role, reader.hints())
         if name := given[role].name:
             return file.by_name(name)
         found = file.partner(role.replace("_", " "), *_USUAL_NAMES[role], keys=list(picked.keys))
@@ -69,7 +73,7 @@ def load(
     found: dict[str, Data] = {}
     if "labels" in given:
         classes.check_same_order(labels := partner("labels"), logits)
-        found["labels"] = _checked_against_own(files, rows.joined(labels, picked), named, settings)
+        found["labels"] = rows.joined(labels, picked)
     elif labels_are != "unused" and (own := logits_file.own_labels(logits)):
         found["labels"] = own.data
     elif labels_are == "needed":
@@ -77,85 +81,35 @@ def load(
             f"There are no labels for {logits.source}. Give them as a second argument, as in: "
             "sce loss 3.2,1.3,0.2 0"
         )
-    if "labels" in found:
-        labels_data = replace(found["labels"], values=rereadable(found["labels"].values))
-        found["labels"] = _as_classes(labels_data, named, settings)
+    if unread := found.get("labels"):
+        found["labels"] = reader.read(replace(unread, values=rereadable(unread.values)))
+        if "labels" in given:
+            reader.refuse_two_shards(files, found["labels"])
+        if not (settings.binary or first_label):
+            classes.doubt_yes_first(found["labels"], logits)
         if picked.is_a_guess and not settings.binary:
-            classes.doubt_unlabelled(found["labels"], logits, settings.options.first_label)
+            classes.doubt_unlabelled(found["labels"], logits, first_label)
     if "class_weights" in given:
-        by_name = replace(logits, class_names=()) if settings.binary else named
-        found["class_weights"] = classes.as_numbers(
-            classes.by_class(partner("class_weights"), by_name)
-        )
+        named = replace(logits, class_names=()) if settings.binary else reader.by_first_names
+        weights = classes.by_class(partner("class_weights"), named, first_label)
+        found["class_weights"] = classes.as_numbers(weights)
     for role in {"sample_weights", "mask"} & given.keys():
-        found[role] = classes.as_numbers(rows.joined(partner(role), picked))
+        amounts = partner(role)
+        if role == "mask" and "labels" in given:
+            rows.check_unambiguous(amounts, labels, picked)
+        found[role] = classes.as_numbers(rows.joined(amounts, picked))
+        if settings.binary:  # a column for each question
+            found[role] = classes.in_class_order(found[role], logits)
     if "other" in given:
-        kind = settings.options.from_b or settings.kind
-        other = files.open("other", Hints(header)).logits(
-            given["other"].name, kind, settings.binary
-        )
-        found["other"] = classes.in_class_order(
-            classes.as_numbers(rows.joined(other, picked)), logits
-        )
+        other_file, name = files.open("other", Hints(header)), given["other"].name
+        other = other_file.logits(name, settings.options.from_b or settings.kind, settings.binary)
+        values = classes.as_numbers(rows.joined(other, picked))
+        found["other"] = classes.in_class_order(values, logits)
+        if "labels" in found and not name:
+            reader.doubt_other_rows(other_file, values, found["labels"], picked)
     if labels_are != "unused":
         found |= _unused(files, found, settings)
     return Inputs(logits, **found, names=given_names)
-
-
-def _hints(logits: Data, header: bool | None) -> Hints:
-    shape, class_names = logits.values.shape, logits.class_names
-    count = 1 if len(shape) == 1 and class_names else shape[0]
-    numeric_header = bool(class_names) and all(map(cells.is_whole, class_names))
-    return Hints(header, count, class_names, numeric_header)
-
-
-def _as_classes(labels: Data, logits: Data, settings: Settings) -> Data:
-    if labels.source.endswith(":input_ids") and not settings.options.shift:
-        note("labels-are-input-ids", "The labels are input_ids. A next-token model needs --shift.")
-    if labels.class_names:  # a column for each class
-        return classes.as_numbers(classes.in_class_order(labels, logits))
-    if labels.values.dtype.kind == "O":
-        return classes.as_labels(labels, logits)
-    if settings.options.first_label:
-        return labels
-    return classes.by_numeric_names(labels, logits, settings.ignore_labels)
-
-
-def _checked_against_own(files: Files, labels: Data, logits: Data, settings: Settings) -> Data:
-    """Two files that each hold logits and labels are more likely two shards than a pair."""
-    first, second = (files.arguments[role] for role in ("logits", "labels"))
-    if second.name or second.real_path in (None, first.real_path) or "other" in files.arguments:
-        return labels
-    theirs = files.open("labels", Hints())
-    try:
-        with silenced():
-            their_logits = theirs.logits(None, settings.kind, settings.binary).data
-            own = files.open("logits", Hints()).own_labels(logits)
-            if (
-                not own
-                or their_logits.values.dtype.kind != "f"
-                or not theirs.own_labels(their_logits)
-            ):
-                return labels
-            if their_logits.values.shape[1:] != logits.values.shape[1:]:
-                return labels
-            labels = replace(labels, values=rereadable(labels.values))
-            ours, given = (
-                _as_classes(each, logits, settings).values for each in (own.data, labels)
-            )
-    except InputError:
-        return labels
-    if ours.shape == given.shape and all(
-        np.array_equal(part, given[box]) for box, part in pieces(ours)
-    ):
-        return labels
-    raise either(
-        f"{first.path} and {second.path} each hold logits and labels, and their labels differ. For "
-        "one loss over both, put them in a folder and give that. Otherwise:",
-        [first.text, labels.source],
-        [first.text],
-        [second.text],
-    )
 
 
 def _unused(files: Files, found: dict[str, Data], settings: Settings) -> dict[str, Data]:

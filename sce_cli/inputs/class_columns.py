@@ -1,5 +1,6 @@
 """Which columns of a table are the classes. docs/inputs.md states these rules."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -155,10 +156,12 @@ class ClassColumns:
             and not binary
             and (columns[1:] or len(self.free) > len(columns) + len(self.labels) > 1)
         ):
-            ways = [[column, -1] for column in lone] + [others] * bool(others[1:])
+            ways = [others] * bool(others[1:])
             if columns[1:] or self.labels:
                 raise self._conflict(
-                    f"has the lone score {table.titles(lone)}, as a binary model gives", *ways
+                    f"has the lone score {table.titles(lone)}, as a binary model gives",
+                    *ways,
+                    binary=lone,
                 )
         for column in self.candidates:
             is_outside = columns and not columns[0] < column < columns[-1]
@@ -251,14 +254,13 @@ class ClassColumns:
                 return f"{table.titles([column])} may be what its name says"
         return None
 
-    def _conflict(self, what: str, *readings: list[int]) -> InputError:
-        """A reading that ends in -1 is a binary one."""
+    def _conflict(self, what: str, *readings: list[int], binary: Sequence[int] = ()) -> InputError:
+        """Each of the `binary` columns is a reading too."""
         if not self.table.header:
             return InputError(f"{self.table.source} {what}. Add a header, to pick one by name.")
         commands = []
-        for reading in readings:
-            columns = [column for column in reading if column >= 0]
-            command = [f"{self.path}:{self._pick(columns)}", *["--binary"] * (reading[-1] < 0)]
+        for columns in (*([column] for column in binary), *readings):
+            command = [f"{self.path}:{self._pick(columns)}", *["--binary"] * (columns[0] in binary)]
             command[1:1] = [] if self.labels else ["LABELS"]
             values = self.table.table.numbers[:, columns]
             is_share = (
@@ -266,7 +268,9 @@ class ClassColumns:
             )
             commands.append([*command, *["--from", "probabilities"] * bool(is_share)])
         return either(
-            f"{self.table.source} {what}. Pick the columns, as in one of these:", *commands
+            f"{self.table.source} {what}. Pick the columns as in one of these, and keep your "
+            "other options:",
+            *commands,
         )
 
     def _pick(self, columns: list[int]) -> str:

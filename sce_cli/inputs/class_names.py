@@ -7,7 +7,7 @@ from typing import Any
 
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.words import quoted
+from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.arguments import Argument
 from sce_cli.problem.data import Names
 from sce_cli.readers import source_name, text
@@ -15,7 +15,7 @@ from sce_cli.readers import source_name, text
 
 def read(argument: Argument) -> Names:
     if argument.members:
-        raise InputError(f"--names takes one file, such as {argument.members[0]}.")
+        raise InputError(f"--names takes one file. Choose from {listed(argument.members, 8)}.")
     if argument.path is None:
         if "," not in argument.text:
             raise InputError(

@@ -20,6 +20,13 @@ from sce_cli.problem.data import Data, Names
 from sce_cli.readers import cells
 
 MANY_ROWS_PER_CLASS = 10
+_YES_THEN_NO = {
+    ("yes", "no"),
+    ("pos", "neg"),
+    ("positive", "negative"),
+    ("true", "false"),
+    ("1", "0"),
+}
 
 
 class _Classes:
@@ -53,15 +60,19 @@ def _without_prefix(class_names: Sequence[str]) -> list[str]:
 
 
 def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
-    """The logits, with the names by which labels may call their classes."""
+    """The logits under --names, which must not put a class of the file in another place."""
     if given is None:
         return logits
-    own = logits.class_names
-    if own != given.words and sorted(own) == sorted(given.words) and not binary:
-        raise InputError(
-            f"{given.source} lists the classes as {listed(given.words)}, but {logits.source} as "
-            f"{listed(own)}. Put them in one order, or leave --names out."
-        )
+    own = _Classes(() if binary else logits.class_names)
+    places = [own.find(word) for word in given.words] if own.names else []
+    # The 1 of "logit_1" proves nothing, unless all the names are there.
+    are_all_there = None not in places
+    if any(
+        place not in (None, index) and (are_all_there or not cells.is_whole(given.words[index]))
+        for index, place in enumerate(places)
+    ):
+        advice = "Put them in one order, or leave --names out."
+        raise _other_order(given.source, given.words, logits, advice)
     return replace(logits, class_names=given.words)
 
 
@@ -85,6 +96,10 @@ def in_class_order(data: Data, logits: Data) -> Data:
     for spelling in (data.class_names, _without_prefix(data.class_names)):
         found = [index for name in spelling if (index := classes.find(name)) is not None]
         if len(set(found)) == len(spelling):
+            if found == sorted(found):
+                return data
+            if data.values.shape[-1] != len(found) or data.values.shape[2:]:
+                raise _other_order(data.source, data.class_names, logits, "Put them in one order.")
             return replace(
                 data,
                 values=in_memory(data.values)[..., np.argsort(found)],
@@ -97,8 +112,21 @@ def in_class_order(data: Data, logits: Data) -> Data:
     return data
 
 
-def as_labels(words: Data, logits: Data) -> Data:
-    return replace(as_numbers(words, logits), were_names=True)
+def _other_order(source: str, class_names: Sequence[str], logits: Data, advice: str) -> InputError:
+    return InputError(
+        f"{source} lists the classes as {listed(class_names)}, but {logits.source} as "
+        f"{listed(logits.class_names)}. {advice}"
+    )
+
+
+def as_labels(words: Data, logits: Data, named: Data, first_label: int) -> Data:
+    """Words by the file's own class names, else by those of `named`. Digits may be numbers."""
+    distinct = set(in_memory(words.values).ravel().tolist())
+    class_words = [word for word in distinct if not cells.is_plain_number(word)]
+    if first_label and not class_words:
+        return as_numbers(words)
+    are_own = are_class_names(class_words or list(distinct), logits.class_names)
+    return replace(as_numbers(words, logits if are_own else named), were_names=True)
 
 
 def as_numbers(data: Data, logits: Data | None = None) -> Data:
@@ -132,16 +160,24 @@ def _expected(logits: Data | None) -> str:
     )
 
 
-def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data:
+def has_numeric_names(logits: Data) -> bool:
+    return bool(logits.class_names) and all(map(cells.is_whole, logits.class_names))
+
+
+def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int], first_label: int) -> Data:
     """Where the header calls the classes 1,2,3 or 10,20, labels among those are names."""
     class_names = logits.class_names
-    are_targets = labels.values.shape == logits.values.shape
-    if not class_names or are_targets or not all(map(cells.is_whole, class_names)):
+    if not has_numeric_names(logits) or labels.values.shape == logits.values.shape:
         return labels
     numbers, values = np.array([float(name) for name in class_names]), in_memory(labels.values)
     kept = ~np.isin(values, ignored)
-    if (numbers == np.arange(len(numbers))).all() or not np.isin(values[kept], numbers).all():
+    counts_up = any(
+        (numbers == first + np.arange(len(numbers))).all() for first in (0, first_label)
+    )
+    if counts_up or not kept.any():
         return labels
+    if not np.isin(values[kept], numbers).all():
+        return replace(labels, reading="labels that are class indices")
     if any(0 <= label < len(numbers) for label in ignored):
         raise InputError(
             f"The classes of {logits.source} are named {listed(class_names)}, so --ignore-label "
@@ -153,10 +189,15 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int]) -> Data
     )
     order = np.argsort(numbers)
     indices = order[np.searchsorted(numbers[order], np.where(kept, values, numbers[0]))]
-    return replace(labels, values=np.where(kept, indices, values), were_names=True)
+    return replace(
+        labels,
+        values=np.where(kept, indices, values),
+        were_names=True,
+        reading="labels that are its classes' numeric names",
+    )
 
 
-def by_class(weights: Picked, logits: Data) -> Data:
+def by_class(weights: Picked, logits: Data, first_label: int) -> Data:
     """Class weights in the order of the classes, where a column beside them says which is which."""
     data, classes = weights.data, _Classes(logits.class_names)
     for load in weights.keys.values():
@@ -164,7 +205,7 @@ def by_class(weights: Picked, logits: Data) -> Data:
         found = [classes.find(word) for word in words]
         if None in found and all(map(cells.is_plain_number, words)):
             found = [int(number) if (number := float(word)) % 1 == 0 else None for word in words]
-        if set(found) == set(range(len(words))):
+        if any(set(found) == set(range(first, first + len(words))) for first in (0, first_label)):
             return replace(
                 data, values=in_memory(data.values)[np.argsort(np.array(found))], lines=()
             )
@@ -185,9 +226,21 @@ def check_same_order(partner: Picked, logits: Data) -> None:
     """Indices mean nothing if their file numbers the classes in another way."""
     own, theirs = partner.class_list, logits.class_names
     if own and theirs and own != theirs and partner.data.values.dtype.kind != "O":
-        raise InputError(
-            f"{partner.data.source} lists the classes as {listed(own)}, but {logits.source} as "
-            f"{listed(theirs)}. Put them in one order, or give the labels as names."
+        advice = "Put them in one order, or give the labels as names."
+        raise _other_order(partner.data.source, own, logits, advice)
+
+
+def doubt_yes_first(labels: Data, logits: Data) -> None:
+    """Labels count the columns from 0, but in most data sets 1 means yes."""
+    own = logits.class_names
+    if len(own) != 2 or labels.were_names or labels.values.shape == logits.values.shape:
+        return
+    if tuple(name.casefold() for name in _without_prefix(own)) in _YES_THEN_NO:
+        warn(
+            "doubtful-order",
+            f"In {logits.source}, the label 0 is taken for {quoted(own[0])} and 1 for "
+            f"{quoted(own[1])}. If it is the reverse, pick the columns in the order "
+            f"{own[1]},{own[0]}.",
         )
 
 

@@ -44,7 +44,9 @@ def opened(
         )
 
     partners = {
-        role: _partners(logits, argument) for role, argument in given.items() if argument.members
+        role: _partners(logits, argument, role)
+        for role, argument in given.items()
+        if argument.members
     }
     shared: dict[str, Source] = {}  # class weights, which may come through a pipe
     stamps: dict[str, tuple[int, int]] = {}
@@ -62,18 +64,22 @@ def opened(
     return Dataset(logits.members, load_file, settings, is_many=True)
 
 
-def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
+def _partners(logits: Argument, other: Argument, role: str) -> tuple[str, ...]:
     """For each file of logits, its file on the other side."""
     if other.members == logits.members:
         return logits.members
     wanted, offered = _by_key(logits), _by_key(other)
+    is_flat = [not any(key[0] for key in side) for side in (wanted, offered)]
+    if any(is_flat) and wanted.keys().isdisjoint(offered):  # as Cityscapes keeps a folder per city
+        wanted, offered = (_by_key(side, with_folders=False) for side in (logits, other))
     if missing := [path for key, path in wanted.items() if key not in offered]:
         raise InputError(
             f"{other.path} has no partner for {counted(len(missing), 'file')} of logits: "
             f"{listed(missing, 3)}. Files pair by their path inside the folder, without the suffix "
             f"and the words that end every name. Its files begin with {other.members[0]}."
         )
-    if spare := [path for key, path in offered.items() if key not in wanted]:
+    spare = [path for key, path in offered.items() if key not in wanted]
+    if spare and role in ("labels", "other"):
         warn(
             "unpaired-files",
             f"{logits.path} has no logits for {counted(len(spare), 'file')}, which the result "
@@ -82,7 +88,7 @@ def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
     return tuple(offered[key] for key in wanted)
 
 
-def _by_key(argument: Argument) -> dict[Key, str]:
+def _by_key(argument: Argument, *, with_folders: bool = True) -> dict[Key, str]:
     """a_pred.npy and a_gtFine_labelTrainIds.png both have the key a."""
     places = [
         os.path.split(os.path.relpath(path, argument.root or ".")) for path in argument.members
@@ -94,7 +100,7 @@ def _by_key(argument: Argument) -> dict[Key, str]:
         words = [each[:-1] for each in words]
     found: dict[Key, str] = {}
     for path, (folder, _), each in zip(argument.members, places, words, strict=True):
-        if (twin := found.setdefault((folder, *each), path)) != path:
+        if (twin := found.setdefault((folder if with_folders else "", *each), path)) != path:
             raise InputError(
                 f"{twin} and {path} would pair with the same file. Choose with a pattern."
             )

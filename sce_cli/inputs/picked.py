@@ -68,12 +68,13 @@ def unclear(source: str, path: str, what: str, options: Sequence[str]) -> InputE
         advice = f"Give them after the logits, as an argument of their own: {pick}, or a file."
     else:
         advice = f"Pick with {_OPTIONS.get(what, '')}{pick}."
-    holds = listed(options, 20) or "nothing"
+    holds = listed(filter(None, options), 20) or "nothing"
     return InputError(f"Cannot tell which are the {what} in {source}. It holds {holds}. {advice}")
 
 
 def not_there(source: str, wanted: str, options: Sequence[str]) -> InputError:
-    holds = f"It holds {listed(options, 20)}." if any(options) else "It has no names."
+    held = listed(filter(None, options), 20)
+    holds = f"It holds {held}." if held else "It has no names."
     return InputError(f"{source} has nothing, or several things, named {quoted(wanted)}. {holds}")
 
 

@@ -50,9 +50,21 @@ def joined(partner: Picked, logits: Picked) -> Data:
     return replace(data, values=in_memory(data.values)[rows], lines=lines)
 
 
-def ids_of(logits: Picked) -> Callable[[], Sequence[str]] | None:
-    """What names the rows: an id, else a column of text, else the index."""
+def check_unambiguous(mask: Picked, labels: Picked, logits: Picked) -> None:
+    """Once a join has moved the labels, a mask without ids could be in the order of either file."""
+    has_ids = bool((mask.keys.keys() & logits.keys.keys()) - {INDEX})
+    if not has_ids and joined(labels, logits) is not labels.data:
+        raise InputError(
+            f"{labels.data.source} has its rows in another order than {logits.data.source}, and "
+            f"{mask.data.source} has no ids to show which it follows. Make the mask a column of "
+            "one of them."
+        )
+
+
+def ids_of(logits: Picked, labels: str | None) -> Callable[[], Sequence[str]] | None:
+    """What names the rows: an id, else text, else the index. Never the column `labels`."""
     keys = [key for key in logits.keys if not (names.is_label(key) or names.is_prediction(key))]
+    keys = [key for key in keys if not labels or key != names.key(labels)]
     keys.sort(
         key=lambda key: (key != "id", not names.is_id(key), not names.is_text(key), key == INDEX)
     )

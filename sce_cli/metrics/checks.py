@@ -1,5 +1,6 @@
 """Values that cannot be scored, and values that do not look like what they are said to be."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,9 @@ def refused(block: Block, sound_sign: core.Floats | None = None) -> Refused:
                 problem.value_place(block.position(row), column),
                 scores.values[row, column],
             )
-            impossible = faults.impossible_probability(problem.source, float(value), place)
+            impossible = faults.impossible_probability(
+                problem.source, float(value), place, problem.kind_option
+            )
     return Refused(int(np.count_nonzero(broken)), first, impossible)
 
 
@@ -89,11 +92,16 @@ class KindCheck(Metric):
 
     def __init__(self, *, of_other: bool = False) -> None:
         self.of_other, self.misfits = of_other, Marked()
-        self._could_be_probabilities, self._count = True, 0
+        self._could_be_probabilities, self._all_could, self._count = True, True, 0
 
     def begin(self, problem: Problem) -> None:
-        if not problem.file:
+        """Each file is judged afresh, until one looks like probabilities: that one is named."""
+        self._is_settled = bool(problem.file) and self.like_probabilities
+        if not self._is_settled:
             self.problem = problem.other if self.of_other and problem.other else problem
+            self._all_could &= self._could_be_probabilities
+            self._count *= self._all_could  # small files count together, if all look so
+            self._could_be_probabilities = True
 
     def measure(self, block: Block) -> _Signs:
         block = block.other if self.of_other else block
@@ -104,11 +112,11 @@ class KindCheck(Metric):
         elif scores.kind == "log-probabilities":
             peaks = scores.values.max(axis=1)
             misfits = Marked.of(block, block.scored & (peaks > core.ROUNDING), peaks)
-        is_open = scores.kind == "logits" and self._could_be_probabilities
+        is_open = scores.kind == "logits" and self._could_be_probabilities and not self._is_settled
         return _Signs(is_open and _are_probabilities(block), block.targets.count, misfits)
 
     def add(self, part: _Signs) -> None:
-        self._could_be_probabilities &= part.like_probabilities
+        self._could_be_probabilities &= part.like_probabilities or self._is_settled
         self._count += part.count
         self.misfits = self.misfits.merged(part.misfits)
 
@@ -118,14 +126,15 @@ class KindCheck(Metric):
         return self._could_be_probabilities and self._count >= fewest
 
     def finding(self) -> Finding | None:
-        settings = self.problem.settings
+        settings, option = self.problem.settings, self.problem.kind_option
         if self.like_probabilities:
-            option = "--from-b" if self.of_other else "--from"
             return faults.probabilities_as_logits(
                 self.problem.source, binary=settings.binary, option=option
             )
         is_logs = settings.kind == "log-probabilities"
-        return self.misfits.finding(faults.positive_logs if is_logs else faults.unnormalized)
+        return self.misfits.finding(
+            partial(faults.positive_logs, option) if is_logs else faults.unnormalized
+        )
 
 
 def _are_probabilities(block: Block) -> bool:

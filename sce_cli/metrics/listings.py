@@ -308,7 +308,8 @@ class ByFile(Listing):
         self._hits += part[2]
 
     def _of_last_file(self) -> Iterator[Rows]:
-        values = self._divisor.apply(float(self._total)), self._divisor.scored, self._hits
+        value = self._divisor.apply(float(self._total), self.statistic.normalization)
+        values = value, self._divisor.scored, self._hits
         yield self._records(
             0, {name: np.array([v]) for name, v in zip(self.fields, values, strict=False)}
         )

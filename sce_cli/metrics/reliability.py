@@ -9,7 +9,7 @@ import numpy as np
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core, kernel
-from sce_cli.metrics.sums import Sum, share
+from sce_cli.metrics.sums import share
 
 
 @dataclass(frozen=True)
@@ -62,19 +62,22 @@ class Reliability(Metric):
         return self._mean(np.abs(self._sums[1] - self._sums[2]))
 
 
-class Brier(Metric):
-    """The sum over positions and classes of (p - onehot)²."""
+class Residuals(Metric):
+    """For each class, the sums over positions of p - onehot, and of its square."""
 
-    def __init__(self) -> None:
-        self.total = Sum()
+    def __init__(self, classes: int) -> None:
+        self.sums, self.squares = np.zeros((2, classes))
 
-    def measure(self, block: Block) -> float:
+    def measure(self, block: Block) -> tuple[core.Floats, core.Floats]:
         errors, labels = block.scores.probabilities.copy("K"), block.targets.labels
         core.put(errors, labels, core.pick(errors, labels) - 1)
-        return float(block.targets.masked(np.einsum("pc,pc->p", errors, errors)).sum())
+        if block.targets.count < len(errors):
+            errors[~block.scored] = 0
+        return np.einsum("pc->c", errors), np.einsum("pc,pc->c", errors, errors)
 
-    def add(self, part: float) -> None:
-        self.total.add(part)
+    def add(self, part: tuple[core.Floats, core.Floats]) -> None:
+        self.sums += part[0]
+        self.squares += part[1]
 
 
 class Slope(NamedTuple):

@@ -1,7 +1,9 @@
 """What all reports share. A report is frozen, and tables, JSON and Python only show it."""
 
-from dataclasses import field, fields
-from typing import Any
+from dataclasses import field, fields, replace
+from typing import Any, TypeVar, cast
+
+Report = TypeVar("Report")
 
 
 def unpublished(default: Any = None) -> Any:
@@ -21,6 +23,13 @@ def published(report: Any) -> dict[str, Any]:
         if "unpublished" not in each.metadata
         and ((value := getattr(report, each.name)) is not None or "optional" not in each.metadata)
     }
+
+
+def only_published(report: Report) -> Report:
+    """For a caller to keep or pickle: it no longer holds the inputs."""
+    whole: Any = report
+    unset = {f.name: f.default for f in fields(whole) if "unpublished" in f.metadata}
+    return cast(Report, replace(whole, **unset))
 
 
 def number_keys(report_type: Any) -> list[str]:

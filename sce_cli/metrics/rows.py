@@ -52,6 +52,7 @@ class Statistic(NamedTuple):
     nats: Callable[[Block], core.Floats]
     answers: Callable[[Block], tuple[core.Ints, core.Ints]]
     second_scores: Callable[[Block], Scores]
+    normalization: str | None = None  # of a file's sum; None for that of the settings
 
     def values(self, block: Block) -> core.Floats:
         unit = block.settings.nats_per_unit
@@ -88,4 +89,5 @@ DIVERGENCES = Statistic(
     lambda block: block.divergences[0],
     lambda block: (block.scores.predictions, block.other.scores.predictions),
     lambda block: block.other.scores,
+    "valid",
 )

@@ -11,7 +11,7 @@ from sce_cli.arrays.boxes import index_of, pieces, squeezed
 from sce_cli.arrays.scratch import in_c_order, reshaped
 from sce_cli.arrays.views import Computed, mapped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note
+from sce_cli.base.notices import note, warn
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
@@ -60,7 +60,7 @@ def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:
     problem = scores(inputs.logits, settings.kind)
     if inputs.other:
         other = scores(inputs.other, settings.options.from_b or settings.kind)
-        problem = replace(problem, other=other)
+        problem = replace(problem, other=replace(other, kind_option="--from-b"))
     if inputs.labels is None:
         return problem
     problem = replace(problem, labels=_at_positions(inputs.labels, layout))
@@ -112,6 +112,11 @@ def _with_answers(problem: Problem) -> Problem:
             first = int((counts & ~((values >= 0) & (values <= 1))).argmax())
             wrong = box, first, float(values.flat[first])
 
+    if has_255 or has_others:
+        reading = "labels from 0 to 1" if has_others else "labels of 0 and 255"
+        problem = replace(
+            problem, inputs=replace(problem.inputs, labels=replace(data, reading=reading))
+        )
     if has_255 and not has_others:
         note("mask-of-255", f"{data.source} holds only 0 and 255, so 255 is read as 1.")
         return replace(problem, labels=mapped(labels, lambda y: np.where(y == 255, 1, y)))
@@ -121,11 +126,22 @@ def _with_answers(problem: Problem) -> Problem:
         stored = wrong[2] + problem.settings.options.first_label
         raise InputError(
             f"{data.source} holds the label {stored:.9g} at {place}, but a binary label lies "
-            "between 0 and 1. --ignore-label N leaves a value out, and --first-label 1 reads 1 "
-            "and 2 as no and yes."
+            "between 0 and 1. "
+            + (
+                "If -1 means no, change it to 0; if it marks"
+                if stored == -1
+                else "If 1 and 2 mean no and yes, add --first-label 1; if the value marks"
+            )
+            + " positions to leave out, give it to --ignore-label."
         )
     if not has_fractions:
         return problem
+    if all(np.isin(part, (0, 1)).all() for _, part in pieces(problem.inputs.logits.values)):
+        warn(
+            "arguments-swapped",
+            f"{problem.source} holds only 0 and 1, and {data.source} holds fractions. If the "
+            "former are the labels, swap the two: the model's output comes first.",
+        )
     targets = _pairs(mapped(labels, lambda y: np.nan_to_num(y).clip(0, 1)), "probabilities")
     soft = replace(problem, layout=replace(problem.layout, soft=True), labels=targets, ignored=())
     return views.keeping(soft, mapped(labels, lambda y: np.isin(y, ignored, invert=True)))

@@ -17,6 +17,7 @@ class Data:
     lines: Sequence[int] = ()  # the line of the file that each row came from
     ids: Callable[[], Sequence[str]] | None = None  # the rows' names, loaded when shown
     were_names: bool = False  # labels that were class names, and are now indices from 0
+    reading: str = ""  # which of several meanings the labels got; a data set allows only one
 
     def place(self, index: Sequence[int]) -> str:
         text = f"index [{', '.join(str(int(part)) for part in index)}]"

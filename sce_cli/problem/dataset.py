@@ -39,12 +39,17 @@ class Dataset:
         first = self.first
         now_at_file(0, len(self.files))
         yield first
+        layout, telling = first.layout, first
+        keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
         for file in range(1, len(self.files)):
             now_at_file(file, len(self.files))
             inputs = self.load(file)
             same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
-            problem = prepare(inputs, first.settings, first.layout.axis if same_rank else None)
-            _check_alike(first, problem)
+            problem = prepare(
+                inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
+            )
+            telling = telling if telling.label_reading else problem
+            _check_alike(first, problem, telling)
             yield replace(self.view(problem), file=file)
 
     def changed(self, **options: Any) -> "Dataset":
@@ -54,10 +59,12 @@ class Dataset:
         return replace(self, view=lambda problem: view(self.view(problem)))
 
 
-def _check_alike(first: Problem, problem: Problem) -> None:
-    def differs(theirs: object, own: object) -> InputError:
+def _check_alike(first: Problem, problem: Problem, telling: Problem) -> None:
+    """`telling` is the first file whose labels showed how they are meant."""
+
+    def differs(theirs: object, own: object, *, other: Problem = first) -> InputError:
         return InputError(
-            f"{problem.source} has {theirs}, but {first.source} has {own}. The files of a data "
+            f"{problem.source} has {theirs}, but {other.source} has {own}. The files of a data "
             "set must agree in that."
         )
 
@@ -65,6 +72,8 @@ def _check_alike(first: Problem, problem: Problem) -> None:
         raise differs(f"{problem.layout.classes:,} classes", f"{first.layout.classes:,}")
     if problem.class_names != first.class_names:
         raise differs(*(f"the class names [{listed(p.class_names)}]" for p in (problem, first)))
+    if problem.label_reading not in ("", telling.label_reading):
+        raise differs(problem.label_reading, telling.label_reading, other=telling)
     if (problem.labels is None) != (first.labels is None):
         raise differs(*("no labels" if p.labels is None else "labels" for p in (problem, first)))
     if problem.layout.soft != first.layout.soft and not first.settings.binary:

@@ -58,9 +58,10 @@ def infinite_loss(count: int, source: str, place: str, value: float) -> Finding:
     return Finding(
         "non-finite",
         f"The exact loss is inf at {counted(count, 'position')}, first at {place} of {source}: "
-        "a class "
-        "that the target needs has a probability of 0 (a logit of -inf), or float64 overflows.",
-        "Check that the mask spares the label; label smoothing needs every class unmasked.",
+        "a class that the target needs has a probability of 0 (a logit of -inf), or float64 "
+        "overflows.",
+        "If probabilities were rounded to 0, --like sklearn or --like keras clips them. If classes "
+        "are masked, spare the label, and use no label smoothing.",
     )
 
 
@@ -69,11 +70,12 @@ def outside_unit_range(rows: core.Floats) -> core.Bools:
     return outside
 
 
-def impossible_probability(source: str, value: float, place: str) -> Finding:
+def impossible_probability(source: str, value: float, place: str, option: str) -> Finding:
     return Finding(
         "not-probabilities",
         f"{source} holds {value:.9g} at {place}, but probabilities lie between 0 and 1.",
-        "If these are raw scores, use --from logits; if logarithms, --from log-probabilities.",
+        f"If these are raw scores, use {option} logits; if logarithms, {option} log-probabilities."
+        + " Divide percentages by 100." * (1 < value <= 100),
     )
 
 
@@ -87,11 +89,11 @@ def unnormalized(count: int, source: str, place: str, total: float) -> Finding:
     )
 
 
-def positive_logs(count: int, source: str, place: str, value: float) -> Finding:
+def positive_logs(option: str, count: int, source: str, place: str, value: float) -> Finding:
     return Finding(
         "not-probabilities",
         f"{source} holds {value:.4g} at {place}, but log-probabilities are never above 0.",
-        "If these are raw scores, use --from logits; NLLLoss needs a log_softmax first.",
+        f"If these are raw scores, use {option} logits; NLLLoss needs a log_softmax first.",
     )
 
 
@@ -104,7 +106,7 @@ def padding_scored(count: int, mask: str) -> Finding:
     )
 
 
-def probabilities_as_logits(source: str, *, binary: bool, option: str = "--from") -> Finding:
+def probabilities_as_logits(source: str, *, binary: bool, option: str) -> Finding:
     sign, function = ("", "sigmoid") if binary else (" and sum to 1", "softmax")
     return Finding(
         "probabilities-as-logits",

@@ -41,6 +41,10 @@ class Layout:
         return self.shape[self.axis]
 
     @property
+    def has_classes_last(self) -> bool:
+        return prod(self.shape[self.axis + 1 :]) == 1
+
+    @property
     def positions(self) -> Shape:
         return without(self.shape, self.axis)
 
@@ -103,6 +107,14 @@ def infer_layout(
             "one-class",
             f"Axis {layout.user_axis} of {logits.source} ({shape_text(layout.user_shape)}) holds "
             "one class, so every probability is 1 and every loss 0. Check --axis.",
+        )
+    is_square = len(layout.shape) == 3 and layout.shape[1] == layout.shape[2] > 1
+    is_told = known_axis is not None or settings.options.axis is not None
+    if settings.options.shift and is_square and layout.axis == 1 and not (is_told or layout.soft):
+        warn(
+            "doubtful-axis",
+            f"{logits.source} ({shape_text(layout.shape)}) has as many tokens as classes. Taking "
+            "axis 1 as the classes, but most language models put them last: if so, add --axis 2.",
         )
     return layout
 

@@ -26,7 +26,7 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
     if inputs.names:
         signs.append([axis for axis in axes if shape[axis] == len(inputs.names.words)])
     if inputs.other and (theirs := inputs.other.values.shape) != shape:
-        signs.append([a for a in axes if _moved_axes(without(shape, a), shape[a], theirs)])
+        signs.append([a for a in axes if class_axes(without(shape, a), shape[a], theirs)])
     if found := next((sign for sign in signs if len(sign) == 1), None):
         where = f"{inputs.logits.source} ({shape_text(shape)})"
         note("class-axis", f"Taking axis {found[0]} of {where} as the classes: the shapes fit it.")
@@ -39,7 +39,8 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
     return None
 
 
-def _moved_axes(positions: tuple[int, ...], classes: int, shape: tuple[int, ...]) -> list[int]:
+def class_axes(positions: tuple[int, ...], classes: int, shape: tuple[int, ...]) -> list[int]:
+    """Where an array of this shape could hold its classes."""
     return [
         axis for axis in range(len(positions) + 1) if inserted(positions, axis, classes) == shape
     ]
@@ -48,7 +49,7 @@ def _moved_axes(positions: tuple[int, ...], classes: int, shape: tuple[int, ...]
 def lined_up_with(problem: Problem, other: Data) -> Problem:
     layout, settings, shape = problem.layout, problem.settings, other.values.shape
     own = problem.inputs.logits.values.shape
-    moved = _moved_axes(layout.positions, layout.classes, shape)
+    moved = class_axes(layout.positions, layout.classes, shape)
     if shape == own or squeezed(shape) == squeezed(own):
         one_sample = (1, *layout.shape[1:]) if layout.repeats_logits else layout.shape
         logits = repeated(reshaped(other.values, one_sample), layout.shape)
@@ -70,4 +71,4 @@ def lined_up_with(problem: Problem, other: Data) -> Problem:
             "Both must hold the same positions and classes."
         )
     settings = settings.changed(from_=settings.options.from_b or settings.kind)
-    return Problem(Inputs(other), settings, layout, logits)
+    return Problem(Inputs(other), settings, layout, logits, kind_option="--from-b")

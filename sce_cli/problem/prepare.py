@@ -1,7 +1,6 @@
 """From inputs and settings to a problem: check the shapes, then apply each view."""
 
 from dataclasses import replace
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -102,11 +101,12 @@ def spread(values: Array, shape: Shape, repeats: bool) -> Array:
 
 
 def _class_names(problem: Problem) -> tuple[str, ...]:
-    """Those of --names, else a header's, if its columns are the classes."""
+    """Those of --names, else the file's own; a header's only if its columns are the classes."""
     layout, names, own = problem.layout, problem.inputs.names, problem.inputs.logits.class_names
     if names is None:
-        columns_are_classes = len(own) == layout.classes == prod(layout.shape[layout.axis :])
-        return own if columns_are_classes and not problem.settings.binary else ()
+        could_be_a_table = len(problem.inputs.logits.values.shape) <= 2
+        fit = len(own) == layout.classes and (layout.has_classes_last or not could_be_a_table)
+        return own if fit and not problem.settings.binary else ()
     count = len(names.words)
     if count == layout.classes:
         return names.words

@@ -32,6 +32,7 @@ class Problem:
     tokens: Array | None = None  # the labels before --shift
     sequence_length: int | None = None  # under --shift
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
+    kind_option: str = "--from"  # what tells the kind of these values
     file: int = 0  # the place in its data set
 
     @property
@@ -41,6 +42,10 @@ class Problem:
     @property
     def source(self) -> str:
         return self.inputs.logits.source
+
+    @property
+    def label_reading(self) -> str:
+        return self.inputs.labels.reading if self.inputs.labels else ""
 
     def ids(self) -> Sequence[str]:
         """The samples' names, if their file gives any."""

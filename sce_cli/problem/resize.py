@@ -11,8 +11,10 @@ from sce_cli.arrays.boxes import replaced, without
 from sce_cli.arrays.scratch import in_c_order
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
 from sce_cli.base.words import shape_text
 from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.pairing import class_axes
 from sce_cli.problem.settings import Settings
 
 
@@ -32,15 +34,22 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
     axis = None if settings.binary else _class_axis(shape, settings)
     if axis is not None and len(labels) == len(shape) and labels[axis] in (1, shape[axis]):
         labels = without(labels, axis)
+    labels = _without_one_channel(labels)
     if len(labels) < 2 or len(shape) < (2 if axis is None else 3):
         raise InputError(
             f"--resize needs images, but {inputs.logits.source} is {shape_text(shape)} and "
             f"{inputs.labels.source} is {shape_text(inputs.labels.values.shape)}."
         )
+    if axis is not None and options.axis is None:
+        _doubt_the_axis(inputs.logits, axis, labels)
 
     def view(data: Data) -> Data:
-        values = in_c_order(data.values)
-        image_axes = [other for other in range(len(values.shape)) if other != axis][-2:]
+        values, own_axis = in_c_order(data.values), axis
+        if axis is not None:  # B may hold its classes elsewhere
+            fitting = class_axes(without(shape, axis), shape[axis], values.shape)
+            own_axis = axis if axis in fitting or not fitting else fitting[-1]
+        axes = range(len(_without_one_channel(values.shape) if axis is None else values.shape))
+        image_axes = [other for other in axes if other != own_axis][-2:]
         for image_axis, length in reversed(list(zip(image_axes, labels[-2:], strict=True))):
             values = _interpolated(values, image_axis, length, options.align_corners)
         return Data(values, f"{data.source} (resized)", data.class_names)
@@ -50,10 +59,34 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
     ), axis
 
 
+def _without_one_channel(shape: Shape) -> Shape:
+    """Keras keeps masks as H×W×1."""
+    return shape[:-1] if len(shape) > 2 and shape[-1] == 1 < shape[-3] else shape
+
+
 def _class_axis(shape: Shape, settings: Settings) -> int:
     if settings.options.axis is not None:
         return settings.options.axis % len(shape)
     return len(shape) - 1 if settings.convention.axis == -1 else max(0, len(shape) - 3)
+
+
+def _doubt_the_axis(logits: Data, axis: int, labels: Shape) -> None:
+    """Any shape can be resized, so only the image's proportions show a wrong class axis."""
+    shape = logits.values.shape
+
+    def stretch(class_axis: int) -> float:
+        height, width = without(shape, class_axis)[-2:]
+        ratio = height * labels[-1] / (width * labels[-2])
+        return max(ratio, 1 / ratio)
+
+    other = len(shape) - (3 if axis == len(shape) - 1 else 1)
+    if stretch(axis) > 2 * stretch(other):
+        warn(
+            "doubtful-axis",
+            f"With the classes on axis {axis} of {logits.source} ({shape_text(shape)}), --resize "
+            f"stretches {shape_text(without(shape, axis)[-2:])} to {shape_text(labels[-2:])}. If "
+            f"they are on axis {other}, add --axis {other}.",
+        )
 
 
 def _interpolated(base: Array, axis: int, length: int, align_corners: bool) -> Array:

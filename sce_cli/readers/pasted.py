@@ -9,6 +9,7 @@ from typing import Any
 
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
 from sce_cli.base.words import quoted
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays
@@ -71,9 +72,11 @@ def read(text: str, source: str) -> Arrays:
             found.setdefault(name, []).append(values)
     if not found:
         raise InputError(f"{source} looks like pasted output, but holds no array of numbers.")
+    shapes = [_shape(item) for item in found.get(UNNAMED, ())]
+    if len(found) == 1 and len(shapes) == 2 and len(shapes[0]) > len(shapes[1]):
+        note("labels-chosen", f"Taking the second array of {source} as the labels.")
+        found = {"logits": found[UNNAMED][:1], "labels": found[UNNAMED][1:]}  # as print gives them
     arrays = {name: items if items[1:] else items[0] for name, items in found.items()}
-    if len(arrays) == 1:
-        arrays = {UNNAMED: arrays[name]} if name == UNNAMED else arrays
     load = cache(lambda name: nested.to_array(arrays[name], f"{source}:{name}" if name else source))
     return Arrays({name: partial(load, name) for name in arrays})
 
@@ -85,11 +88,13 @@ def _rows_in_brackets(matrix: re.Match[str]) -> str:
     return "[[" + "], [".join(matrix[1].rstrip("; \n").split(";")) + "]]"
 
 
+def _shape(values: Any) -> list[int]:
+    return [len(values), *_shape(values[0])] if isinstance(values, list) and values else []
+
+
 def _is_shape_of(lengths: Any, values: Any) -> bool:
     """print(x, x.shape)"""
-    shape: list[int] = []
-    while isinstance(values, list) and values:
-        shape, values = [*shape, len(values)], values[0]
+    shape = _shape(values)
     return bool(lengths == shape) and len(shape) != shape[0]
 
 

@@ -4,9 +4,11 @@
 and any piece that the library refuses comes back here, so a file's size never changes its reading.
 """
 
+import re
 from array import array
 from collections.abc import Callable, Iterator
-from functools import partial
+from copy import copy
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -65,12 +67,8 @@ class _Reading:
         self.late_texts, self.hash_lines = False, set[int]()
         most_rows = 1 + sum(map(_line_ends, _pieces(read_bytes, size)))
         self._pieces = _pieces(read_bytes, size)
-        opening = self._opening(hints, separator, hash_rows)
-        count = (
-            len(opening)
-            if len(opening) < table_header.OPENING_ROWS or most_rows <= self.line
-            else most_rows - 1
-        )
+        opening, end = self._opening(hints, separator, hash_rows)
+        count = cache(lambda: len(opening) + self._count_rows(read_bytes(end, size - end)))
         self.header, body = table_header.split(opening, self.splitter, count, hints)
         self.width = self.splitter.width = len(self.header) or len(body[0].cells)
         self.splitter.rows_have_numbers = any(map(cells.is_number, body[0].cells[1:100]))
@@ -89,8 +87,10 @@ class _Reading:
             progress("Reading", len(self.lines), most_rows)
         progress("Reading", 1, 1)
 
-    def _opening(self, hints: Hints, separator: str | None, hash_rows: bool) -> list[Row]:
-        """Enough rows to find the header in."""
+    def _opening(
+        self, hints: Hints, separator: str | None, hash_rows: bool
+    ) -> tuple[list[Row], int]:
+        """Enough rows to find the header in, and the offset at which they end."""
         data = b""
         for piece in self._pieces:
             text = cells.decoded(data := data + piece, self.source)
@@ -108,7 +108,13 @@ class _Reading:
         if not data or not rows:
             raise (data and error) or InputError(f"{self.source} is empty: it holds no values.")
         self.line += _line_ends(data)
-        return rows
+        return rows, len(data)
+
+    def _count_rows(self, rest: bytes) -> int:
+        text = cells.decoded(rest, self.source, self.line).rstrip()
+        if not re.search(r'["#\[]|\n[ \t,;]*\n', f"\n{text}\n"):  # then every line is a row
+            return text.count("\n") + 1
+        return sum(1 for _ in copy(self.splitter).rows(text, self.line))
 
     def _add_piece(self, piece: bytes, size: int) -> None:
         count = _line_ends(piece)

@@ -1,6 +1,7 @@
 """Where a table's values begin: under its comments, its title and its header."""
 
 import re
+from collections.abc import Callable
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
@@ -33,9 +34,12 @@ def without_opening_comments(splitter: Splitter, text: str) -> list[Row]:
 
 
 def split(
-    rows: list[Row], splitter: Splitter, count: int, hints: Hints
+    rows: list[Row], splitter: Splitter, count: Callable[[], int], hints: Hints
 ) -> tuple[tuple[str, ...], list[Row]]:
-    """The column names, if any, and the rows of values. `count` is the number of all rows."""
+    """The column names, if any, and the rows of values.
+
+    `count` gives the number of all rows. It reads the whole file, so it is asked last.
+    """
     source = splitter.source
     if _lacks_the_index_name(rows[:OPENING_ROWS], splitter):
         rows[0].cells.insert(0, "")
@@ -49,7 +53,7 @@ def split(
     )
     has_header = (
         is_quoted and top.text.count('"') >= 2 * len(first) > 2 and hints.header is None
-    ) or _holds_names(first, body, count - start, place, hints)
+    ) or _holds_names(first, body, lambda: count() - start, place, hints)
     if start and not has_header and (len(first) < 3 or _filled(opening[start - 1].cells) > 1):
         # More likely a header with a name missing than a title.
         raise ragged(top, splitter, len(first), _filled(opening[start - 1].cells))
@@ -122,7 +126,7 @@ def _title_rows(opening: list[list[str]]) -> int:
 
 
 def _holds_names(
-    first: list[str], body: list[list[str]], rows: int, place: str, hints: Hints
+    first: list[str], body: list[list[str]], rows: Callable[[], int], place: str, hints: Hints
 ) -> bool:
     filled = [cell for cell in first if cell]
     all_values = all(map(cells.is_value, filled))
@@ -130,10 +134,10 @@ def _holds_names(
         all_values
         and first[0]
         and hints.rows is not None
-        and hints.rows in (rows, len(filled) * rows)
+        and hints.rows in (rows(), len(filled) * rows())
     ):
         return False  # the logits need every row of these labels
-    if hints.header or (hints.header is False and (all_values or hints.rows != rows - 1)):
+    if hints.header or (hints.header is False and (all_values or hints.rows != rows() - 1)):
         return hints.header
 
     numbers = [cell for cell in first if cells.is_number(cell)]
@@ -142,7 +146,7 @@ def _holds_names(
         if all_values or all(cells.is_missing(c) or cells.is_garbled_number(c) for c in first):
             return False
         if body and not any(map(cells.is_value, body[0])):  # a table of class names
-            return not set(filled) & set(hints.class_names) and (named or hints.rows != rows)
+            return not set(filled) & set(hints.class_names) and (named or hints.rows != rows())
         return bool(body) or named
     if not body or not all(map(cells.is_whole, numbers)):
         return False

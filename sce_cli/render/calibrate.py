@@ -44,6 +44,11 @@ def _verdict(report: Calibration) -> tuple[str, str]:
         return "There is nothing to judge:", "no position is scored."
     gap = report.confidence - report.accuracy
     evidence = f"It is {report.confidence:.1%} sure on average, and right at {report.accuracy:.1%}"
+    if abs(gap) <= 2 * report.noise and report.is_off_in_places:
+        return (
+            "The confidence is right only on average.",
+            f"{evidence}, but errors for some classes or bins cancel in that.",
+        )
     if abs(gap) <= 2 * report.noise:
         return (
             "No sign of over- or underconfidence.",

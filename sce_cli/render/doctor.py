@@ -34,9 +34,11 @@ def show(page: Page, diagnosis: Diagnosis) -> None:
         page.say(printable(finding.message), indent="  ")
         page.say(printable(finding.fix), indent="  Fix: ")
         if command:
-            page.line(Text(f"    {printable(command)}", "cyan"))
-        if loss is not None:
-            page.say("gives ", (page.number(loss), "bold"), indent="    ")
+            _command(page, command, loss)
+    if diagnosis.together:
+        page.line()
+        page.say("With all the fixes together:", style="bold")
+        _command(page, *diagnosis.together)
     if diagnosis.reported:
         page.line()
         _explain(page, diagnosis, diagnosis.reported)
@@ -46,6 +48,12 @@ def show(page: Page, diagnosis: Diagnosis) -> None:
         )
         page.line()
         page.say(f"Checked for {_VALUE_CHECKS}{rest}", style="dim")
+
+
+def _command(page: Page, command: str, loss: float | None) -> None:
+    page.line(Text(f"    {printable(command)}", "cyan"))
+    if loss is not None:
+        page.say("gives ", (page.number(loss), "bold"), indent="    ")
 
 
 def _explain(page: Page, diagnosis: Diagnosis, reported: Reported) -> None:

@@ -138,10 +138,10 @@ def _bar(share: float, room: int) -> str:
 
 
 def class_name(problem: Problem, index: int, word: str = "") -> str:
-    """The class's name if it has one, else its index after `word`."""
+    """The class's name if it has one, else its label after `word`."""
     names = problem.class_names
     if not names or names[index] == str(index):
-        return f"{word} {index}".strip()
+        return f"{word} {index + problem.settings.options.first_label}".strip()
     return shortened(names[index], _NAME_WIDTH)
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
@@ -33,6 +32,7 @@ _OF_THE_VALUES: tuple[tuple[Rule, ...], ...] = (
         value_rules.quantized,
         value_rules.not_probabilities,
         value_rules.rectified_logits,
+        value_rules.bounded_logits,
     ),
     (value_rules.constant_logits,),
     (label_rules.padding_scored,),
@@ -77,6 +77,7 @@ class Diagnosis:
     files: int | None = optional()
     problem: Problem | None = unpublished()
     prescriptions: tuple[Prescription, ...] = unpublished(())
+    together: tuple[str, float] | None = unpublished()  # the command with every fix, and its loss
     reported: Reported | None = unpublished()
 
     @property
@@ -94,9 +95,8 @@ def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
 def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diagnosis:
     first = _first_problem(given, spell)
     seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
-    is_sayable = all(
-        advice.repair for advice in of_labels
-    )  # a repair builds on those of the labels
+    # A repair builds on those of the labels.
+    is_sayable = all(advice.repair for advice in of_labels)
     advice = [*of_labels, *filter(None, (_first_advice(rules, seen) for rules in _OF_THE_VALUES))]
     if is_sayable and not any(each.finding.code in _NO_FIT for each in advice):
         advice += filter(None, [_first_advice(_OF_THE_FIT, seen)])
@@ -106,27 +106,43 @@ def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diag
         if not each.repair or not is_sayable or seen.loss is None:
             return Prescription(each.finding)
         mended = seen.dataset if each in of_labels else each.repair(seen.dataset)
-        command = spell(each.command, mended.settings.options)
-        if each.command != "loss":
+        command = spell(each.command, mended.settings.options) if each.command else ""
+        if each.command == "calibrate":
             return Prescription(each.finding, command)
-        loss = attempt(mended)
-        return (
-            Prescription(each.finding, command, loss.value) if loss else Prescription(each.finding)
-        )
+        if loss := attempt(mended):
+            return Prescription(each.finding, command, loss.value)
+        return Prescription(each.finding)
 
     prescriptions = tuple(map(prescribe, advice))
     findings = tuple(each.as_finding() for each in prescriptions)
+    others = [each for each in advice if each not in of_labels and is_sayable]
+    together = _all_repairs(seen.dataset, others, spell)
     found = None
     if reported:
-        repairs = [each for each in advice if each not in of_labels and each.command == "loss"]
-        found = tuple(_explain(reported, seen, prescriptions, repairs, bool(of_labels)))
+        found = tuple(_explain(reported, seen, prescriptions, together, bool(of_labels)))
     loss = seen.loss.value if seen.loss and not seen.has_refused and not of_labels else None
-    verdict = _on_the_inputs(findings, heard()) + (
-        f" {_on_the_number(reported, found or ())}" if reported else ""
-    )
     return Diagnosis(
-        verdict, findings, heard(), loss, found, len(given.files), first, prescriptions, reported
+        verdict=_verdict(findings, heard(), reported, found or ()),
+        findings=findings,
+        notices=heard(),
+        loss=loss,
+        matches=found,
+        files=len(given.files),
+        problem=first,
+        prescriptions=prescriptions,
+        together=together,
+        reported=reported,
     )
+
+
+def _all_repairs(
+    dataset: Dataset, advice: list[Advice], spell: Spelling
+) -> tuple[str, float] | None:
+    repairs = [each.repair for each in advice if each.repair and each.command == "loss"]
+    for repair in repairs:
+        dataset = repair(dataset)
+    loss = attempt(dataset) if repairs[1:] else None
+    return (spell("loss", dataset.settings.options), loss.value) if loss else None
 
 
 def _first_problem(dataset: Dataset, spell: Spelling) -> Problem:
@@ -169,7 +185,7 @@ def _explain(
     reported: Reported,
     seen: Survey,
     prescriptions: tuple[Prescription, ...],
-    repairs: list[Advice],
+    together: tuple[str, float] | None,
     labels_were_mended: bool,
 ) -> list[Match]:
     findings = [each.finding for each in prescriptions]
@@ -178,9 +194,8 @@ def _explain(
         for each in prescriptions
         if each.loss is not None
     ]
-    steps = [each.repair for each in repairs if each.repair]
-    if steps[1:] and (loss := attempt(reduce(lambda data, step: step(data), steps, seen.dataset))):
-        repaired.append(Match("as-repaired", loss.value, "The loss after all the fixes together."))
+    if together:
+        repaired.append(Match("as-repaired", together[1], "The loss after all the fixes together."))
     if seen.loss is None or seen.has_refused:
         known = [
             *repaired,
@@ -211,7 +226,22 @@ def _explain(
     return matches.explain(reported, seen, baseline, repaired, findings)
 
 
-def _on_the_inputs(findings: tuple[Finding, ...], notices: tuple[Notice, ...]) -> str:
+def _verdict(
+    findings: tuple[Finding, ...],
+    notices: tuple[Notice, ...],
+    reported: Reported | None,
+    found: tuple[Match, ...],
+) -> str:
+    fault = _on_the_inputs(findings, notices)
+    if not reported:
+        return fault or "No problems found."
+    number = _on_the_number(reported, found)
+    if fault or any(match.code == "as-given" for match in found):
+        return f"{fault or 'No problems found.'} {number}"
+    return f"{number} The inputs look sound."
+
+
+def _on_the_inputs(findings: tuple[Finding, ...], notices: tuple[Notice, ...]) -> str | None:
     problems = [finding.code for finding in findings if finding.severity == "problem"]
     warnings = [notice.code for notice in notices if notice.severity == "warning"]
     if problems:
@@ -221,7 +251,7 @@ def _on_the_inputs(findings: tuple[Finding, ...], notices: tuple[Notice, ...]) -
             "The number may be wrong: see the warning on how the input was read "
             f"({listed(warnings)})."
         )
-    return "No problems found."
+    return None
 
 
 def _on_the_number(reported: Reported, found: tuple[Match, ...]) -> str:

@@ -27,11 +27,11 @@ Repair = Callable[[Dataset], Dataset]
 
 
 class Advice(NamedTuple):
-    """A finding and, where options mend it, the change of options."""
+    """A finding and, where it is known, the change that mends it."""
 
     finding: Finding
     repair: Repair | None = None
-    command: str = "loss"
+    command: str | None = "loss"  # None where no option makes the change
 
 
 def with_options(**options: Any) -> Repair:
@@ -92,6 +92,10 @@ def unshifted(problem: Problem) -> Problem:
 
 def unmasked(problem: Problem) -> Problem:
     return prepare(replace(problem.inputs, mask=None), problem.settings, problem.layout.axis)
+
+
+def unshifted_and_unmasked(problem: Problem) -> Problem:
+    return unmasked(unshifted(problem))
 
 
 def without_bad_labels(problem: Problem) -> Problem:

@@ -164,12 +164,17 @@ def _arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
         "shifted": "Each token is scored against the next: --shift.",
         "unshifted": "The labels were not moved to the next token.",
         "shifted-twice": "The labels were moved twice: by your code, and again by the model's.",
-        "padding-scored": "The loss without the mask, so with the padding scored.",
+        "padding-scored": "The mask was not applied, so the padding was scored.",
     }
-    for code, other in (survey.experiments or {}).items():
-        yield Match(code, other.value, explanations[code])
-    layout = survey.first.layout
-    has_inner_axes = math.prod(layout.shape[layout.axis + 1 :]) > 1
+    done = survey.experiments or {}
+    for codes, other in done.items():
+        # Of two mistakes together, each must have done something.
+        if all(
+            codes == code or (code in done and done[code].value != other.value)
+            for code in codes.split()
+        ):
+            yield from (Match(code, other.value, explanations[code]) for code in codes.split())
+    has_inner_axes = not survey.first.layout.has_classes_last
     if has_inner_axes and (viewed := attempt(survey.dataset.seen_through(_viewed_as_rows))):
         explanation = "The logits were viewed as (-1, C) without first moving the classes last."
         yield Match(

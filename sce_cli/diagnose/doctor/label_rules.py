@@ -6,6 +6,7 @@ would move the labels asks for a much lower loss, and not only for more hits.
 
 import math
 from dataclasses import replace
+from operator import methodcaller
 
 import numpy as np
 
@@ -56,6 +57,8 @@ def all_ignored(survey: Survey) -> Advice | None:
 def labels_offset(survey: Survey) -> Advice | None:
     agreement, layout = survey.agreement, survey.first.layout
     if not agreement or not survey.loss or not agreement.count or layout.soft:
+        return None
+    if layout.classes == 2:  # an offset would only drop one of the two
         return None
     count, offset = agreement.count, max(1, -1, key=agreement.hits.__getitem__)
     hits, chance = agreement.hits[offset], agreement.chance(offset)
@@ -113,7 +116,8 @@ def classes_permuted(survey: Survey) -> Advice | None:
     hits = agreement.hits[0] - before + after
     if layout.classes > 2 and max(agreement.hits[1], agreement.hits[-1]) > 0.8 * hits:
         return None  # an offset says it more simply
-    mended = attempt(survey.dataset.seen_through(experiments.relabelled(order)))
+    repair = methodcaller("seen_through", experiments.relabelled(order))
+    mended = attempt(repair(survey.dataset))
     if not mended or not mended.plain_mean < 0.6 * math.log(layout.classes):
         return None
     if not (loss.plain_mean - mended.plain_mean) * agreement.count > 1.5 * count:
@@ -130,7 +134,9 @@ def classes_permuted(survey: Survey) -> Advice | None:
             f"{agreement.hits[0] / agreement.count:.1%} to {hits / agreement.count:.1%}, and the "
             f"loss is {mended.value:.7g}: labels and model number the classes differently.",
             f"Use one label map for training and for scoring. To mend these logits: {how}",
-        )
+        ),
+        repair,
+        command=None,
     )
 
 
@@ -158,14 +164,14 @@ def labels_unshifted(survey: Survey) -> Advice | None:
     )
 
 
-def _is_near_chance(agreement: Agreement) -> bool:
+def is_near_chance(agreement: Agreement) -> bool:
     count, hits, chance = agreement.count, agreement.hits[0], agreement.chance()
     return hits / count - chance < 0.15 * (1 - chance) or surprise(hits, count, chance) > 0.01
 
 
 def confidently_wrong(survey: Survey) -> Advice | None:
     agreement, loss = survey.agreement, survey.loss
-    if not agreement or not loss or agreement.count < 16 or not _is_near_chance(agreement):
+    if not agreement or not loss or agreement.count < 16 or not is_near_chance(agreement):
         return None
     count, hits = agreement.count, agreement.hits[0]
     confidence = min(1.0, agreement.confidence / count)
@@ -191,7 +197,7 @@ def overconfident(survey: Survey) -> Advice | None:
         not agreement
         or not agreement.count
         or survey.first.layout.soft
-        or _is_near_chance(agreement)
+        or is_near_chance(agreement)
     ):
         return None
     accuracy, confidence = (

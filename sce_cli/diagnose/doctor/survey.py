@@ -210,17 +210,22 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
 
 
 def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
-    """By the code of the explanation that each one gives."""
+    """By the codes of the mistakes that each one makes."""
     shifts, layout = first.settings.options.shift, first.layout
     could_be_tokens = (
         1 <= len(squeezed(layout.positions)) <= 2
         and not layout.is_one_sample
         and first.size <= MOST_TOKENS
     )
+    is_masked = first.inputs.mask is not None and explains
     table = {
         "shifted": (views.shifted, could_be_tokens and not shifts),
         "unshifted": (experiments.unshifted, could_be_tokens and shifts),
         "shifted-twice": (views.shifted, could_be_tokens and shifts and explains),
-        "padding-scored": (experiments.unmasked, first.inputs.mask is not None and explains),
+        "padding-scored": (experiments.unmasked, is_masked),
+        "unshifted padding-scored": (
+            experiments.unshifted_and_unmasked,
+            is_masked and could_be_tokens and shifts,
+        ),
     }
     return {code: Experiment(view) for code, (view, applies) in table.items() if applies}

@@ -11,6 +11,7 @@ import numpy as np
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.arrays.reductions import sums_to_one, total_is_one
 from sce_cli.diagnose.doctor.experiments import Advice, with_options
+from sce_cli.diagnose.doctor.label_rules import is_near_chance
 from sce_cli.diagnose.doctor.survey import Survey
 from sce_cli.problem import faults
 from sce_cli.problem.faults import Finding
@@ -113,6 +114,26 @@ def rectified_logits(survey: Survey) -> Advice | None:
             "Remove the activation after the last layer.",
         )
     )
+
+
+def bounded_logits(survey: Survey) -> Advice | None:
+    """Only a note, and only for a model that has learned: the range alone proves nothing."""
+    problem, extent = survey.first, survey.extent
+    if (
+        not extent
+        or not survey.agreement
+        or problem.settings.kind != "logits"
+        or problem.settings.binary
+    ):
+        return None
+    count = extent.positions * problem.layout.classes
+    if count < 100 or not 0 <= extent.low < extent.high <= 1 or is_near_chance(survey.agreement):
+        return None
+    message = f"All {count:,} values of {problem.source} lie between 0 and 1, as after a sigmoid."
+    fix = (
+        "If the model ends in one, remove it; or, if it answers yes-or-no questions, use --binary."
+    )
+    return Advice(Finding("bounded-logits", message, fix, "note"))
 
 
 def constant_logits(survey: Survey) -> Advice | None:

@@ -1,0 +1,127 @@
+"""Which class a label means, under headers, --names and --first-label, and across files."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from support import assert_refused, codes_of, json_of, log_softmax, loss_of, mean_loss, saved, sce
+
+import sce_cli
+
+Z = np.array([[5.5, 0.125, 0.25], [0.25, 4.75, 0.125], [3.75, 0.375, 0.5]])
+Y = np.array([0, 1, 0])  # without the last class, labels from 1 are valid indices too
+LOSS = mean_loss(Z, Y)
+
+
+def table(columns, labels, name="t.csv", values=Z):
+    pd.DataFrame(values, columns=columns).assign(label=labels).to_csv(name, index=False)
+    return name
+
+
+@pytest.mark.parametrize("names", ["elm,oak,ash", "Elm,Oak,Ash", "elm,oak,other"])
+@pytest.mark.parametrize("prefix", ["", "logit_"])
+def test_names_may_not_reorder_the_header(prefix, names):
+    file = table([prefix + name for name in ("oak", "elm", "ash")], ["oak", "elm", "oak"])
+    assert_refused("Put them in one order", "loss", file, "--names", names)
+
+
+@pytest.mark.parametrize(
+    ("columns", "labels"),
+    [
+        ([1, 2, 3], Y + 1),
+        (["oak", "elm", "ash"], ["oak", "elm", "oak"]),
+        (["oak", "elm", "ash"], ["a", "b", "a"]),
+        (["logit_0", "logit_1", "logit_2"], Y),
+    ],
+)
+def test_names_may_rename_the_header(columns, labels):
+    assert loss_of(table(columns, labels), "--names", "a,b,c") == approx(LOSS)
+
+
+def test_the_columns_of_many_questions_go_by_name_for_labels_and_mask():
+    answers, keep = np.eye(3)[Y].astype(int), np.tri(3, dtype=int)
+    for name, values in {"z": Z, "y": answers, "mask": keep}.items():
+        frame = pd.DataFrame(values, columns=["oak", "elm", "ash"])
+        (frame if name == "z" else frame.iloc[:, ::-1]).to_csv(f"{name}.csv", index=False)
+    expected = (np.logaddexp(0, Z) - answers * Z)[keep == 1].mean()
+    args = ("z.csv", "y.csv", "--binary", "--names", "no,yes", "--mask", "mask.csv")
+    assert loss_of(*args) == approx(expected)
+
+
+def test_a_mask_without_ids_is_refused_once_the_labels_are_joined():
+    frame = pd.DataFrame(Z, columns=["oak", "elm", "ash"]).assign(id=[*"abc"])
+    frame.to_csv("z.csv", index=False)
+    saved("y.csv", "id,label,keep\nc,0,0\na,0,1\nb,1,1\n")
+    assert_refused("mask a column of one", "loss", "z.csv", "y.csv", "--mask", "0,1,1")
+    assert loss_of("z.csv", "y.csv", "--mask", "y.csv:keep") == approx(mean_loss(Z[:2], Y[:2]))
+
+
+def test_the_first_label_applies_to_digits_stored_as_text():
+    np.savez("text.npz", logits=Z, labels=(Y + 1).astype(str))
+    frame = pd.DataFrame(Z, columns=["logit_0", "logit_1", "logit_2"])
+    frame.assign(label=pd.Categorical((Y + 1).astype(str))).to_parquet("factor.parquet")
+    for file in ("text.npz", "factor.parquet"):
+        assert loss_of(file, "--first-label", 1) == approx(LOSS)
+
+
+def test_numeric_names_in_another_order_win_over_the_first_label():
+    np.savez("z.npz", logits=Z[:, [1, 0, 2]], labels=Y + 1, classes=[2, 1, 3])
+    assert loss_of("z.npz", "--first-label", 1) == approx(LOSS)
+
+
+def test_lists_and_class_weights_count_from_the_first_label():
+    args = ("loss", Z, Y + 1, "--first-label", 1)
+    assert [row["label"] for row in json_of(*args, "--details")["details"]] == [1, 2, 1]
+    assert "class 3" in sce(*args).stdout and "class 0" not in sce(*args).stdout
+    weights = saved("w.csv", "class,weight\n3,2.5\n1,0.5\n2,1.5\n")
+    assert json_of(*args, "--class-weights", weights)["divisor"] == 2.5
+
+
+@pytest.mark.parametrize("columns", [("p_pos", "p_neg"), ("prob_Yes", "prob_No")])
+def test_yes_before_no_gets_a_warning_whose_advice_works(columns):
+    chances = np.exp(log_softmax(Z[:, :2]))
+    args = (table(columns, Y, values=chances[:, ::-1]), "--from", "probabilities")
+    (order,) = (line.split()[-1] for line in sce("loss", *args).stderr.splitlines())
+    picked = (f"t.csv:{order.rstrip('.')}", *args[1:])
+    assert codes_of("loss", *args) == ["doubtful-order"] and not codes_of("loss", *picked)
+    assert loss_of(*picked) == approx(mean_loss(Z[:, :2], Y))
+
+
+def test_a_data_frame_names_its_classes():
+    frame = pd.DataFrame(Z, columns=["oak", "elm", "ash"])
+    assert sce_cli.loss(frame, pd.Series(["oak", "elm", "oak"])) == approx(LOSS)
+    with pytest.warns(sce_cli.Assumption, match="label 0 is taken for 'prob_1'"):
+        sce_cli.loss(pd.DataFrame(Z[:, :2], columns=["prob_1", "prob_0"]), Y)
+
+
+def test_labels_before_the_scores_get_a_warning():
+    options = ("--binary", "--like", "sklearn")
+    assert "arguments-swapped" in codes_of("loss", "0,1,1", "0.1,0.9,0.8", *options)
+    assert not codes_of("loss", "0.1,0.9,0.8", "0,1,1", *options)
+
+
+def test_a_data_set_has_one_meaning_of_its_labels():
+    for folder in ("numbers", "masks", "orders"):
+        os.mkdir(folder)
+    table([1, 2, 3], [0, 1, 2], "numbers/a.csv")
+    table([1, 2, 3], [1, 2, 1], "numbers/b.csv")
+    assert_refused("b.csv has labels that are its classes' numeric names", "loss", "numbers")
+    for name, high in {"a": 0, "b": 1, "c": 255}.items():
+        np.savez(f"masks/{name}.npz", logits=Z[0], labels=Y * high)
+    assert_refused("c.npz.* 0 and 255, but .*b.npz", "loss", "masks", "--binary")
+    assert loss_of("masks/[ac].npz", "--binary") == loss_of("masks/[ab].npz", "--binary")
+    images = np.ones((2, 3, 4, 5))
+    for name in ("abc", "cba"):
+        np.savez(f"orders/{name}.npz", logits=images, labels=images[:, 0], classes=[*name])
+    assert_refused(r"class names \[c, b, a\]", "loss", "orders")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i1"])
+def test_two_shards_are_no_pair_of_logits_and_labels(dtype):
+    np.savez("a.npz", logits=Z.astype(dtype), labels=Y)
+    np.savez("b.npz", logits=Z.astype(dtype), labels=1 - Y)
+    assert_refused("their labels differ", "loss", "a.npz", "b.npz")
+    assert codes_of("compare", "a.npz", "b.npz") == ["labels-differ"]
+    assert not codes_of("compare", "a.npz", "a.npz")
