@@ -88,6 +88,7 @@ RULES = {
         (X[:4], Y[4:8]),
     ),
     "classes-permuted": ((X[:, [1, 0, *range(2, 10)]], Y), (3 * UNTRAINED[:60], Y[:60])),
+    "classes-permuted, one-hot": ((np.roll(X, 1, 1), np.eye(10)[Y]), (X, np.eye(10)[Y])),
     "classes-permuted, all": (
         (X[:, RNG.permutation(10)], Y),
         (X, np.where(Y == 3, 8, Y), "--temperature", 3),
@@ -260,3 +261,13 @@ def test_two_faults_get_one_command_and_together_explain_a_number():
     assert float(result.split()[-1]) == approx(expected, abs=1e-7)
     report = json_of("doctor", *command.split()[2:], "--reported", mean_loss(NEXT, TOKENS), code=1)
     assert [match["code"] for match in report["matches"]] == ["unshifted", "padding-scored"]
+
+
+def test_labels_from_minus_one_lose_no_class():
+    fix = json_of("doctor", X, Y - 1, code=1)["findings"][-1]["fix"]
+    assert "--first-label -1" in fix and f"gives {mean_loss(X, Y):.7g}" in fix
+
+
+def test_binary_logits_that_start_at_zero_are_no_probabilities():
+    findings = json_of("doctor", np.zeros(len(Y)), Y == 0, "--binary")["findings"]
+    assert [finding["code"] for finding in findings] == ["constant-logits"]

@@ -219,3 +219,15 @@ def test_a_long_table_through_each_library(spell, library):
         assert loss_of(saved("t", spell(file.read()))) == approx(
             mean_loss(logits, labels), rel=1e-14
         )
+
+
+def test_whole_logits_keep_a_class_that_is_named_like_a_counter():
+    file = saved("t.csv", "top,left,label\n-2,1,0\n3,0,1\n")
+    assert loss_of(file) == approx(mean_loss([[-2, 1], [3, 0]], [0, 1]))
+
+
+def test_written_probabilities_read_back_whatever_their_names():
+    saved("z.csv", "p1,p2,x\n0.5,1.5,2.5\n3.5,0.25,1\n1,2,0.5\n")
+    sce("softmax", "z.csv:p1,p2,x", "-o", "p.csv")
+    expected = mean_loss([[0.5, 1.5, 2.5], [3.5, 0.25, 1], [1, 2, 0.5]], [0, 2, 1])
+    assert loss_of("p.csv", "0,2,1", "--from", "probabilities") == approx(expected)

@@ -272,3 +272,64 @@ def test_pasted_output_that_cannot_be_read_is_called_so(text, pattern):
 def test_logits_and_labels_printed_one_after_the_other(between):
     text = f"tensor({Z.tolist()}){between}tensor({Y.tolist()})\n"
     assert loss_of(saved("pasted.txt", text)) == approx(LOSS)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *("{} / 0.07", "z = -{}", "z = 10 * {}", "{}.T", "{}.cuda().log()", "{}[::-1]", "{}[0]"),
+        *("z = torch.log({})", "z = ({}) ** 2", "{0}\n# {0}", "[1.5 2; 3 4]'"),
+    ],
+)
+def test_pasted_code_that_changes_the_array_is_refused(code):
+    text = code.format(f"torch.tensor({Z.tolist()})")
+    assert_refused("sce runs no code", "softmax", saved("t", text))
+
+
+@pytest.mark.parametrize(
+    "code", ["z = torch.FloatTensor({}).cuda()", "z = tf.constant({})", "tensor({}).detach().cpu()"]
+)
+def test_pasted_code_that_leaves_the_array_alone_is_read(code):
+    assert loss_of(saved("t", code.format(Z.tolist())), Y) == approx(LOSS)
+
+
+@pytest.mark.parametrize(("header", "tag"), [("1 2 3", "[{},]"), ("[,1] [,2] [,3]", "{}")])
+def test_numbers_that_name_the_columns_or_rows_in_r(header, tag):
+    rows = (f"{tag.format(n)} {' '.join(map(str, row))}" for n, row in enumerate(Z, 1))
+    assert loss_of(saved("t", "\n".join([f"     {header}", *rows])), Y) == approx(LOSS)
+
+
+def test_two_vectors_of_r_are_not_one():
+    assert_refused("several parts", "softmax", saved("t", "[1] 1.5 2.0\n[1] 0.5 1.0\n"))
+
+
+def test_json_keeps_its_index_and_doubts_numbered_classes():
+    frame = pd.DataFrame(Z, [*"abc"])
+    frame.to_json("split.json", orient="split")
+    labels = saved("y.csv", "id,label\nc,2\nb,2\na,0\n")
+    assert_refused("same values in different orders", "loss", "split.json", labels)
+    frame.to_json("default.json")
+    assert "json-orientation" in codes_of("loss", "default.json", Y)
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "=1+1"])
+def test_a_workbook_row_without_values_gets_a_warning(cell):
+    pd.DataFrame([*FRAME.to_numpy(), [cell] * 4], columns=FRAME.columns).to_excel(
+        "t.xlsx", index=False
+    )
+    assert codes_of("loss", "t.xlsx") == ["unread-cells"]
+
+
+def test_packed_hdf5_is_refused():
+    with h5py.File("t.h5", "w") as file:
+        file.create_dataset("logits", data=(Z * 16).astype("i2")).attrs["scale_factor"] = 1 / 16
+    assert_refused("scale_factor", "loss", "t.h5", Y)
+
+
+def test_a_list_of_images_is_not_joined_along_the_classes():
+    torch = pytest.importorskip("torch")
+    images, labels = np.random.default_rng(0).standard_normal((4, 3, 5, 5)), np.ones((4, 5, 5), int)
+    torch.save(list(torch.tensor(images)), "list.pt")
+    assert_refused("save torch.stack", "loss", "list.pt", labels)
+    torch.save(torch.stack(list(torch.tensor(images))), "stacked.pt")
+    assert loss_of("stacked.pt", labels) == approx(mean_loss(images, labels, 1))

@@ -92,6 +92,11 @@ def test_yes_before_no_gets_a_warning_whose_advice_works(columns):
 def test_a_data_frame_names_its_classes():
     frame = pd.DataFrame(Z, columns=["oak", "elm", "ash"])
     assert sce_cli.loss(frame, pd.Series(["oak", "elm", "oak"])) == approx(LOSS)
+    reverse = ["ash", "elm", "oak"]
+    assert sce_cli.loss(frame, pd.DataFrame(np.eye(3)[2 - Y], columns=reverse)) == approx(LOSS)
+    assert sce_cli.compare(frame, frame[reverse]).kl == 0
+    only_elm = pd.Series([1, 0, 0], ["elm", "oak", "ash"])
+    assert sce_cli.loss(frame, Y, class_weights=only_elm) == approx(mean_loss(Z[1:2], [1]))
     with pytest.warns(sce_cli.Assumption, match="label 0 is taken for 'prob_1'"):
         sce_cli.loss(pd.DataFrame(Z[:, :2], columns=["prob_1", "prob_0"]), Y)
 
@@ -125,3 +130,19 @@ def test_two_shards_are_no_pair_of_logits_and_labels(dtype):
     assert_refused("their labels differ", "loss", "a.npz", "b.npz")
     assert codes_of("compare", "a.npz", "b.npz") == ["labels-differ"]
     assert not codes_of("compare", "a.npz", "a.npz")
+
+
+@pytest.mark.parametrize("columns", [["1", "2", "3"], ["logit_1", "logit_2", "logit_3"]])
+@pytest.mark.parametrize("first", [0, 1])
+def test_digits_stored_as_text_are_all_names_or_all_indices(columns, first):
+    np.save("y.npy", (Y + first).astype(str))
+    pd.DataFrame(Z, columns=columns).to_csv("z.csv", index=False)
+    assert loss_of("z.csv", "y.npy", "--header") == approx(LOSS)
+
+
+def test_labels_come_from_the_group_of_their_logits():
+    arrays = {"train/labels": 1 - Y, "val/logits": Z, "val/y": Y}
+    np.savez("one.npz", **arrays)
+    assert loss_of("one.npz") == approx(LOSS)
+    np.savez("two.npz", **{"val/logits": Z, "val/labels": Y, "test/logits": -Z})
+    assert_refused("Cannot tell which are the labels", "loss", "two.npz:test/logits")

@@ -162,3 +162,8 @@ def test_exclude_rules_name_the_phase():
     text = layer("exclude { phase: TEST }") + layer("loss_weight: 2 exclude { phase: TRAIN }")
     assert loss_of(*EXAMPLE, *net(text), "--layer", "loss:TEST") == approx(2 * EXAMPLE_LOSS)
     assert_refused("loss:TRAIN, loss:TEST", "loss", *EXAMPLE, *net(text))
+
+
+def test_a_loss_param_outside_its_layer_gets_a_warning():
+    net = saved("net", 'layer { type: "SoftmaxWithLoss" }\nloss_param { ignore_label: 1 }')
+    assert_refused("outside every layer", "loss", "1,2", "1", "--prototxt", net, "--strict")

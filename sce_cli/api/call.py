@@ -61,11 +61,13 @@ def _dataset(arguments: dict[str, Any]) -> Dataset:
     named = classes.with_names(logits, names, settings.binary)
     others = {role: _data(given[role], role) for role in _ARRAYS if role in given}
     if "labels" in others and others["labels"].values.dtype.kind == "O":
-        others["labels"] = classes.as_labels(others["labels"], logits, named, options.first_label)
+        others["labels"] = classes.as_labels(others["labels"], logits, named, settings)
     if "labels" in others and not (settings.binary or options.first_label):
         classes.doubt_yes_first(others["labels"], logits)
-    other = _data(arguments["b"], "b") if "b" in arguments else None
-    return Dataset.of(Inputs(logits, **others, other=other, names=names), settings)
+    if "b" in arguments:
+        others["other"] = _data(arguments["b"], "b")
+    others = {role: classes.in_class_order(data, logits) for role, data in others.items()}
+    return Dataset.of(Inputs(logits, **others, names=names), settings)
 
 
 def _whole(number: Any, name: str) -> int:
@@ -109,10 +111,16 @@ def _data(values: Any, name: str) -> Data:
     limits.check_shape(array.shape, name)
     if array.dtype.name.startswith(("bfloat", "float8")):  # JAX's
         array = array.astype(np.float32)
-    if name == "labels" and array.dtype.kind in "UO":
+    if (
+        name == "labels"
+        and array.dtype.kind in "UO"
+        and all(isinstance(x, str) for x in array.flat)
+    ):
         return Data(array.astype(str).astype(object), name)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not values of type {array.dtype}.")
+    if name == "class_weights" and hasattr(values, "keys"):  # a Series by the classes' names
+        return Data(array, name, tuple(key for key in values.index if isinstance(key, str)))
     return Data(array, name, tuple(map(str, getattr(values, "columns", ()))))  # a DataFrame's
 
 

@@ -68,7 +68,7 @@ class ClassColumns:
         is_whole = (
             self.table.kind(column) == "numbers" and is_named_so and self.table.is_whole(column)
         )
-        return is_whole and not self._is_a_label(column)
+        return is_whole and self.table.numbers(column).min() >= -1 and not self._is_a_label(column)
 
     def _named(self, columns: list[int], *tiers: tuple[str, ...]) -> Choice | None:
         matches = ([c for c in columns if self.table.key(c) in tier] for tier in tiers)
@@ -91,6 +91,8 @@ class ClassColumns:
         # In a row or two, logits may sum to 1 by chance.
         looks_for_runs = not binary and (table.rows > 2 or self.kind != "logits")
         runs = evidence.longest_runs(table, self.numeric, are_logs) if looks_for_runs else []
+        if runs and len(runs[0]) == table.width and self.kind != "logits":
+            return Choice(runs[0])  # as `sce softmax` writes them, whatever their names
         runs = [run for run in runs if not any(self._is_within(run, family) for family in families)]
         wanted = [f for f in families if f.kind == self.kind] or [f for f in families if not f.kind]
         readings = [family.columns for family in wanted or families] + runs

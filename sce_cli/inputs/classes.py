@@ -17,9 +17,11 @@ from sce_cli.base.notices import note, warn
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.picked import Picked
 from sce_cli.problem.data import Data, Names
+from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 
 MANY_ROWS_PER_CLASS = 10
+_BY_INDEX, _BY_NAME = "labels that are class indices", "labels that are its classes' numeric names"
 _YES_THEN_NO = {
     ("yes", "no"),
     ("pos", "neg"),
@@ -119,14 +121,23 @@ def _other_order(source: str, class_names: Sequence[str], logits: Data, advice: 
     )
 
 
-def as_labels(words: Data, logits: Data, named: Data, first_label: int) -> Data:
-    """Words by the file's own class names, else by those of `named`. Digits may be numbers."""
+def as_labels(words: Data, logits: Data, named: Data, settings: Settings) -> Data:
+    """Words by the file's own class names, else by those of `named`.
+
+    Digits alone are names only if every one of them is: else 0 and 1 could both mean logit_1.
+    """
     distinct = set(in_memory(words.values).ravel().tolist())
     class_words = [word for word in distinct if not cells.is_plain_number(word)]
-    if first_label and not class_words:
-        return as_numbers(words)
-    are_own = are_class_names(class_words or list(distinct), logits.class_names)
-    return replace(as_numbers(words, logits if are_own else named), were_names=True)
+    if class_words:
+        are_own = are_class_names(class_words, logits.class_names)
+        return replace(as_numbers(words, logits if are_own else named), were_names=True)
+    digits = [word for word in distinct if float(word) not in settings.ignore_labels]
+    for side in () if settings.options.first_label else (logits, named):
+        if are_class_names(digits, side.class_names):
+            labels = as_numbers(words, side)
+            if not np.array_equal(in_memory(labels.values), in_memory(as_numbers(words).values)):
+                return replace(labels, were_names=True, reading=_BY_NAME)
+    return replace(as_numbers(words), reading=_BY_INDEX)
 
 
 def as_numbers(data: Data, logits: Data | None = None) -> Data:
@@ -177,7 +188,7 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int], first_l
     if counts_up or not kept.any():
         return labels
     if not np.isin(values[kept], numbers).all():
-        return replace(labels, reading="labels that are class indices")
+        return replace(labels, reading=_BY_INDEX)
     if any(0 <= label < len(numbers) for label in ignored):
         raise InputError(
             f"The classes of {logits.source} are named {listed(class_names)}, so --ignore-label "
@@ -193,7 +204,7 @@ def by_numeric_names(labels: Data, logits: Data, ignored: Sequence[int], first_l
         labels,
         values=np.where(kept, indices, values),
         were_names=True,
-        reading="labels that are its classes' numeric names",
+        reading=_BY_NAME,
     )
 
 

@@ -25,6 +25,10 @@ def _names_rows(name: str) -> bool:
     return name != UNNAMED and names.names_rows(name)
 
 
+def _group(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
 class FromArrays:
     def __init__(self, arrays: Arrays, source: str, path: str, taken: Sequence[str]) -> None:
         self.arrays, self.source, self.path = arrays, source, path
@@ -63,8 +67,13 @@ class FromArrays:
 
     def own_labels(self, logits: Data) -> Picked | None:
         others = [name for name in self.free if self._source_of(name) != logits.source]
-        if found := usual(others, *names.LABEL_TIERS):
-            return self._picked(self._only([others[index] for index in found], "labels"))
+        # Labels in another group belong to that group's own logits, if it has any.
+        home = next((_group(n) for n in self.all if self._source_of(n) == logits.source), "")
+        elsewhere = {_group(others[index]) for index in usual(others, names.SCORES)} - {home}
+        others = [name for name in others if _group(name) not in elsewhere]
+        for near in ([name for name in others if _group(name) == home], others):
+            if found := usual(near, *names.LABEL_TIERS):
+                return self._picked(self._only([near[index] for index in found], "labels"))
         if len(others) == 1 and self._kind(others[0]) in "iu" and logits.values.dtype.kind == "f":
             note(
                 "labels-chosen",
@@ -119,7 +128,12 @@ class FromArrays:
         return array
 
     def _picked(self, name: str) -> Picked:
-        data = Data(self._load(name), self._source_of(name), lines=self.arrays.lines)
+        data = Data(
+            self._load(name),
+            self._source_of(name),
+            lines=self.arrays.lines,
+            is_joined=name in self.arrays.joined,
+        )
         keys: dict[str, Callable[[], Sequence[str]]] = {}
         class_list: tuple[str, ...] = ()
         for other in self.all:

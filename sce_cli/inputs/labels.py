@@ -48,7 +48,7 @@ class LabelReader(NamedTuple):
         if labels.class_names:  # a column for each class
             return classes.as_numbers(classes.in_class_order(labels, self.by_first_names))
         if labels.values.dtype.kind == "O":
-            labels = classes.as_labels(labels, self.logits, self.named, options.first_label)
+            labels = classes.as_labels(labels, self.logits, self.named, self.settings)
         if labels.were_names:
             return labels
         numbered = self.logits if classes.has_numeric_names(self.logits) else self.named

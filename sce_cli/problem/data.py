@@ -16,6 +16,7 @@ class Data:
     class_names: tuple[str, ...] = ()
     lines: Sequence[int] = ()  # the line of the file that each row came from
     ids: Callable[[], Sequence[str]] | None = None  # the rows' names, loaded when shown
+    is_joined: bool = False  # from a list of batches, so it is never one sample
     were_names: bool = False  # labels that were class names, and are now indices from 0
     reading: str = ""  # which of several meanings the labels got; a data set allows only one
 

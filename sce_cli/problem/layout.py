@@ -200,7 +200,7 @@ class _Rules:
             layout := self._indices(labels, one_sample) or self._targets(labels, one_sample)
         ):
             return replace(layout, shape=self.shape, repeats_labels=True)
-        if not self.repeats and (layout := self._over_a_batch(labels)):
+        if not (self.repeats or self.logits.is_joined) and (layout := self._over_a_batch(labels)):
             return layout
         raise self._misfit(labels)
 
@@ -321,6 +321,8 @@ class _Rules:
         advice = "Check that they belong together; --axis and --shape change the reading."
         if prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
+        elif self.logits.is_joined:
+            advice = "If the list's tensors are samples, not batches, save torch.stack of them."
         elif self.settings.options.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
             advice = "They are one token short, as if shifted already: give them unshifted."
         elif len(given) >= 2 and len(self.shape) >= 3 and given[-2:] != positions[-2:]:

@@ -52,7 +52,7 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
         image_axes = [other for other in axes if other != own_axis][-2:]
         for image_axis, length in reversed(list(zip(image_axes, labels[-2:], strict=True))):
             values = _interpolated(values, image_axis, length, options.align_corners)
-        return Data(values, f"{data.source} (resized)", data.class_names)
+        return Data(values, f"{data.source} (resized)", data.class_names, is_joined=data.is_joined)
 
     return replace(
         inputs, logits=view(inputs.logits), other=inputs.other and view(inputs.other)

@@ -19,6 +19,7 @@ class Arrays:
     lines: Sequence[int] = ()
     verify: Callable[[str], None] | None = None  # a costly check, for the arrays that are used
     only_by_name: frozenset[str] = frozenset()  # parts of other arrays
+    joined: frozenset[str] = frozenset()  # those other arrays
 
 
 def single(array: Array) -> Arrays:

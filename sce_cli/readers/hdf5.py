@@ -38,6 +38,8 @@ def _load(file: File, name: str, dataset: Any) -> Array:
         limits.check_shape((0,) if dataset.shape is None else dataset.shape, source)
         if dataset.external or dataset.is_virtual:
             raise InputError(f"{source} keeps its values in other files. Give those files.")
+        if {"scale_factor", "add_offset"} & set(dataset.attrs):
+            raise InputError(f"{source} is packed with a scale_factor. Save the real values.")
         if dataset.dtype.kind in "OS" and dataset.nbytes <= limits.TEXT_BYTES:
             return np.atleast_1d(np.array(dataset.asstr("utf-8")[()], object))
         if dataset.dtype.kind not in "biuf":

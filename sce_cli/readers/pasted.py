@@ -28,11 +28,21 @@ _CONTAINER = r"[\[(]?(?:\{['\"]|[A-Za-z]\w{0,60}\(\w{1,40}=|<tf\.)"
 
 _alone = re.compile(rf"\s*+{_OPENERS}(?:{_VALUE}|\Z)").match
 _after_words = re.compile(
-    rf"(?:{_NOISE}|(?<=\w)\([A-Za-z][\w.]{{0,40}}\)|[^,;\t\"(\[{{]){{0,300}}?(?:(?=\[\s*\[|{_CALL}|\[\s*{cells.NUMBER}[\s,;]+[-+.\d])"
+    rf"(?:{_NOISE}|(?<=\w)\([A-Za-z][\w.]{{0,40}}\)|(?<=\w)\((?=\[\[|{_CALL})"
+    rf"|[^,;\t\"(\[{{]){{0,300}}?(?:(?=\[\s*\[|{_CALL}|\[\s*{cells.NUMBER}[\s,;]+[-+.\d])"
     rf"{_OPENERS}(?:{_VALUE})|(?<=[=:])\s*{_OPENERS}{cells.NUMBER}|{_CONTAINER}(?s:.{{0,2000}}?)(?:{_CALL}|'\s*:\s*\[))"
 ).match
 _next_array = re.compile(rf"(?P<noise>{_NOISE})|(?<![\w.])(?={_OPENERS}(?:{_VALUE}|\Z))").search
 _name_at_end = re.compile(r"([A-Za-z_]\w*)['\"]?\s*[=:]?\s*(?:<tf\.\w+:[^<>]*numpy=\s*)?\Z").search
+# Code around an array that would change its values, which nothing here can evaluate.
+_code_before = re.compile(
+    r"[-+*/@^] *\Z|(?m:^) *#.*\Z"
+    r"|\b(?!\w*(?:[tT]ensor|[aA]rray|constant|Variable|print|list|from_numpy)\()\w+\(\s*\Z"
+).search
+_code_after = re.compile(
+    r"(?:\)|\.(?:float|double|long|cuda|cpu|to|detach|clone|numpy|tolist|requires_grad_)\([^()]*\))*+"
+    r"( *[-+*/@^]|\.[*/^'A-Za-z]\w*|(?<=\))\[|(?<=\]\])\[|\[[^\]]*:|')"
+).match
 _stray_number = re.compile(rf"(?:\A|[\n,])[\s,]*({cells.NUMBER})").search
 _tokens = re.compile(
     r"\s*+(?:(?P<numbers>[-+.\d][-+.\deE,\s]*(?<=[.\d])(?=[\s,\])]|\Z))"
@@ -64,6 +74,7 @@ def read(text: str, source: str) -> Arrays:
             before, end = before + between, match.end()
             continue
         values, end = _array_at(text, match.start(), source)
+        _refuse_code(text, match.start(), end, source)
         named = _name_at_end((before + between)[-300:])
         name, before = named[1] if named else name, ""
         if not (
@@ -79,6 +90,14 @@ def read(text: str, source: str) -> Arrays:
     arrays = {name: items if items[1:] else items[0] for name, items in found.items()}
     load = cache(lambda name: nested.to_array(arrays[name], f"{source}:{name}" if name else source))
     return Arrays({name: partial(load, name) for name in arrays})
+
+
+def _refuse_code(text: str, start: int, end: int, source: str) -> None:
+    why = "which may change the array, but sce runs no code"
+    if code := _code_before(text, max(0, start - 300), start):
+        raise _unexpected(text, source, code[0].strip(), start, why)
+    if (code := _code_after(text, end)) and not text[start - 1 : start] == code[1] == "'":
+        raise _unexpected(text, source, code[1].strip(), end, why)
 
 
 def _rows_in_brackets(matrix: re.Match[str]) -> str:

@@ -39,7 +39,13 @@ def read(text: str, source: str, hints: Hints) -> Table:
     is_bare = bool(
         re.search(rf"(?m)^ *(?:{_JULIA}|\w+ =|{_R_COLUMNS}|{_R_VECTOR}.*)$", text[:5000])
     )
+    if (
+        re.search(rf"(?m)\A(?:\s*(?:{_HEADING})$)*\s*[^\s\[].*\n *\[1,\]", text[:5000])
+        and not is_bare
+    ):
+        hints = hints._replace(header=True, rows=None)  # R's column names, above its tagged rows
     lines, scale, has_values = text.split("\n"), 1.0, False
+    width = None  # that R's [,1] [,2] show
     for number, line in enumerate(map(str.strip, lines)):
         if re.search("[⋮…⋱]", line):
             raise cells.shortened(source, f"line {number + 1}")
@@ -51,12 +57,30 @@ def read(text: str, source: str, hints: Hints) -> Table:
             )
         if factor := re.fullmatch(_SCALE, line):
             scale = float(factor[1])
+        if re.fullmatch(_R_COLUMNS, line):
+            width = line.count("[")
         if _is_decoration(line):
             lines[number] = ""
+        elif line and width:  # without the row's tag or name
+            lines[number], has_values = " ".join(line.split()[1:][-width:]), True
         elif line:
             lines[number], has_values = re.sub(rf"^\s*{_ROW_TAG}", "", lines[number]), True
     text = "\n".join(lines)
     if re.match(rf"\s*{_R_VECTOR}", text):
-        text = " ".join(re.sub(rf"(?m)^ *{_R_VECTOR}", "", text).split())
+        text = _vector(text, source)
     found = table.read_string(text, source, hints._replace(header=False) if is_bare else hints)
     return replace(found, numbers=found.numbers * scale)
+
+
+def _vector(text: str, source: str) -> str:
+    """R starts each line of a vector with the place of its first value."""
+    values: list[str] = []
+    for word in text.split():
+        if not re.fullmatch(r"\[\d+\]", word):
+            values.append(word)
+        elif word != f"[{len(values) + 1}]":
+            raise InputError(
+                f"{source} is pasted output in several parts: {word} follows {len(values):,} "
+                "values. Paste one whole vector or matrix."
+            )
+    return " ".join(values)

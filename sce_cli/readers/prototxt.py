@@ -5,6 +5,7 @@ from typing import Any
 
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError, needs_formats
+from sce_cli.base.notices import warn
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.
@@ -71,7 +72,7 @@ def read(path: str) -> tuple[Any, list[list[str]]]:
         raise InputError(f"{path} has a syntax error on line {line}: {reason[-200:]}") from None
     except RecursionError:
         raise limits.too_deep(path) from None
-    return net, _fields_by_layer(source)
+    return net, _fields_by_layer(source, path)
 
 
 def _with_quoted_type(match: re.Match[str]) -> str:
@@ -81,7 +82,7 @@ def _with_quoted_type(match: re.Match[str]) -> str:
     return f'type{match[1]}"{by_number.get(name, name)}"'
 
 
-def _fields_by_layer(source: str) -> list[list[str]]:
+def _fields_by_layer(source: str, path: str) -> list[list[str]]:
     """protobuf skips unknown fields without a word, so they are listed here."""
     layers: list[list[str]] = []
     loose: list[str] = []
@@ -95,6 +96,8 @@ def _fields_by_layer(source: str) -> list[list[str]]:
             inside.append(name)
         elif inside:
             name = inside.pop()
+    for field in {"loss_param", "loss_weight", "softmax_param"} & set(loose) if layers else ():
+        warn("skipped-field", f"{path} has {field} outside every layer, where it is skipped.")
     return layers or [loose]
 
 

@@ -43,7 +43,9 @@ def read(file: File, hints: Hints) -> Arrays:
         if name not in loaders:
             loaders[name] = cache(partial(_joined, [tensors[m] for m in members], file.name))
             parts.update(members)
-    return Arrays(loaders, only_by_name=frozenset(parts))
+    return Arrays(
+        loaders, only_by_name=frozenset(parts), joined=frozenset(loaders.keys() - tensors.keys())
+    )
 
 
 def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -71,7 +73,12 @@ def _lists_of_batches(saved: Any, tensors: dict[str, Any]) -> dict[str, list[str
             len({(tensors[m].dtype, tensors[m].dim(), tensors[m].shape[1:]) for m in members}) == 1
         )
 
-    return {name: members for name, members in groups.items() if are_alike(members)}
+    return {
+        name: members
+        for name, members in groups.items()
+        if are_alike(members)
+        and len(members) >= len(saved if isinstance(saved, list) else saved[name])
+    }
 
 
 def _joined(batches: list[Any], source: str) -> NDArray[Any]:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+import zipfile
 from typing import Any
 
 from sce_cli.arrays.files import File
@@ -11,6 +13,10 @@ from sce_cli.base.words import listed, quoted
 from sce_cli.readers import table
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.readers.library import imported, reading
+
+_without_value = re.compile(
+    rb' t="e"|value-type="error"|(?<!"str">)<f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+).search
 
 
 def read(file: File, hints: Hints) -> Table:
@@ -35,11 +41,28 @@ def read(file: File, hints: Hints) -> Table:
             f"Reading the sheet {quoted(choices[0])} of {file.name}, and not "
             f"{listed(map(quoted, choices[1:]))}. For another, move it to the front.",
         )
+    if _has_cells_without_value(file):
+        warn(
+            "unread-cells",
+            f"{file.name} has cells with an error such as #N/A, or formulas that were never "
+            "calculated. They read as empty, so a row of nothing else is left out.",
+        )
     empty_rows, rows = filled[choices[0]]
     text = io.StringIO()
     text.write("\n" * empty_rows)  # so that a line is the sheet's row
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return table.read_string(text.getvalue(), file.name, hints, "\t")
+
+
+def _has_cells_without_value(file: File) -> bool:
+    """calamine gives them as empty, so only the XML shows them."""
+    if not zipfile.is_zipfile(file.handle):
+        return False
+    with reading(file.name, "spreadsheet"), zipfile.ZipFile(file.handle) as book:
+        sheets = (
+            n for n in book.namelist() if n.startswith(("xl/worksheets/sheet", "content.xml"))
+        )
+        return any(_without_value(book.read(name)) for name in sheets)
 
 
 def _cell(value: Any) -> str:

@@ -69,7 +69,7 @@ def _explain(page: Page, diagnosis: Diagnosis, reported: Reported) -> None:
             "A loss turns NaN or inf from a logarithm of 0, an overflow in float16, or a batch in "
             "which every label is ignored. Save the logits of that very step, and give them here."
         )
-    elif diagnosis.loss is None:
+    elif diagnosis.loss is None or not math.isfinite(diagnosis.loss):
         page.say("Give sound logits and their labels, to try every convention and mistake.")
     else:
         difference = reported.value - diagnosis.loss

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sce_cli.arrays import Box
+from sce_cli.arrays import Array, Box
+from sce_cli.arrays.boxes import replaced
 from sce_cli.arrays.views import Computed, mapped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import silenced
@@ -121,6 +122,8 @@ def relabelled(order: core.Ints) -> Callable[[Problem], Problem]:
 
     def view(problem: Problem) -> Problem:
         assert problem.labels is not None
+        if problem.layout.soft:
+            return replace(problem, labels=_reordered(problem.labels, problem.layout.axis, order))
         table = np.where(np.isin(np.arange(len(order)), problem.ignored), -1, order)
         table = np.append(np.where(table < len(order), table, -1), -1)
 
@@ -133,3 +136,11 @@ def relabelled(order: core.Ints) -> Callable[[Problem], Problem]:
         return replace(problem, labels=mapped(wide, moved), ignored=(-1,))
 
     return view
+
+
+def _reordered(targets: Array, axis: int, order: core.Ints) -> Array:
+    def read(box: Box) -> core.Floats:
+        every_class = targets[replaced(box, axis, slice(0, len(order)))]
+        return every_class.take(np.argsort(order)[box[axis]], axis)
+
+    return Computed(targets.shape, targets.dtype, read)

@@ -114,8 +114,9 @@ def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
         explanation = "The loss before its weight, as Caffe's top blob holds it."
         yield Match("without-loss-weight", loss.value / weight, explanation, 1.0)
     yield Match("negated", -loss.value, "The log-likelihood: the loss without its minus sign.")
-    explanation = "The mean over every class of every position. Sum over the classes first."
-    yield Match("per-element", loss.value / survey.first.layout.classes, explanation)
+    if not survey.first.settings.binary:
+        explanation = "The mean over every class of every position. Sum over the classes first."
+        yield Match("per-element", loss.value / survey.first.layout.classes, explanation)
 
 
 def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:

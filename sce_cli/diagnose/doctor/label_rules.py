@@ -77,6 +77,12 @@ def labels_offset(survey: Survey) -> Advice | None:
     moved = attempt(repair(survey.dataset))
     if not moved or not moved.plain_mean < survey.loss.plain_mean - 1:
         return None
+    if first - 1 in ignored and offset > 0:  # what looked like a void label may be the first class
+        whole = with_options(
+            first_label=first - 1, ignore_label=tuple(x for x in ignored if x != first - 1)
+        )
+        if (loss := attempt(whole(survey.dataset))) and loss.plain_mean < moved.plain_mean + 0.2:
+            repair = whole
     verb = "Adding 1 to" if offset > 0 else "Subtracting 1 from"
     message = (
         f"{verb} every label raises the accuracy from {agreement.hits[0] / count:.1%} to "
@@ -88,7 +94,7 @@ def labels_offset(survey: Survey) -> Advice | None:
 
 def classes_permuted(survey: Survey) -> Advice | None:
     agreement, loss, layout = survey.agreement, survey.loss, survey.first.layout
-    if not agreement or not loss or agreement.confusion is None or layout.soft:
+    if not agreement or not loss or agreement.confusion is None:
         return None
     confusion, classes = agreement.confusion, np.arange(layout.classes)
     # Only a class that is mostly taken for one other is moved: lesser confusions are the model's.
@@ -114,7 +120,11 @@ def classes_permuted(survey: Survey) -> Advice | None:
     if (odds := surprise(after, count, chance)) and math.log(odds / SIGNIFICANT) + orders >= 0:
         return None
     hits = agreement.hits[0] - before + after
-    if layout.classes > 2 and max(agreement.hits[1], agreement.hits[-1]) > 0.8 * hits:
+    if (
+        layout.classes > 2
+        and not layout.soft
+        and max(agreement.hits[1], agreement.hits[-1]) > 0.8 * hits
+    ):
         return None  # an offset says it more simply
     repair = methodcaller("seen_through", experiments.relabelled(order))
     mended = attempt(repair(survey.dataset))

@@ -33,11 +33,14 @@ def probabilities_as_logits(survey: Survey) -> Advice | None:
     problem, finding = survey.first, survey.kinds.finding()
     if not finding or not survey.kinds.like_probabilities:
         return None
+    if survey.extent and survey.extent.high == 0:  # a last layer that starts at zero
+        return None
     if not problem.settings.binary:
         others = (problem.layout.classes - 1) * math.exp(-1 / problem.settings.options.temperature)
         floor = math.log1p(others) / problem.settings.nats_per_unit
         finding = replace(
-            finding, message=f"{finding.message} The loss cannot fall below {floor:.4g}."
+            finding,
+            message=f"{finding.message} No unweighted loss of theirs can fall below {floor:.4g}.",
         )
     return Advice(finding, with_options(from_="probabilities"))
 
