@@ -94,9 +94,11 @@ def commands(folder: Path, repeats: int) -> Rows:
     yield ["Work", "`loss -q`", *titles]
     for name, shape in WORK.items():
         inputs.labels_of_a_model(*(files := inputs.pair(folder, shape)))
+        # Timed apart, so that both files are read equally often and stay equally warm.
+        both = files[0], inputs.changed_copy(*files, masked=True)
+        plain, masked = in_turn([[SCE, "loss", each, files[1], "-q"] for each in both], repeats)
         lines: list[Command] = [
             ["loss", *files, "-q"],
-            ["loss", inputs.changed_copy(*files, masked=True), files[1], "-q"],
             ["softmax", files[0], "-o", folder / "out.npy"],
             ["grad", *files, "-o", folder / "out.npy"],
             ["calibrate", *files],
@@ -104,7 +106,8 @@ def commands(folder: Path, repeats: int) -> Rows:
             ["doctor", *files, "--reported", "12.3456"],
         ]
         loss, *others = in_turn([[SCE, *line] for line in lines], repeats)
-        yield [name, str(loss), *(f"{_times(t, loss)}, {t.megabytes:,.0f} MB" for t in others)]
+        cells = (f"{_times(each, loss)}, {each.megabytes:,.0f} MB" for each in others)
+        yield [name, str(loss), _times(masked, plain), *cells]
 
 
 def layouts(folder: Path, repeats: int) -> Rows:

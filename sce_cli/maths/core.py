@@ -86,8 +86,10 @@ def put(rows: Floats, classes: Ints, values: Floats | float) -> None:
 
 
 @_non_finite_allowed
-def scale_by_temperature(logits: NDArray[Any], temperature: float) -> Floats:
-    """Logits / T along axis 1, up to a constant. Subtracting first keeps an offset's digits."""
+def scale_by_temperature(logits: Slab, temperature: float) -> Slab:
+    """Logits / T, up to a constant. Subtracting first keeps an offset's digits."""
+    if logits.shape[2] == 1 and logits.shape[1] <= 16:  # NumPy is slow along a short last axis
+        logits = np.ascontiguousarray(logits.T)
     gaps: Floats = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float64)
     gaps /= temperature
     return gaps
