@@ -40,6 +40,8 @@ def as_slab(values: NDArray[Any], axis: int) -> Slab:
     classes_last = values.transpose(*range(axis), *range(axis + 1, values.ndim), axis)
     if inner < 16 or classes_last.flags.c_contiguous:
         values, inner = classes_last, 1
+    elif inner < 64:  # too few positions side by side to fill the C kernel's lanes
+        values, inner = np.moveaxis(values, axis, 0), values.size // classes
     return np.require(values, dtype, ["C", "ALIGNED"]).reshape(-1, classes, inner)
 
 
