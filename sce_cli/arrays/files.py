@@ -176,7 +176,7 @@ class Pipe(File):
         return len(data)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FileArray:
     """Values in C order, starting at `offset`."""
 

@@ -18,7 +18,7 @@ _OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Picked:
     data: Data
     # What may identify the rows, by name. Loaded only for a join or a list.

@@ -28,7 +28,7 @@ class Wanted(NamedTuple):
     width: int = 80  # of a table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Breakdown:
     """`asked` is the list that the user asked for; `worst` holds a table's others, by their per."""
 

@@ -33,7 +33,7 @@ class Whole(NamedTuple):
     ids: Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LossReport:
     loss: float
     sum: float

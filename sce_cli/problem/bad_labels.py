@@ -22,7 +22,7 @@ def invalid_labels(labels: NDArray[Any], classes: int) -> core.Bools:
     return ~valid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class BadLabels:
     """The labels that are no class index, over a whole input, as they are stored."""
 

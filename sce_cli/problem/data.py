@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sce_cli.arrays import Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """One array, with what its file says about its rows and columns."""
 
@@ -35,7 +35,7 @@ class Names(NamedTuple):
     is_vocabulary: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Inputs:
     """All that belongs to one file of logits."""
 

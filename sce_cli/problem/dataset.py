@@ -14,7 +14,7 @@ from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Each file is opened when its turn comes, so memory and open files stay few."""
 

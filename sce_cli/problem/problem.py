@@ -14,7 +14,7 @@ from sce_cli.problem.layout import Layout
 from sce_cli.problem.settings import Settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem:
     """What to score in one file. It is data alone: a `Plan` says how to walk it."""
 

@@ -23,7 +23,7 @@ class Layer(NamedTuple):
     binary: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """Options over a prototxt over a framework's defaults. `options` has those with no default."""
 

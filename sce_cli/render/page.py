@@ -4,10 +4,8 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 
-from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from sce_cli.base.words import printable
@@ -70,21 +68,21 @@ class Page:
         left: Sequence[int] = (0,),
         ruled_before: Sequence[int] = (),
     ) -> None:
-        table = Table(
-            box=box.HORIZONTALS,
-            show_edge=False,
-            pad_edge=False,
-            padding=(0, 1, 0, 0),
-            border_style="dim",
-        )
-        for index, title in enumerate(header):
-            table.add_column(title, justify="left" if index in left else "right", no_wrap=True)
+        """Laid out here: rich's Table would take a tenth of a small run's time."""
+        widths = column_widths(header, rows := list(rows))
+        rule = Text("─" * (sum(widths) + GAP * (len(widths) - 1)), "dim")
+
+        def joined(row: Sequence[Cell], style: str = "") -> Text:
+            parts: list[Cell] = []
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+                padding = " " * (width - cell_len(str(cell)))
+                parts += [" " * GAP, *((cell, padding) if index in left else (padding, cell))]
+            return Text.assemble(*parts[1:], style=style)
+
+        lines = [Text(), joined(header, "bold"), rule]
         for index, row in enumerate(rows):
-            if index in ruled_before:
-                table.add_section()
-            table.add_row(*row)
-        self.line()
-        self._console.print(table)
+            lines += [rule] * (index > 0 and index in ruled_before) + [joined(row)]
+        self.line(Text("\n").join(lines))
 
     def column_groups(
         self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]]
