@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sce_cli.base import sizes
 from sce_cli.base.notices import Notice, heard
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.walk import evaluate
@@ -67,7 +68,8 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
     doubts = KindCheck(), KindCheck(of_other=True), UnusedMask()
     metrics = [Check(by_losses=False), counts, divergence, paired, sample, *doubts]
-    evaluate(dataset, [*metrics, *breakdown.metrics()])
+    with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
+        evaluate(dataset, [*metrics, *breakdown.metrics()])
     of_a, of_b, unused = (doubt.finding() for doubt in doubts)
     warn_of(of_a, of_b, unused, counts.finding())
 
@@ -101,6 +103,11 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
         decades=divergence.quantiles.by_decade(),
         within_rounding=within_rounding,
     )
+
+
+def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
+    """A comparison keeps some thirty numbers per position, so few classes get smaller blocks."""
+    return usual._replace(block_values=max(1, usual.block_values * min(classes, 12) // 12))
 
 
 def _with_labels(paired: PairedLosses, scored: int, unit: float) -> dict[str, Any]:

@@ -105,6 +105,8 @@ def _threads(plan: Plan, regions: list[Box]) -> int:
         return 1
     if len(regions) > 1:  # the window takes the other threads' share of memory
         return 2
+    if plan.layout.classes < 8:  # a block has many positions, and metrics keep arrays of those
+        return 4
     return max(1, 6 * sizes.current().block_values // plan.layout.classes)
 
 
