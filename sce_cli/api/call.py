@@ -16,6 +16,7 @@ from sce_cli.inputs.arguments import parse
 from sce_cli.problem.data import Data, Inputs, Names
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
+from sce_cli.readers.narrow_floats import from_tensor
 
 Result = TypeVar("Result")
 ClassNames = Sequence[str] | Mapping[int, str] | os.PathLike[str]
@@ -62,8 +63,8 @@ def _dataset(arguments: dict[str, Any]) -> Dataset:
     others = {role: _data(given[role], role) for role in _ARRAYS if role in given}
     if "labels" in others and others["labels"].values.dtype.kind == "O":
         others["labels"] = classes.as_labels(others["labels"], logits, named, settings)
-    if "labels" in others and not (settings.binary or options.first_label):
-        classes.doubt_yes_first(others["labels"], logits)
+    if "labels" in others:
+        classes.doubt_yes_first(others["labels"], logits, settings)
     if "b" in arguments:
         others["other"] = _data(arguments["b"], "b")
     others = {role: classes.in_class_order(data, logits) for role, data in others.items()}
@@ -88,17 +89,9 @@ def _names(given: Any) -> Names:
 
 
 def as_array(values: Any) -> Any:
-    """A PyTorch tensor as NumPy holds it, known by its methods so that torch is never imported."""
-    if not (hasattr(values, "detach") and hasattr(values, "is_floating_point")):
-        return values
-    tensor = values.detach().cpu()
-    if tensor.is_floating_point() and str(tensor.dtype)[6:] not in (
-        "float16",
-        "float32",
-        "float64",
-    ):
-        tensor = tensor.float()  # NumPy has no bfloat16 or float8
-    return tensor.numpy()
+    """A PyTorch tensor is known by its methods, so that torch is never imported."""
+    is_tensor = hasattr(values, "detach") and hasattr(values, "is_floating_point")
+    return from_tensor(values) if is_tensor else values
 
 
 def _data(values: Any, name: str) -> Data:

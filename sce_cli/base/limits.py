@@ -30,6 +30,11 @@ def check_shape(shape: Sequence[int], source: str) -> None:
         )
 
 
+def check_cells(count: int, source: str) -> None:
+    if count > TABLE_CELLS:
+        raise InputError(f"{source} is past the limit of {TABLE_CELLS:,} cells.")
+
+
 def too_deep(source: str) -> InputError:
     return InputError(f"{source} is nested too deeply: the limit is {AXES} levels or axes.")
 

@@ -23,7 +23,8 @@ def compare(**given: Any) -> None:
     from sce_cli.diagnose.compare import Comparison, compare
 
     request = Request(given, FORMATS, ("logits", "other", "labels"), needed=2)
-    wanted, _ = request.wanted(), request.read_gates(Comparison)
+    wanted = request.wanted()
+    request.read_gates(Comparison)
     with request.destination() as destination:
         report = compare(request.dataset("optional", one_pass=True), wanted)
         if wanted.form == "table":

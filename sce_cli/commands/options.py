@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import click
@@ -88,26 +89,32 @@ def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 
 
 def _output(formats: list[str]) -> list[Option]:
-    digits = click.IntRange(0, 30)
-    declared: list[tuple[tuple[str, ...], str, dict[str, Any]]] = [
-        (
-            ("-f", "--format", "form"),
-            f"{', '.join(formats)}.",
-            {"type": click.Choice(formats), "metavar": "FORMAT"},
+    option = partial(Option, group=OUTPUT)
+    return [
+        option(
+            "-f",
+            "--format",
+            "form",
+            type=click.Choice(formats),
+            metavar="FORMAT",
+            help=f"{', '.join(formats)}.",
         ),
-        (
-            ("-o", "--output"),
-            "Write there, in the format that -f or the suffix names.",
-            {"type": _Input(), "metavar": "FILE"},
+        option(
+            "-o",
+            "--output",
+            type=_Input(),
+            metavar="FILE",
+            help="Write there, in the format that -f or the suffix names.",
         ),
-        (
-            ("--digits",),
-            "Decimals in tables; default 7.",
-            {"type": digits, "default": 7, "metavar": "N"},
+        option(
+            "--digits",
+            type=click.IntRange(0, 30),
+            default=7,
+            metavar="N",
+            help="Decimals in tables; default 7.",
         ),
-        (("--strict",), "Make every warning an error.", {"is_flag": True}),
+        option("--strict", is_flag=True, help="Make every warning an error."),
     ]
-    return [Option(*names, group=OUTPUT, help=text, **rest) for names, text, rest in declared]
 
 
 def steps() -> Option:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from sce_cli.arrays.boxes import squeezed
-from sce_cli.arrays.scratch import is_piped, rereadable
+from sce_cli.arrays.scratch import is_piped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.inputs import classes, rows
@@ -71,9 +71,11 @@ def load(
         return found
 
     found: dict[str, Data] = {}
+    labels_moved = False
     if "labels" in given:
         classes.check_same_order(labels := partner("labels"), logits)
         found["labels"] = rows.joined(labels, picked)
+        labels_moved = found["labels"] is not labels.data
     elif labels_are != "unused" and (own := logits_file.own_labels(logits)):
         found["labels"] = own.data
     elif labels_are == "needed":
@@ -81,12 +83,11 @@ def load(
             f"There are no labels for {logits.source}. Give them as a second argument, as in: "
             "sce loss 3.2,1.3,0.2 0"
         )
-    if unread := found.get("labels"):
-        found["labels"] = reader.read(replace(unread, values=rereadable(unread.values)))
+    if "labels" in found:
+        found["labels"] = reader.read(found["labels"])
         if "labels" in given:
             reader.refuse_two_shards(files, found["labels"])
-        if not (settings.binary or first_label):
-            classes.doubt_yes_first(found["labels"], logits)
+        classes.doubt_yes_first(found["labels"], logits, settings)
         if picked.is_a_guess and not settings.binary:
             classes.doubt_unlabelled(found["labels"], logits, first_label)
     if "class_weights" in given:
@@ -95,8 +96,8 @@ def load(
         found["class_weights"] = classes.as_numbers(weights)
     for role in {"sample_weights", "mask"} & given.keys():
         amounts = partner(role)
-        if role == "mask" and "labels" in given:
-            rows.check_unambiguous(amounts, labels, picked)
+        if role == "mask" and labels_moved:
+            rows.require_ids(amounts, found["labels"], picked)
         found[role] = classes.as_numbers(rows.joined(amounts, picked))
         if settings.binary:  # a column for each question
             found[role] = classes.in_class_order(found[role], logits)

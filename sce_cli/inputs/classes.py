@@ -133,10 +133,10 @@ def as_labels(words: Data, logits: Data, named: Data, settings: Settings) -> Dat
         return replace(as_numbers(words, logits if are_own else named), were_names=True)
     digits = [word for word in distinct if float(word) not in settings.ignore_labels]
     for side in () if settings.options.first_label else (logits, named):
-        if are_class_names(digits, side.class_names):
-            labels = as_numbers(words, side)
-            if not np.array_equal(in_memory(labels.values), in_memory(as_numbers(words).values)):
-                return replace(labels, were_names=True, reading=_BY_NAME)
+        places = dict(zip(distinct, map(_Classes(side.class_names).find, distinct), strict=True))
+        are_names = all(places[word] is not None for word in digits)
+        if are_names and any(place not in (None, float(word)) for word, place in places.items()):
+            return replace(as_numbers(words, side), were_names=True, reading=_BY_NAME)
     return replace(as_numbers(words), reading=_BY_INDEX)
 
 
@@ -241,8 +241,10 @@ def check_same_order(partner: Picked, logits: Data) -> None:
         raise _other_order(partner.data.source, own, logits, advice)
 
 
-def doubt_yes_first(labels: Data, logits: Data) -> None:
+def doubt_yes_first(labels: Data, logits: Data, settings: Settings) -> None:
     """Labels count the columns from 0, but in most data sets 1 means yes."""
+    if settings.binary or settings.options.first_label:
+        return
     own = logits.class_names
     if len(own) != 2 or labels.were_names or labels.values.shape == logits.values.shape:
         return

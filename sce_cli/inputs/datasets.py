@@ -35,8 +35,7 @@ def opened(
             many, one = (argument, logits) if argument.members else (logits, argument)
             raise InputError(
                 f"{many.path} is a data set, but {one.text[:200]} is not. Give a folder or "
-                "a quoted "
-                "pattern for both, so that their files can be paired by name."
+                "a quoted pattern for both, so that their files can be paired by name."
             )
     if not logits.members:
         return Dataset.of(

@@ -175,8 +175,7 @@ class FromTable:
             return column not in self.table.lists and self.columns.is_whole(column)
         raise InputError(
             f"Column {column + 1} of {self.source}, named {quoted(name)}, could hold a "
-            "class or the "
-            "rows' ids. Give a class another name, and ids no fractions."
+            "class or the rows' ids. Give a class another name, and ids no fractions."
         )
 
     def _could_be_labels(self, column: int) -> bool:

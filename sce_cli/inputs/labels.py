@@ -39,7 +39,7 @@ class LabelReader(NamedTuple):
 
     def read(self, labels: Data) -> Data:
         """As class indices, or as targets in the order of the classes."""
-        options = self.settings.options
+        options, labels = self.settings.options, replace(labels, values=rereadable(labels.values))
         if labels.source.endswith(":input_ids") and not options.shift:
             note(
                 "labels-are-input-ids",
@@ -99,10 +99,7 @@ class LabelReader(NamedTuple):
         )
 
     def _differs(self, unread: Data, labels: Data) -> bool:
-        theirs, ours = (
-            self.read(replace(unread, values=rereadable(unread.values))).values,
-            labels.values,
-        )
+        theirs, ours = self.read(unread).values, labels.values
         return theirs.shape != ours.shape or not all(
             np.array_equal(part, ours[box]) for box, part in pieces(theirs)
         )

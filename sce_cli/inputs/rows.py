@@ -50,12 +50,11 @@ def joined(partner: Picked, logits: Picked) -> Data:
     return replace(data, values=in_memory(data.values)[rows], lines=lines)
 
 
-def check_unambiguous(mask: Picked, labels: Picked, logits: Picked) -> None:
+def require_ids(mask: Picked, labels: Data, logits: Picked) -> None:
     """Once a join has moved the labels, a mask without ids could be in the order of either file."""
-    has_ids = bool((mask.keys.keys() & logits.keys.keys()) - {INDEX})
-    if not has_ids and joined(labels, logits) is not labels.data:
+    if not (mask.keys.keys() & logits.keys.keys()) - {INDEX}:
         raise InputError(
-            f"{labels.data.source} has its rows in another order than {logits.data.source}, and "
+            f"{labels.source} has its rows in another order than {logits.data.source}, and "
             f"{mask.data.source} has no ids to show which it follows. Make the mask a column of "
             "one of them."
         )

@@ -100,7 +100,8 @@ class KindCheck(Metric):
         if not self._is_settled:
             self.problem = problem.other if self.of_other and problem.other else problem
             self._all_could &= self._could_be_probabilities
-            self._count *= self._all_could  # small files count together, if all look so
+            if not self._all_could:  # small files count together only while all look so
+                self._count = 0
             self._could_be_probabilities = True
 
     def measure(self, block: Block) -> _Signs:

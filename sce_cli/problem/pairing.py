@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import inserted, squeezed, without
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
@@ -26,7 +27,7 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
     if inputs.names:
         signs.append([axis for axis in axes if shape[axis] == len(inputs.names.words)])
     if inputs.other and (theirs := inputs.other.values.shape) != shape:
-        signs.append([a for a in axes if class_axes(without(shape, a), shape[a], theirs)])
+        signs.append([a for a in axes if class_axis_in(theirs, shape, a) is not None])
     if found := next((sign for sign in signs if len(sign) == 1), None):
         where = f"{inputs.logits.source} ({shape_text(shape)})"
         note("class-axis", f"Taking axis {found[0]} of {where} as the classes: the shapes fit it.")
@@ -39,22 +40,21 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
     return None
 
 
-def class_axes(positions: tuple[int, ...], classes: int, shape: tuple[int, ...]) -> list[int]:
-    """Where an array of this shape could hold its classes."""
-    return [
-        axis for axis in range(len(positions) + 1) if inserted(positions, axis, classes) == shape
-    ]
+def class_axis_in(shape: Shape, own: Shape, axis: int) -> int | None:
+    """Where `shape` holds the classes, if it is `own` with at most that axis moved."""
+    positions = without(own, axis)
+    fitting = [to for to in range(len(own)) if inserted(positions, to, own[axis]) == shape]
+    return axis if axis in fitting else max(fitting, default=None)
 
 
 def lined_up_with(problem: Problem, other: Data) -> Problem:
     layout, settings, shape = problem.layout, problem.settings, other.values.shape
     own = problem.inputs.logits.values.shape
-    moved = class_axes(layout.positions, layout.classes, shape)
+    axis = class_axis_in(shape, layout.shape, layout.axis)
     if shape == own or squeezed(shape) == squeezed(own):
         one_sample = (1, *layout.shape[1:]) if layout.repeats_logits else layout.shape
         logits = repeated(reshaped(other.values, one_sample), layout.shape)
-    elif moved:
-        axis = layout.axis if layout.axis in moved else moved[-1]
+    elif axis is not None:
         layout, logits = replace(layout, shape=shape, axis=axis), other.values
         if axis != problem.layout.axis:
             note(

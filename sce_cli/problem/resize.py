@@ -14,7 +14,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import warn
 from sce_cli.base.words import shape_text
 from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.pairing import class_axes
+from sce_cli.problem.pairing import class_axis_in
 from sce_cli.problem.settings import Settings
 
 
@@ -45,9 +45,8 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
 
     def view(data: Data) -> Data:
         values, own_axis = in_c_order(data.values), axis
-        if axis is not None:  # B may hold its classes elsewhere
-            fitting = class_axes(without(shape, axis), shape[axis], values.shape)
-            own_axis = axis if axis in fitting or not fitting else fitting[-1]
+        if axis is not None and (moved := class_axis_in(values.shape, shape, axis)) is not None:
+            own_axis = moved  # B may hold its classes elsewhere
         axes = range(len(_without_one_channel(values.shape) if axis is None else values.shape))
         image_axes = [other for other in axes if other != own_axis][-2:]
         for image_axis, length in reversed(list(zip(image_axes, labels[-2:], strict=True))):

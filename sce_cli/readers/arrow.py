@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
-from sce_cli.base.errors import InputError
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.readers.library import imported, reading
 from sce_cli.readers.names import is_id
@@ -39,8 +38,7 @@ def _load(file: File) -> Any:
     if file.read(0, 4) == b"PAR1":
         parquet = imported("pyarrow.parquet", "pyarrow", file.name)
         opened = parquet.ParquetFile(file.handle, page_checksum_verification=True)
-        if opened.metadata.num_rows * opened.metadata.num_columns > limits.TABLE_CELLS:
-            raise InputError(f"{file.name} is past the limit of {limits.TABLE_CELLS:,} cells.")
+        limits.check_cells(opened.metadata.num_rows * opened.metadata.num_columns, file.name)
         return opened.read()
     if file.read(0, 1) == b"\xff":  # as Hugging Face's data sets are saved
         return imported("pyarrow.ipc", "pyarrow", file.name).open_stream(file.handle).read_all()

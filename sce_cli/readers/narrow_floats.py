@@ -24,6 +24,15 @@ def float8_e4m3(bits: NDArray[Any]) -> NDArray[Any]:
     return np.where(wide & 0x7F == 0x7F, np.nan, halves.astype(np.float32) * 256)
 
 
+def from_tensor(tensor: Any) -> NDArray[Any]:
+    """A PyTorch tensor as NumPy holds it: bfloat16 and float8 become float32."""
+    tensor = tensor.detach().cpu()
+    if tensor.is_floating_point() and str(tensor.dtype) not in ("torch.float16", "torch.float64"):
+        tensor = tensor.float()
+    array: NDArray[Any] = tensor.numpy()
+    return array
+
+
 BY_NAME: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "BF16": bfloat16,
     "F8_E5M2": float8_e5m2,

@@ -12,7 +12,7 @@ from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
-from sce_cli.readers import pickled
+from sce_cli.readers import narrow_floats, pickled
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
 
 _LOAD = 'torch.load(sys.argv[1], "cpu", weights_only=False)'
@@ -92,10 +92,8 @@ def _joined(batches: list[Any], source: str) -> NDArray[Any]:
 
 def _array(tensor: Any, source: str) -> NDArray[Any]:
     limits.check_shape(tuple(tensor.shape), source)
-    if tensor.is_floating_point() and str(tensor.dtype)[6:] not in ("float16", "float64"):
-        tensor = tensor.float()  # NumPy has no bfloat16 or float8
     try:
-        array: NDArray[Any] = np.atleast_1d(tensor.detach().numpy())
+        array: NDArray[Any] = np.atleast_1d(narrow_floats.from_tensor(tensor))
     except (TypeError, RuntimeError):
         raise InputError(f"{source} holds a sparse or quantized tensor. Save it dense.") from None
     if array.dtype.kind == "c":

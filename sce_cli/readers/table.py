@@ -72,9 +72,9 @@ class _Reading:
         self.header, body = table_header.split(opening, self.splitter, count, hints)
         self.width = self.splitter.width = len(self.header) or len(body[0].cells)
         self.splitter.rows_have_numbers = any(map(cells.is_number, body[0].cells[1:100]))
-        if min(most_rows, size // self.width + 1) * self.width > limits.TABLE_CELLS:
-            raise InputError(f"{source} is past the limit of {limits.TABLE_CELLS:,} cells.")
-        self.numbers = np.zeros((min(most_rows, size // self.width + 1), self.width), order="F")
+        height = min(most_rows, size // self.width + 1)
+        limits.check_cells(height * self.width, source)
+        self.numbers = np.zeros((height, self.width), order="F")
         known = {
             c
             for c, name in enumerate(self.header)

@@ -2,7 +2,6 @@
 
 import math
 
-from sce_cli.base.words import printable
 from sce_cli.diagnose.compare import Comparison
 from sce_cli.maths.conventions import UNITS
 from sce_cli.render import facts
@@ -18,10 +17,7 @@ def show(page: Page, report: Comparison) -> None:
         (headline, "bold green" if report.within_rounding else "bold"), *(f" {s}" for s in rest)
     )
     for finding in report.findings:
-        page.line()
-        page.say(f"Problem: {finding.code}", style="bold red")
-        page.say(printable(finding.message), indent="  ")
-        page.say(printable(finding.fix), indent="  Fix: ")
+        facts.finding(page, finding)
     page.line()
     facts.state(page, report.problem, report.counts, divides=False)
     if not report.counts.scored:

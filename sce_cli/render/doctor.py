@@ -28,11 +28,7 @@ def show(page: Page, diagnosis: Diagnosis) -> None:
         diagnosis.verdict, style="bold green" if diagnosis.is_clear and not has_warning else "bold"
     )
     for finding, command, loss in diagnosis.prescriptions:
-        page.line()
-        style = "bold red" if finding.severity == "problem" else "bold cyan"
-        page.say(f"{finding.severity.capitalize()}: {finding.code}", style=style)
-        page.say(printable(finding.message), indent="  ")
-        page.say(printable(finding.fix), indent="  Fix: ")
+        facts.finding(page, finding)
         if command:
             _command(page, command, loss)
     if diagnosis.together:

@@ -3,6 +3,7 @@
 from sce_cli.base.words import counted, listed, printable, shape_text
 from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
 from sce_cli.render.page import Page
 
@@ -33,6 +34,14 @@ def state(
     page.say(", ".join(facts), style="dim")
     if choices := _choices(problem, files):
         page.say(printable(f"With {', '.join(choices)}"), style="dim")
+
+
+def finding(page: Page, found: Finding) -> None:
+    page.line()
+    style = "bold red" if found.severity == "problem" else "bold cyan"
+    page.say(f"{found.severity.capitalize()}: {found.code}", style=style)
+    page.say(printable(found.message), indent="  ")
+    page.say(printable(found.fix), indent="  Fix: ")
 
 
 def amount(value: float) -> str:
