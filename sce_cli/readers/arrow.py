@@ -1,5 +1,6 @@
 """Parquet and Feather, through pyarrow."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,27 +9,26 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
-from sce_cli.readers.contents import Hints, Table
+from sce_cli.readers.contents import Hints, Table, loses_digits
 from sce_cli.readers.library import imported, reading
-from sce_cli.readers.names import is_id
 
 
 def read(file: File, hints: Hints) -> Table:
     arrow = imported("pyarrow", "pyarrow", file.name)
     with reading(file.name, "Parquet or Feather file"):
         table = _load(file).flatten()
-        limits.check_shape(table.shape, file.name)
         pandas_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-        numbers, texts, lists = np.zeros(table.shape, order="F"), {}, {}
-        for index, (name, column) in enumerate(zip(names, table.columns, strict=True)):
-            values = _numbers(arrow, column) if name and name not in pandas_index else None
-            if values is None or (is_id(name) and values.dtype.kind != "f"):  # ids keep all digits
-                texts[index] = partial(_words, column, file.name)
-            elif values.ndim > 1:
-                lists[index] = values
-            else:
-                numbers[:, index] = values
+    limits.check_shape(table.shape, file.name)
+    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    numbers, texts, lists = np.zeros(table.shape, order="F"), {}, {}
+    for index, (name, column) in enumerate(zip(names, table.columns, strict=True)):
+        values = _numbers(arrow, column) if name and name not in pandas_index else None
+        if values is None or loses_digits(values):
+            texts[index] = partial(_words, arrow, column)
+        elif values.ndim > 1:
+            lists[index] = values
+        else:
+            numbers[:, index] = values
     singles = frozenset(index for index, each in enumerate(table.schema) if each.type == "float32")
     return Table(tuple(names), numbers, dict(texts), (), lists, singles)
 
@@ -46,25 +46,47 @@ def _load(file: File) -> Any:
 
 
 def _numbers(arrow: Any, column: Any) -> NDArray[Any] | None:
-    """None unless every cell holds a number, or a list of them as long as the others."""
+    """Return the column's values, if each cell is a number or an equally long list of them."""
+    kinds, inner = arrow.types, column.type
+    while hasattr(inner, "value_type"):
+        inner = inner.value_type
+    is_number = kinds.is_integer(inner) or kinds.is_floating(inner) or kinds.is_decimal(inner)
+    if not (is_number or (inner == "bool" and column.type != inner)):
+        return None
     values, shape = column.combine_chunks(), [len(column)]
-    if arrow.types.is_dictionary(values.type):
+    if kinds.is_dictionary(values.type):
         values = values.dictionary_decode()
     while hasattr(values, "value_lengths") and not values.null_count:
         lengths = np.unique(values.value_lengths().to_numpy())
         if len(lengths) != 1 or not lengths[0]:
             return None
         values, shape = values.flatten(), [*shape, int(lengths[0])]
-    kinds = (arrow.types.is_integer, arrow.types.is_floating, arrow.types.is_decimal)
-    is_number = any(is_kind(values.type) for is_kind in kinds) or (
-        shape[1:] and values.type == "bool"
-    )
-    if values.null_count or not is_number:
+    if values.null_count:
         return None
     array: NDArray[Any] = values.to_numpy(zero_copy_only=False).reshape(shape)
     return array.astype(np.float64) if array.dtype.kind == "O" else array
 
 
-def _words(column: Any, source: str) -> list[str]:
-    with reading(source, "Parquet or Feather file"):
-        return ["" if cell is None else str(cell) for cell in column.to_pylist()]
+def _words(arrow: Any, column: Any) -> list[str]:
+    """Return the cells as text. Repeated texts are converted once, and share their memory."""
+    words: list[str] = []
+    for chunk in column.chunks:
+        if chunk.type in ("string", "large_string"):
+            chunk = chunk.dictionary_encode()
+        if arrow.types.is_dictionary(chunk.type):
+            distinct = np.array([*_as_text(arrow, chunk.dictionary), ""], object)
+            words += distinct[chunk.indices.cast("int64").fill_null(-1).to_numpy()].tolist()
+        else:
+            words += _as_text(arrow, chunk)
+    return words
+
+
+def _as_text(arrow: Any, cells: Any) -> list[str]:
+    """Return the cells as Python spells them, else as Arrow does, else as the name of their type.
+
+    Python has no value for some sound cells, such as a time in nanoseconds.
+    """
+    for convert in (lambda: cells, lambda: cells.cast("string")):
+        with suppress(arrow.ArrowException, ValueError, OverflowError, KeyError):
+            return ["" if cell is None else str(cell) for cell in convert().to_pylist()]
+    return [str(cells.type)] * len(cells)

@@ -41,6 +41,12 @@ class Table:
 Contents = Arrays | Table
 
 
+def loses_digits(column: NDArray[Any]) -> bool:
+    """Return whether a column holds integers too long for float64. Such ids are kept as text."""
+    is_integer = column.ndim == 1 and column.dtype.kind in "iu"
+    return is_integer and max(int(column.max()), -int(column.min())) >= 2**53
+
+
 class Hints(NamedTuple):
     """What is known of a table before it is read. Only `header` is set for the logits."""
 

@@ -98,30 +98,32 @@ def _records(records: list[Any], source: str, lines: list[int]) -> Arrays | Tabl
         if not isinstance(record, dict):
             raise InputError(f"{source} holds {quoted(record)} at {place(index)}, among objects.")
         records[index] = dict(_flattened(record, source))
-    columns = {key: [record.get(key) for record in records] for key in records[0]}
-    if any(isinstance(column[0], list) for column in columns.values()):
+    keys = dict.fromkeys(key for record in records for key in record)
+    limits.check_cells(len(keys) * len(records), source)
+    columns = {key: [record.get(key) for record in records] for key in keys}
+    if _holds_arrays(records[0]):
         return _named(columns, source, lines)
-
-    # Records of single values are the rows of a table.
-    for index, record in enumerate(records):
-        if record.keys() != columns.keys():
-            odd = listed(map(quoted, record.keys() ^ columns.keys()))
-            raise InputError(
-                f"The keys at {place(index)} of {source} differ from the first's: {odd}."
-            )
     if not columns:
         raise InputError(f"{source} is empty: it holds no values.")
     numbers, texts = np.zeros((len(records), len(columns)), order="F"), {}
     for index, (name, items) in enumerate(columns.items()):
         words = partial(_words, items)
-        is_id = names.names_rows(name) and float not in map(
-            type, items
-        )  # ids keep all their digits
+        is_id = any(type(item) is int and abs(item) >= 2**53 for item in items) or (
+            names.names_rows(name) and float not in map(type, items)
+        )
         if set(map(type, items)) <= {float} or (not is_id and all(map(is_plain_number, words()))):
             numbers[:, index] = [float(word) for word in words()]
         else:
             texts[index] = words
     return Table(tuple(columns), numbers, dict(texts), lines)
+
+
+def _holds_arrays(record: dict[str, Any]) -> bool:
+    """Return whether a record keeps its scores in a list. Otherwise it is a row of a table."""
+    lists = [key for key, value in record.items() if isinstance(value, list)]
+    has_score_columns = sum(type(value) is float for value in record.values()) > 1
+    is_named = any(names.last_key(key) in names.SCORES for key in lists)
+    return is_named or (bool(lists) and not has_score_columns)
 
 
 def _words(items: list[Any]) -> list[str]:
