@@ -1,5 +1,6 @@
 """Files as other programs leave them: with odd columns, markers, links and palettes."""
 
+import gzip
 import json
 
 import numpy as np
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 from pytest import approx
-from support import loss_of, mean_loss, saved
+from scipy.io import savemat
+from support import assert_refused, loss_of, mean_loss, saved
 
 Z = np.array([[-0.875, -0.5, 1.0], [0.0625, 3.25, -0.5], [-0.625, 0.5, 2.25]])
 Y = np.array([0, 2, 1])
@@ -41,3 +43,24 @@ def test_records_may_differ_in_their_unused_keys():
     records = pd.DataFrame(COLUMNS).to_dict("records")
     records[0]["tags"], records[1]["why"] = ["a", "b"], {"seen": "twice"}
     assert loss_of(saved("t", json.dumps(records))) == approx(LOSS)
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"MATLAB 7.3 MAT-file".ljust(124) + bytes(400), "MATLAB file.*writematrix"),
+        (
+            gzip.compress(b"X\n\0\0\0\x03\0\x04\x03\x01" + bytes(40), mtime=0),
+            "R data file.*write.csv",
+        ),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\x03" + bytes(40), mtime=0), "R data file.*write.csv"),
+        (b"SQLite format 3\0" + bytes(40), "SQLite"),
+    ],
+)
+def test_a_binary_format_that_is_not_read_is_named(content, advice):
+    assert_refused(advice, "softmax", saved("t", content))
+
+
+def test_a_file_from_scipy_for_matlab_is_named():
+    savemat("t.mat", {"logits": Z})
+    assert_refused("MATLAB file", "softmax", "t.mat")

@@ -35,11 +35,18 @@ FORMATS = (
     Format("spreadsheet", b"\xd0\xcf\x11\xe0"),
     Format("pickled", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"), streams=True),
 )
+_FROM_MATLAB = "Export it with writematrix(x, 'x.csv')"
+_FROM_R = "Export it with write.csv(x, 'x.csv', row.names = FALSE)"
 _UNREAD = {
     b"\x28\xb5\x2f\xfd": "compressed. Give it as <(zstdcat {})",
     b"\xfd7zXZ": "compressed. Give it as <(xzcat {})",
     b"BZh9": "compressed. Give it as <(bzcat {})",
     b"\xff\xd8\xff": "a JPEG, whose compression changes labels. Save masks as PNG or npy",
+    (b"II*\0", b"MM\0*", b"GIF87a", b"GIF89a"): "a TIFF or GIF image. Save masks as PNG or npy",
+    (b"MATLAB 5.0 MAT-file", b"MATLAB 7.3 MAT-file"): f"a MATLAB file. {_FROM_MATLAB}",
+    (b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"): f"an R data file. {_FROM_R}",
+    b"SQLite format 3\0": "an SQLite database. Export a table with sqlite3 -csv -header",
+    (b"<stata_dta>", b"$FL2@(#)"): "a Stata or SPSS file. Export it as CSV",
 }
 
 
