@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from PIL import Image
 from pyarrow import feather, parquet
 from pytest import approx
 from scipy.io import savemat
-from support import assert_refused, loss_of, mean_loss, saved
+from support import assert_refused, codes_of, loss_of, mean_loss, saved
 
 Z = np.array([[-0.875, -0.5, 1.0], [0.0625, 3.25, -0.5], [-0.625, 0.5, 2.25]])
 Y = np.array([0, 2, 1])
@@ -64,3 +65,13 @@ def test_a_binary_format_that_is_not_read_is_named(content, advice):
 def test_a_file_from_scipy_for_matlab_is_named():
     savemat("t.mat", {"logits": Z})
     assert_refused("MATLAB file", "softmax", "t.mat")
+
+
+def test_a_grey_palette_gets_a_warning_whose_advice_works():
+    logits, indices = np.arange(20.0).reshape(5, 2, 2) % 7, np.array([[0, 1], [2, 1]])
+    image = Image.fromarray(indices.astype("u1"))
+    image.putpalette([0, 0, 0, 2, 2, 2, 4, 4, 4])
+    image.save("packed.png")
+    assert "grey-palette" in codes_of("loss", logits, "packed.png")
+    image.convert("L").save("grey.png")
+    assert loss_of(logits, "grey.png", "--strict") == approx(mean_loss(logits, 2 * indices, 0))

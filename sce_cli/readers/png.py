@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
+from sce_cli.base.notices import warn
+from sce_cli.base.words import listed
 from sce_cli.readers.contents import Arrays, Hints, single
 from sce_cli.readers.library import imported, reading
 
@@ -24,7 +26,9 @@ def read(file: File, hints: Hints) -> Arrays:
         )
     pillow = imported("PIL.Image", "pillow", file.name)
     with reading(file.name, "PNG"), pillow.open(file.handle, formats=["PNG"]) as image:
-        mask = np.asarray(image)
+        mask, palette = np.asarray(image), image.getpalette() if image.mode == "P" else None
+    if palette:
+        _doubt_a_grey_palette(mask, np.reshape(palette, (-1, 3)), file.name)
     if mask.ndim == 3:
         mask = _grey_levels(mask, bits, file.name)
     if mask.dtype == np.bool_:
@@ -32,6 +36,19 @@ def read(file: File, hints: Hints) -> Arrays:
     elif colour_type == _GREY and bits < 8:  # Pillow stretches these levels to 0..255
         mask = mask // (255 // (2**bits - 1))
     return single(mask)
+
+
+def _doubt_a_grey_palette(indices: NDArray[Any], colours: NDArray[Any], source: str) -> None:
+    """Warn if the labels could be the greys: optimisers repack a grey mask with a palette."""
+    used = np.flatnonzero(np.bincount(indices.ravel())[: len(colours)])
+    levels = colours[used, 0]
+    if (colours[used] == levels[:, None]).all() and (levels != used).any():
+        warn(
+            "grey-palette",
+            f"The labels of {source} are taken as its palette indices ({listed(used, 6)}), but "
+            f"the palette holds the grey levels {listed(levels, 6)}. If those are the labels, "
+            "save the mask again after Pillow's convert('L').",
+        )
 
 
 def _grey_levels(pixels: NDArray[Any], bits: int, source: str) -> NDArray[Any]:
