@@ -75,3 +75,23 @@ def test_a_grey_palette_gets_a_warning_whose_advice_works():
     assert "grey-palette" in codes_of("loss", logits, "packed.png")
     image.convert("L").save("grey.png")
     assert loss_of(logits, "grey.png", "--strict") == approx(mean_loss(logits, 2 * indices, 0))
+
+
+def test_pasted_tensors_keep_their_names_whatever_makes_them():
+    text = f"""logits = torch.FloatTensor({Z.tolist()})
+labels = torch.LongTensor({Y.tolist()})
+weight = torch.as_tensor([0, 1, 0])"""
+    file = saved("t", text)
+    assert loss_of(file, "--class-weights", "t:weight") == approx(mean_loss(Z[2:], [1]))
+
+
+def test_typed_fractions():
+    assert loss_of("1/3,2/3", "0", "--from", "probabilities") == approx(np.log(3), rel=1e-15)
+    assert loss_of("[[-1/2,0]]", "[[1/4,3/4]]") == approx(np.log1p(np.exp(-0.5)) + 1 / 8)
+    assert_refused("divides by zero", "loss", "1/0,1", "0")
+
+
+def test_sklearn_takes_one_row_of_a_matrix_for_one_sample():
+    args = ("[[0.1,0.25,0.4]]", "[[0,0,1]]", "--like", "sklearn")
+    assert loss_of(*args) == approx(-np.log(0.4))
+    assert codes_of("loss", *args) == ["not-probabilities"]

@@ -26,6 +26,8 @@ def is_implied(inputs: Inputs, settings: Settings) -> bool:
     options, shape = settings.options, squeezed(inputs.logits.values.shape)
     if options.like != "sklearn" or settings.binary or options.shape or options.axis is not None:
         return False
+    if inputs.logits.class_names or inputs.logits.values.shape == (1, *shape):
+        return False  # one row of a table or a matrix is one sample
     if not inputs.labels or len(shape) > 1 or squeezed(inputs.labels.values.shape) != shape:
         return False
     if not all(np.isin(part, (0, 1)).all() for _, part in pieces(inputs.labels.values)):

@@ -14,9 +14,8 @@ from sce_cli.base.words import quoted
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays
 
-_CALL = (
-    r"(?:\w{1,20}\.){0,3}(?:[tT]ensor|[aA]rray|DeviceArray|matrix|(?:b?float|u?int)\d\d?|str_)\("
-)
+_MAKER = r"(?:[A-Z][A-Za-z]{2,6}T|as_t|[tT])ensor|(?:asa|[aA]|DeviceA)rray|constant|matrix"
+_CALL = rf"(?:\w{{1,20}}\.){{0,3}}(?:{_MAKER}|(?:b?float|u?int)\d\d?|str_)\("
 _OPENERS = rf"(?:(?:{_CALL}|[\[(])\s*){{1,40}}+"
 _VALUE = rf"{cells.NUMBER}|True|False|true|false|['\"\]]|\.\.\.|[\[(]"
 # Brackets that hold no values: a notebook's prompt, a size, or a function's name.

@@ -12,6 +12,7 @@ from sce_cli.readers.contents import Contents, Hints
 _OPENING_BYTES = 2**16
 _opening_comments = re.compile(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+").match
 _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
+_fractions = re.compile(r"(?<![\w./])(\d+(?:\.\d+)?)/(\d+(?:\.\d+)?)(?![\w./])").sub
 _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
 
 
@@ -32,6 +33,7 @@ def read_file(path: str, most_bytes: int) -> str:
 def read_typed(argument: str, source: str) -> Contents | None:
     """None if the argument does not look like values."""
     text, hints = cells.tidied(argument), Hints(header=False)
+    text = _fractions(_as_decimal, text)
     if not _is_table(text):
         return _read_other(text, source, hints)
     if not _starts_with_number(text):
@@ -42,6 +44,12 @@ def read_typed(argument: str, source: str) -> Contents | None:
             "with each row in brackets: '[[1.5,2],[3,4]]'."
         )
     return table.read_string(text, source, hints)
+
+
+def _as_decimal(fraction: re.Match[str]) -> str:
+    if not float(fraction[2]):
+        raise InputError(f"The typed fraction {fraction[0]} divides by zero.")
+    return repr(float(fraction[1]) / float(fraction[2]))
 
 
 def _without_comments(text: str) -> str:
