@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Input or settings that cannot be used. The message gives the place and a way out."""
 
 
+class NoRows(InputError):
+    """A sound table without rows. A data set may leave it out."""
+
+
 def unreadable(name: str, error: OSError) -> InputError:
     return InputError(f"Cannot read {name}: {error.strerror}.")
 
