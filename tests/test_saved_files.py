@@ -95,3 +95,17 @@ def test_sklearn_takes_one_row_of_a_matrix_for_one_sample():
     args = ("[[0.1,0.25,0.4]]", "[[0,0,1]]", "--like", "sklearn")
     assert loss_of(*args) == approx(-np.log(0.4))
     assert codes_of("loss", *args) == ["not-probabilities"]
+
+
+@pytest.mark.parametrize("title", ["id", "uid", "name"])
+def test_a_row_commented_out_is_no_row(title):
+    rows = pd.DataFrame({title: ["x1", "x2", "x3"]} | COLUMNS).to_csv(index=False)
+    file = saved("t", rows + "# x9,-9.5,4.25,1.5,0\n")
+    assert loss_of(file, "--strict") == approx(LOSS)
+    assert "lines-skipped" in codes_of("loss", saved("t", rows.replace("x2", "# x2")))
+
+
+def test_free_text_that_looks_commented_out_gets_a_warning_whose_advice_works():
+    rows = pd.DataFrame({"text": ["a b", "# c", "d e"]} | COLUMNS).to_csv(index=False)
+    assert "doubtful-row" in codes_of("loss", saved("t", rows))
+    assert loss_of(saved("t", rows.replace("# c", '"# c"')), "--strict") == approx(LOSS)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from sce_cli.base import limits, sizes
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, progress, silenced
+from sce_cli.base.notices import note, progress, silenced, warn
 from sce_cli.base.words import listed
 from sce_cli.readers import cells, names, table_header, table_rows
 from sce_cli.readers.contents import Hints, Table
@@ -26,6 +26,7 @@ from sce_cli.readers.table_rows import CutInQuotes, Row, Splitter
 Read = Callable[[int, int], bytes]  # from an offset, so many bytes
 
 _OPENING_BYTES = 2**16
+_EXACT_DIGITS = 15  # of a whole number in float64
 _BETWEEN = "\0"  # a column's words are kept joined: as objects they take ten times the room
 
 
@@ -43,6 +44,8 @@ def read(
     reading = attempt(hash_rows=True)
     if reading.hash_rows_are_comments():
         reading = attempt(hash_rows=False)
+    else:
+        reading.doubt_hash_rows()
     if reading.late_texts:  # their earlier cells were not kept as words
         with silenced():
             reading = attempt(hash_rows=reading.splitter.hash_rows, texts=set(reading.words))
@@ -76,9 +79,7 @@ class _Reading:
         limits.check_cells(height * self.width, source)
         self.numbers = np.zeros((height, self.width), order="F")
         known = {
-            c
-            for c, name in enumerate(self.header)
-            if names.names_rows(name) and not _has_point(body[0], c)
+            c for c, name in enumerate(self.header) if _is_an_id(name, body[0].cells[c : c + 1])
         }
         self.words: dict[int, list[str]] = {column: [] for column in known | (texts or set())}
         self._add_rows(body)
@@ -215,15 +216,39 @@ class _Reading:
         return _BETWEEN.join(self.words[column]).split(_BETWEEN)
 
     def hash_rows_are_comments(self) -> bool:
-        """Whether the first column holds only numbers, apart from the lines that start with #."""
-        name = self.header[0] if self.header else "x"
-        if not self.hash_lines or self.width == 1 or names.names_rows(name) or names.is_text(name):
+        """Return whether the rows that start with # were commented out.
+
+        They were if the rest of the first column is numbers, or if each starts with # and a space
+        in a column that has no other spaces.
+        """
+        if not 0 < len(self.hash_lines) < len(self.lines) or self.width == 1:
             return False
-        others = [word for word in self._words_of(0) if not word.startswith("#")]
-        return len(self.hash_lines) < len(self.lines) and all(map(cells.is_number, others))
+        hashed, others = self._first_cells()
+        if all(word.startswith("# ") for word in hashed) and not any(" " in w for w in others):
+            return True
+        name = self.header[0] if self.header else "x"
+        is_text = names.names_rows(name) or names.is_text(name)
+        return not is_text and all(map(cells.is_number, others))
+
+    def doubt_hash_rows(self) -> None:
+        """Warn if rows of free text start with # and a space, as comments do."""
+        hashed = self._first_cells()[0] if self.hash_lines and self.width > 1 else []
+        if hashed and all(word.startswith("# ") for word in hashed):
+            warn(
+                "doubtful-row",
+                f"Line {listed(sorted(self.hash_lines), 5)} of {self.source} starts with #, and is "
+                "scored as a row. If it is a comment, remove it; if not, put its text in quotes.",
+            )
+
+    def _first_cells(self) -> tuple[list[str], list[str]]:
+        """Return the first cell of the rows that start with #, and of the others."""
+        rows = list(zip(self._words_of(0), self.lines, strict=True))
+        hashed = [word for word, line in rows if line in self.hash_lines]
+        return hashed, [word for word, _ in rows if not word.startswith("#")]
 
     def table(self) -> Table:
-        inner = [line for line in self.splitter.unread if self.lines[0] < line < self.lines[-1]]
+        inner = [line for line in self.splitter.blank if self.lines[0] < line < self.lines[-1]]
+        inner += self.splitter.commented_out
         if inner:
             note(
                 "lines-skipped",
@@ -234,9 +259,12 @@ class _Reading:
         return Table(self.header, self.numbers[: len(self.lines)], dict(texts), self.lines)
 
 
-def _has_point(row: Row, column: int) -> bool:
-    """Ids are kept as text, with all their digits; but a class may be called "index"."""
-    return any(cells.is_number(c) and not cells.is_whole(c) for c in row.cells[column : column + 1])
+def _is_an_id(name: str, first_cell: list[str]) -> bool:
+    """Return whether a column is kept as text, with all its digits. A class may be called "id"."""
+    cell = "".join(first_cell).strip()
+    if cells.is_number(cell) and not cells.is_whole(cell):
+        return False
+    return names.names_rows(name) or (cell.isdigit() and len(cell) > _EXACT_DIGITS)
 
 
 def _line_ends(data: bytes) -> int:

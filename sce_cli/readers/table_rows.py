@@ -73,7 +73,8 @@ class Splitter:
         self.has_brackets = False  # near the top, as pasted output has
         self.rows_have_numbers = True  # beyond their first cell
         self.comment_above: dict[int, str] = {}  # the last comment, by the next line's number
-        self.unread: list[int] = []  # skipped lines that a reader might take for rows
+        self.blank: list[int] = []  # skipped lines that hold only separators
+        self.commented_out: list[int] = []  # skipped comments that a reader might take for rows
 
     def rows(self, text: str, first_line: int) -> Iterator[Row]:
         lines = enumerate(text.split("\n"), first_line)
@@ -84,7 +85,7 @@ class Splitter:
                     "for a row. Save the array as npy."
                 )
             if is_blank(line):
-                self.unread += [number] * bool(line.strip(" ")) * (self.width > 1)
+                self.blank += [number] * bool(line.strip(" ")) * (self.width > 1)
             elif has_hash(line) and not self._could_be_a_row(line, number):
                 self.comment_above = {number + 1: line.strip()[1:]}
             elif '"' in line:
@@ -104,7 +105,7 @@ class Splitter:
         fits = len(found) == self.width and (has_numbers or not self.rows_have_numbers)
         if self.hash_rows and (fits or opens_a_cell):
             return True
-        self.unread += [number] * (has_numbers and len(found) >= self.width)
+        self.commented_out += [number] * (has_numbers and len(found) >= self.width)
         return False
 
     def _with_quotes(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:
