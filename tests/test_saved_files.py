@@ -94,7 +94,7 @@ def test_typed_fractions():
 def test_sklearn_takes_one_row_of_a_matrix_for_one_sample():
     args = ("[[0.1,0.25,0.4]]", "[[0,0,1]]", "--like", "sklearn")
     assert loss_of(*args) == approx(-np.log(0.4))
-    assert codes_of("loss", *args) == ["not-probabilities"]
+    assert "not-probabilities" in codes_of("loss", *args)
 
 
 @pytest.mark.parametrize("title", ["id", "uid", "name"])

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from sce_cli.api.call import ClassNames, as_array, call, spell
+from sce_cli.base.report import only_published
 from sce_cli.diagnose import calibrate as calibration
 from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.metrics.breakdown import Wanted
-from sce_cli.metrics.report import only_published
 
 
 def compare(

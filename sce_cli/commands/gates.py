@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import warn
+from sce_cli.base.report import number_keys
 from sce_cli.base.words import listed, quoted
-from sce_cli.metrics.report import number_keys
 
 _SHARES = (
     "accuracy",

@@ -10,13 +10,13 @@ from sce_cli.arrays import Box
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note, warn
+from sce_cli.base.report import unpublished
 from sce_cli.base.words import counted, quoted
 from sce_cli.engine.targets import BadLabel
 from sce_cli.engine.walk import evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slope, Slopes
-from sce_cli.metrics.report import unpublished
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Loss
 from sce_cli.problem.dataset import Dataset

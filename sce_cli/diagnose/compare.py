@@ -8,13 +8,13 @@ import numpy as np
 
 from sce_cli.base import sizes
 from sce_cli.base.notices import Notice, heard
+from sce_cli.base.report import optional, unpublished
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.walk import evaluate
 from sce_cli.maths import core, kernel
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
-from sce_cli.metrics.report import optional, unpublished
 from sce_cli.metrics.rows import DIVERGENCES
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor

@@ -7,11 +7,11 @@ import numpy as np
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard
+from sce_cli.base.report import optional, unpublished
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric, evaluate
 from sce_cli.metrics.checks import Check, KindCheck, warn_of
 from sce_cli.metrics.loss import checked_loss
-from sce_cli.metrics.report import optional, unpublished
 from sce_cli.metrics.sums import Sum, share
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem

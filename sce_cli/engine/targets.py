@@ -148,7 +148,7 @@ def _indices(problem: Problem, plan: Plan, box: Box) -> tuple[core.Ints, core.Bo
 def explain_labels(problem: Problem, plan: Plan) -> InputError:
     """Look at all labels, and explain those that are no class index."""
     assert problem.inputs.labels is not None
-    classes, first_label = problem.layout.classes, problem.settings.options.first_label
+    classes, first_label = problem.layout.classes, problem.settings.first_label
     first: list[tuple[Shape, float]] = []
 
     def batches() -> Iterator[NDArray[Any]]:

@@ -27,5 +27,5 @@ def write(report: Any, form: str, to: Destination) -> None:
 
 def _class_names(problem: Problem) -> Sequence[str | int]:
     """Under --first-label, a class without a name goes by its label."""
-    first = problem.settings.options.first_label
+    first = problem.settings.first_label
     return problem.class_names or (range(first, first + problem.layout.classes) if first else ())

@@ -6,7 +6,7 @@ import re
 from dataclasses import is_dataclass
 from typing import Any
 
-from sce_cli.metrics.report import published
+from sce_cli.base.report import published
 
 _looks_like_a_formula = re.compile(r"'*(?:\s*[-=+@]|[\t\r])").match
 _needs_quotes = re.compile(r'[",;\t\r\n]|^[\s#]|\s$').search

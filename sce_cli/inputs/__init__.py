@@ -5,6 +5,7 @@ from typing import Literal
 
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.arrays.scratch import is_piped
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.inputs import classes, rows
@@ -14,7 +15,6 @@ from sce_cli.inputs.picked import Picked
 from sce_cli.problem.data import Data, Inputs, Names
 from sce_cli.problem.options import Options
 from sce_cli.problem.settings import Settings, check, resolve
-from sce_cli.readers import names
 from sce_cli.readers.contents import Hints
 
 LabelsAre = Literal["needed", "optional", "unused"]
@@ -48,7 +48,7 @@ def load(
     given, header, first_label = (
         files.arguments,
         settings.options.header,
-        settings.options.first_label,
+        settings.first_label,
     )
     logits_file = files.open("logits", Hints(header))
     picked = logits_file.logits(given["logits"].name, settings.kind, settings.binary)
@@ -122,7 +122,7 @@ def _unused(files: Files, found: dict[str, Data], settings: Settings) -> dict[st
                 f"{source} is not applied. Weights need --sample-weights or --class-weights.",
             )
     weights = found.get("sample_weights")
-    if weights and settings.options.shift and squeezed(weights.values.shape)[1:]:
+    if weights and settings.shift and squeezed(weights.values.shape)[1:]:
         note(
             "unshifted-weights", "--shift moves the labels and --mask, but not the sample weights."
         )

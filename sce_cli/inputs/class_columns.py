@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.inputs import evidence
 from sce_cli.inputs.columns import Columns
 from sce_cli.inputs.picked import either
 from sce_cli.maths import core
-from sce_cli.readers import names
 
 
 class Choice(NamedTuple):

@@ -132,7 +132,7 @@ def as_labels(words: Data, logits: Data, named: Data, settings: Settings) -> Dat
         are_own = are_class_names(class_words, logits.class_names)
         return replace(as_numbers(words, logits if are_own else named), were_names=True)
     digits = [word for word in distinct if float(word) not in settings.ignore_labels]
-    for side in () if settings.options.first_label else (logits, named):
+    for side in () if settings.first_label else (logits, named):
         places = dict(zip(distinct, map(_Classes(side.class_names).find, distinct), strict=True))
         are_names = all(places[word] is not None for word in digits)
         if are_names and any(place not in (None, float(word)) for word, place in places.items()):
@@ -243,7 +243,7 @@ def check_same_order(partner: Picked, logits: Data) -> None:
 
 def doubt_yes_first(labels: Data, logits: Data, settings: Settings) -> None:
     """Labels count the columns from 0, but in most data sets 1 means yes."""
-    if settings.binary or settings.options.first_label:
+    if settings.binary or settings.first_label:
         return
     own = logits.class_names
     if len(own) != 2 or labels.were_names or labels.values.shape == logits.values.shape:

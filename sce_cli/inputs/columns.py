@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.readers import cells, names, nested, pasted
+from sce_cli.readers import cells, nested, pasted
 from sce_cli.readers.contents import Table
 
 Kind = Literal["numbers", "lists", "text", "truth", "empty", "damaged"]  # damaged: bad cells

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sce_cli.base import names
 from sce_cli.inputs.columns import Columns
 from sce_cli.maths import core
-from sce_cli.readers import names
 
 _WORDS = "|".join(sorted(names.SCORES, key=len, reverse=True))
 _with_prefix = re.compile(

@@ -8,13 +8,13 @@ from math import prod
 from sce_cli.arrays import Array
 from sce_cli.arrays.boxes import pieces
 from sce_cli.arrays.scratch import in_memory, is_piped
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, silenced
 from sce_cli.base.words import shape_text
 from sce_cli.inputs.classes import as_words
 from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear, usual
 from sce_cli.problem.data import Data
-from sce_cli.readers import names
 from sce_cli.readers.contents import UNNAMED, Arrays
 
 _ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, "fold")

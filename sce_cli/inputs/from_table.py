@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import quoted
@@ -19,7 +20,7 @@ from sce_cli.inputs.columns import Columns
 from sce_cli.inputs.picked import INDEX, Picked, named, not_there, unclear
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
-from sce_cli.readers import cells, names
+from sce_cli.readers import cells
 from sce_cli.readers.contents import Table
 
 _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
 from sce_cli.problem.data import Data
-from sce_cli.readers import names
 
 INDEX = ""  # the key of pandas' row index
 _OPTIONS = {

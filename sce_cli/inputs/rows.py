@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sce_cli.arrays.scratch import in_memory
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import counted, listed, quoted
 from sce_cli.inputs.picked import INDEX, Picked
 from sce_cli.problem.data import Data
-from sce_cli.readers import names
 
 
 def joined(partner: Picked, logits: Picked) -> Data:

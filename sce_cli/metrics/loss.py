@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sce_cli.base.notices import Notice, heard, note
+from sce_cli.base.report import unpublished
 from sce_cli.engine.walk import Metric, evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics import working
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
-from sce_cli.metrics.report import unpublished
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Hits, Loss

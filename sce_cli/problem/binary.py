@@ -125,7 +125,7 @@ def _with_answers(problem: Problem) -> Problem:
     if wrong:
         flat = np.ravel_multi_index(index_of(*wrong[:2]), positions)
         place = data.place([int(at) for at in np.unravel_index(flat, data.values.shape)])
-        stored = wrong[2] + problem.settings.options.first_label
+        stored = wrong[2] + problem.settings.first_label
         raise InputError(
             f"{data.source} holds the label {stored:.9g} at {place}, but a binary label lies "
             "between 0 and 1. "

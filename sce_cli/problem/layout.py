@@ -110,7 +110,7 @@ def infer_layout(
         )
     is_square = len(layout.shape) == 3 and layout.shape[1] == layout.shape[2] > 1
     is_told = known_axis is not None or settings.options.axis is not None
-    if settings.options.shift and is_square and layout.axis == 1 and not (is_told or layout.soft):
+    if settings.shift and is_square and layout.axis == 1 and not (is_told or layout.soft):
         warn(
             "doubtful-axis",
             f"{logits.source} ({shape_text(layout.shape)}) has as many tokens as classes. Taking "
@@ -323,7 +323,7 @@ class _Rules:
             advice = "The count is right but the order of the axes is not: transpose the labels."
         elif self.logits.is_joined:
             advice = "If the list's tensors are samples, not batches, save torch.stack of them."
-        elif self.settings.options.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
+        elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
             advice = "They are one token short, as if shifted already: give them unshifted."
         elif len(given) >= 2 and len(self.shape) >= 3 and given[-2:] != positions[-2:]:
             advice += " If the logits are images of another size, add --resize."

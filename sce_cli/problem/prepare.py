@@ -61,7 +61,7 @@ def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -
     if inputs.labels and inputs.sample_weights:
         problem = replace(problem, sample_weights=_sample_weights(inputs.sample_weights, layout))
     problem = views.masked(problem)
-    return views.shifted(problem) if settings.options.shift else problem
+    return views.shifted(problem) if settings.shift else problem
 
 
 def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:

@@ -67,7 +67,7 @@ class Problem:
 
     def label_place(self, position: Shape) -> str:
         assert self.inputs.labels is not None
-        ahead = int(self.settings.options.shift)
+        ahead = int(self.settings.shift)
         return _own_place(self.inputs.labels, position, self.layout.positions, ahead)
 
 

@@ -35,6 +35,11 @@ class Settings:
     ignore_labels: tuple[int, ...]  # as the labels are stored
     normalization: str | None  # None: the convention's, which depends on the labels
     loss_weight: float
+    shift: bool
+
+    @property
+    def first_label(self) -> int:
+        return self.options.first_label or 0
 
     @property
     def imitates(self) -> bool:
@@ -77,6 +82,7 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         tuple(options.ignore_label) or defaults.ignore_labels,
         normalization,
         loss_weight,
+        options.shift,
     )
 
 

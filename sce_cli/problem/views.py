@@ -20,7 +20,7 @@ from sce_cli.problem.problem import Problem
 def counted_from_zero(problem: Problem) -> Problem:
     """Take --first-label off the labels, and off those to ignore."""
     assert problem.labels is not None and problem.inputs.labels is not None
-    first = 0 if problem.inputs.labels.were_names else problem.settings.options.first_label
+    first = 0 if problem.inputs.labels.were_names else problem.settings.first_label
     labels = problem.labels
     if first and not problem.layout.soft:
         wide = np.float64 if labels.dtype.kind == "f" else np.int64

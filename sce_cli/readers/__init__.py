@@ -37,7 +37,7 @@ FORMATS = (
 )
 _FROM_MATLAB = "Export it with writematrix(x, 'x.csv')"
 _FROM_R = "Export it with write.csv(x, 'x.csv', row.names = FALSE)"
-_UNREAD = {
+_UNREAD: dict[bytes | tuple[bytes, ...], str] = {
     b"\x28\xb5\x2f\xfd": "compressed. Give it as <(zstdcat {})",
     b"\xfd7zXZ": "compressed. Give it as <(xzcat {})",
     b"BZh9": "compressed. Give it as <(bzcat {})",

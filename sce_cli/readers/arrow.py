@@ -86,7 +86,7 @@ def _as_text(arrow: Any, cells: Any) -> list[str]:
 
     Python has no value for some sound cells, such as a time in nanoseconds.
     """
-    for convert in (lambda: cells, lambda: cells.cast("string")):
+    for as_type in (cells.type, "string"):
         with suppress(arrow.ArrowException, ValueError, OverflowError, KeyError):
-            return ["" if cell is None else str(cell) for cell in convert().to_pylist()]
+            return ["" if cell is None else str(cell) for cell in cells.cast(as_type).to_pylist()]
     return [str(cells.type)] * len(cells)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sce_cli.base import limits
+from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.readers import names, nested, pandas_json
+from sce_cli.readers import nested, pandas_json
 from sce_cli.readers.cells import is_plain_number
 from sce_cli.readers.contents import Arrays, Table, single
 

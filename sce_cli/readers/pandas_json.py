@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from sce_cli.base import names
 from sce_cli.base.notices import warn
-from sce_cli.readers import names
 
 INDEX = "index"
 

@@ -14,11 +14,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.base import limits, sizes
+from sce_cli.base import limits, names, sizes
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, progress, silenced, warn
 from sce_cli.base.words import listed
-from sce_cli.readers import cells, names, table_header, table_rows
+from sce_cli.readers import cells, table_header, table_rows
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.readers.table_pieces import Piece, parse_plain
 from sce_cli.readers.table_rows import CutInQuotes, Row, Splitter

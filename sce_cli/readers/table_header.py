@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError, NoRows
 from sce_cli.base.notices import note
 from sce_cli.base.words import counted, listed, quoted
-from sce_cli.readers import cells, names
+from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
 from sce_cli.readers.table_rows import Row, Splitter, has_hash, is_blank
 from sce_cli.readers.top_row import TopRow, holds_names

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import listed
-from sce_cli.readers import cells, names
+from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
 from sce_cli.readers.table_rows import Row
 

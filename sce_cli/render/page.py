@@ -139,7 +139,7 @@ def class_name(problem: Problem, index: int, word: str = "") -> str:
     """The class's name if it has one, else its label after `word`."""
     names = problem.class_names
     if not names or names[index] == str(index):
-        return f"{word} {index + problem.settings.options.first_label}".strip()
+        return f"{word} {index + problem.settings.first_label}".strip()
     return shortened(names[index], _NAME_WIDTH)
 
 

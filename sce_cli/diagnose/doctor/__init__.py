@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard
+from sce_cli.base.report import optional, unpublished
 from sce_cli.base.words import counted, listed
 from sce_cli.diagnose.doctor import experiments, label_rules, matches, value_rules
 from sce_cli.diagnose.doctor.experiments import Advice, attempt
@@ -14,7 +15,6 @@ from sce_cli.diagnose.doctor.explanations import USUAL_CLASSES, Match, constants
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.diagnose.doctor.survey import Survey, survey
 from sce_cli.engine.targets import LabelError
-from sce_cli.metrics.report import optional, unpublished
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.options import Options

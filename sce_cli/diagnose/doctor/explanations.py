@@ -9,12 +9,12 @@ import numpy as np
 from sce_cli.arrays.reductions import log_sum_exp
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
+from sce_cli.base.report import unpublished
 from sce_cli.diagnose.doctor.experiments import attempt
 from sce_cli.diagnose.doctor.formulas import OtherSums, loss_if
 from sce_cli.diagnose.doctor.survey import Survey
 from sce_cli.engine.walk import walk
 from sce_cli.maths.conventions import KNOWN_FLOORS, UNITS
-from sce_cli.metrics.report import unpublished
 from sce_cli.metrics.totals import Loss, exp
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import nats_per_unit

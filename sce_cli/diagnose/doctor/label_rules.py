@@ -67,7 +67,7 @@ def labels_offset(survey: Survey) -> Advice | None:
     if hits / count - chance < 0.2 * (1 - chance):
         return None
     first, ignored = (
-        survey.dataset.settings.options.first_label,
+        survey.dataset.settings.first_label,
         survey.dataset.settings.ignore_labels,
     )
     edge = 0 if offset < 0 else layout.classes - 1  # the label that would leave the range
@@ -151,7 +151,7 @@ def classes_permuted(survey: Survey) -> Advice | None:
 
 
 def labels_unshifted(survey: Survey) -> Advice | None:
-    loss, shifts = survey.loss, survey.first.settings.options.shift
+    loss, shifts = survey.loss, survey.first.settings.shift
     other = (survey.experiments or {}).get("unshifted" if shifts else "shifted")
     if not loss or not other or other.divisor.scored < FEWEST_TOKENS:
         return None

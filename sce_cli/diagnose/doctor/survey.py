@@ -211,7 +211,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
 
 def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
     """By the codes of the mistakes that each one makes."""
-    shifts, layout = first.settings.options.shift, first.layout
+    shifts, layout = first.settings.shift, first.layout
     could_be_tokens = (
         1 <= len(squeezed(layout.positions)) <= 2
         and not layout.is_one_sample
