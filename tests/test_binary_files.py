@@ -45,7 +45,7 @@ def test_npz(save, order, small_blocks):
     save("pair.npz", LABELS, logits)
     assert loss_of("pair.npz") == approx(LOSS)
     save("many.npz", a=logits, b=logits + 1, c=LABELS, junk=np.array([None]))
-    assert_refused(r"a \(1×6×8×4\), b .*many\.npz:NAME", "loss", "many.npz")
+    assert_refused(r"(?s)many\.npz:a\n.*many\.npz:b", "loss", "many.npz")
     assert_refused("named 'd'", "loss", "many.npz:d")
     assert loss_of("many.npz:a", "many.npz:c") == approx(LOSS)
 

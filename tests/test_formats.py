@@ -307,7 +307,7 @@ def test_json_keeps_its_index_and_doubts_numbered_classes():
     frame = pd.DataFrame(Z, [*"abc"])
     frame.to_json("split.json", orient="split")
     labels = saved("y.csv", "id,label\nc,2\nb,2\na,0\n")
-    assert_refused("same values in different orders", "loss", "split.json", labels)
+    assert loss_of("split.json", labels) == approx(LOSS)
     frame.to_json("default.json")
     assert "json-orientation" in codes_of("loss", "default.json", Y)
 

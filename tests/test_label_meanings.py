@@ -97,8 +97,8 @@ def test_a_data_frame_names_its_classes():
     assert sce_cli.compare(frame, frame[reverse]).kl == 0
     only_elm = pd.Series([1, 0, 0], ["elm", "oak", "ash"])
     assert sce_cli.loss(frame, Y, class_weights=only_elm) == approx(mean_loss(Z[1:2], [1]))
-    with pytest.warns(sce_cli.Assumption, match="label 0 is taken for 'prob_1'"):
-        sce_cli.loss(pd.DataFrame(Z[:, :2], columns=["prob_1", "prob_0"]), Y)
+    backwards = pd.DataFrame(Z[:, :2], columns=["prob_1", "prob_0"])
+    assert sce_cli.loss(backwards, Y) == approx(mean_loss(Z[:, :2], 1 - Y))
 
 
 def test_labels_before_the_scores_get_a_warning():

@@ -105,7 +105,7 @@ def test_a_top_list_leaves_out_what_is_not_scored():
 
 
 def test_tables_show_ids_and_names():
-    line = sce("loss", *TREES, "--top", 1).stdout.splitlines()[5]
+    line = sce("loss", *TREES, "--top", 1).stdout.split("─\n")[1].splitlines()[0]
     assert line.split() == [
         "leaf_05",
         f"{-np.log(0.22):.7f}",

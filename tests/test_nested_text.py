@@ -94,7 +94,7 @@ def test_json_that_holds_both(content):
         ("[]", "empty"),
         ('{"logits": [1, 2],\n oops}', "line 2"),
         ('{"logits": [1], "logits": [2]}', "repeats a key"),
-        ('{"a": [1.5, 2], "b": [[1.5, 2]]}', r"a \(2\), b \(1×2\).*:NAME"),
+        ('{"a": [1.5, 2], "b": [[1.5, 2]]}', r"(?s)t:a\n.*t:b"),
         ('{"logits": [1, 2]}\n{"other": [1, 2]}', "ragged"),
         ('{"a": 1, "b": 2}\n{"a": 1}', "line 2"),
         ("[" * 40 + "1" + "]" * 40, "limit is 32"),

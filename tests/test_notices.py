@@ -16,6 +16,7 @@ def test_the_docs_list_every_code_with_its_severity():
     warnings, notes = (ROOT / "docs/notices.md").read_text("utf-8").split("| Note |")
     for function, table in (("warn", warnings), ("note", notes)):
         raised = set(re.findall(rf'\b{function}\(\s*"([\w-]+)"', source))
+        raised |= set(re.findall(rf'Notice\(\s*"([\w-]+)",\s*"{function}', source))
         listed = {
             code
             for line in table.splitlines()

@@ -33,7 +33,14 @@ def test_loss_json():
         "ignored": 0,
         "accuracy": 0.75,
         "perplexity": approx(1.6367540118230375),
+        "baseline": approx(1.5 * np.log(2)),
         "files": 1,
+        "reading": [
+            {"role": "logits", "text": str(EXAMPLE[0]), "guessed": False},
+            {"role": "labels", "text": str(EXAMPLE[1]), "guessed": False},
+            {"role": "rows", "text": "paired in order", "guessed": False},
+            {"role": "axis", "text": "axis 1 of 2×3×2×2", "guessed": False},
+        ],
         "notices": [],
     }
 

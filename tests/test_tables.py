@@ -86,6 +86,7 @@ def test_numbered_columns_go_by_their_numbers():
         ",0\n0,0\n1,1\n2,0\n3,2\n",
         "cat\ndog\ncat\nbird\n",
         "species\ncat\ndog\ncat\nbird\n",
+        "sample_id,y\n8,1\n7,0\n9,0\n10,2\n",
         "id,species\n10,bird\n8,dog\n7,cat\n9,cat\n",
         "Id,category_id\n10.0,2\n8.0,1\n7.0,0\n9.0,0\n11,1\n",
         "bird,cat,dog\nFalse,True,False\nFalse,False,True\nFalse,True,False\nTrue,False,False\n",
@@ -230,8 +231,7 @@ def test_refused_tables(text, pattern):
 @pytest.mark.parametrize(
     ("labels", "pattern"),
     [
-        ("id,y\n7,0\n8,1\n9,0\n11,2\n", "no row for the id '10'"),
-        ("sample_id,y\n8,1\n7,0\n9,0\n10,2\n", "different orders"),
+        ("id,y\n7,0\n8,1\n9,0\n11,2\n", "no row for the ID '10'"),
         ('{"classes": ["dog", "cat", "bird"], "labels": [1, 0, 1, 2]}', "one order"),
         ("id,y\n7,0\n7,1\n9,0\n10,2\n", "occurs 2 times"),
         ("y\ncat\ndog\nfish\nbird\n", r"'fish'.*line 4.*cat, dog, bird"),
@@ -240,11 +240,6 @@ def test_refused_tables(text, pattern):
 )
 def test_refused_labels(labels, pattern):
     assert_refused(pattern, "loss", saved("x", WITH_IDS), saved("y", labels))
-
-
-def test_an_index_in_another_order_is_a_question():
-    logits = saved("x", table(",a,b,c", "{1},{0}", range(4)))
-    assert_refused("different orders", "loss", logits, saved("y", ",y\n1,1\n0,0\n2,0\n3,2\n"))
 
 
 @pytest.mark.parametrize("rows", [100, 40_000])

@@ -1,22 +1,27 @@
 """The functions that give frozen reports, whose attributes are the keys of the JSON."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from numpy.typing import ArrayLike
-
-from sce_cli.api.call import ClassNames, as_array, call, spell
+from sce_cli.api.call import ClassNames, Input, call
+from sce_cli.api.keywords import documented, with_keywords
 from sce_cli.base.report import only_published
 from sce_cli.diagnose import calibrate as calibration
 from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.metrics.breakdown import Wanted
+from sce_cli.readers.objects import without_torch
 
 
+@documented(
+    a="The reference's logits: an array, nested lists or a PyTorch tensor.",
+    b="The logits of the port, export or quantised copy.",
+)
 def compare(
-    a: ArrayLike,
-    b: ArrayLike,
-    labels: ArrayLike | None = None,
+    a: Input,
+    b: Input,
+    labels: Input = None,
     *,
     like: str | None = None,
     from_: str | None = None,
@@ -26,11 +31,12 @@ def compare(
     shape: Sequence[int] | None = None,
     resize: bool = False,
     align_corners: bool = False,
+    id: str | Sequence[str] | None = None,
     names: ClassNames | None = None,
-    first_label: int = 0,
+    first_label: int | None = None,
     ignore_label: int | Sequence[int] | None = None,
     ignore_index: int | Sequence[int] | None = None,
-    mask: ArrayLike | None = None,
+    mask: Input = None,
     shift: bool = False,
     temperature: float = 1.0,
     base: str | int = "e",
@@ -40,39 +46,19 @@ def compare(
 
     >>> compare([3.0, 1.0, 0.5], [4.0, 2.0, 1.5]).kl
     0.0
-
-    Args:
-        a: The reference's logits: an array, nested lists or a PyTorch tensor.
-        b: The logits of the port, export or quantised copy.
-        labels: Class indices, or one-hot or soft targets in the logits' shape.
-        like: Follow one of caffe, torch, keras, tensorflow, optax, onnx, sklearn.
-        from_: The values are logits (default), probabilities or log-probabilities.
-        from_b: The same for B, if it differs from A.
-        binary: Each value answers a yes-or-no question.
-        axis: The class axis; negative counts from the end.
-        shape: Reshape the logits, in C order.
-        resize: Resize image logits bilinearly to the labels' size.
-        align_corners: Resize with the corners aligned.
-        names: Class names: a list, an id2label mapping, or a file of them.
-        first_label: The label of the first class; default 0.
-        ignore_label: Leave out the positions with this label, or several.
-        ignore_index: The same, as PyTorch calls it.
-        mask: Leave out the labels where this is 0.
-        shift: Score each token against the next label.
-        temperature: Divide the logits by this.
-        base: The base of the logarithm: e (default), 2 or 10.
-        strict: Raise InputError where there would be a warning.
     """
     return call(
+        "compare",
         lambda data: only_published(comparison.compare(data, Wanted())),
         locals(),
-        needs_labels=False,
+        "optional",
     )
 
 
+@documented(bins="The number of equal bins of confidence.")
 def calibrate(
-    logits: ArrayLike,
-    labels: ArrayLike,
+    logits: Input,
+    labels: Input = None,
     *,
     bins: int = 15,
     like: str | None = None,
@@ -82,13 +68,14 @@ def calibrate(
     shape: Sequence[int] | None = None,
     resize: bool = False,
     align_corners: bool = False,
+    id: str | Sequence[str] | None = None,
     names: ClassNames | None = None,
-    first_label: int = 0,
+    first_label: int | None = None,
     prototxt: str | None = None,
     layer: str | None = None,
     ignore_label: int | Sequence[int] | None = None,
     ignore_index: int | Sequence[int] | None = None,
-    mask: ArrayLike | None = None,
+    mask: Input = None,
     shift: bool = False,
     temperature: float = 1.0,
     base: str | int = "e",
@@ -98,36 +85,16 @@ def calibrate(
 
     >>> round(calibrate([[2, 0], [2, 0], [2, 0], [2, 0]], [0, 0, 0, 1]).temperature, 4)
     1.8205
-
-    Args:
-        logits: The scores: an array, nested lists or a PyTorch tensor.
-        labels: Class indices.
-        bins: The number of equal bins of confidence.
-        like: Follow one of caffe, torch, keras, tensorflow, optax, onnx, sklearn.
-        from_: The values are logits (default), probabilities or log-probabilities.
-        binary: Each value answers a yes-or-no question.
-        axis: The class axis; negative counts from the end.
-        shape: Reshape the logits, in C order.
-        resize: Resize image logits bilinearly to the labels' size.
-        align_corners: Resize with the corners aligned.
-        names: Class names: a list, an id2label mapping, or a file of them.
-        first_label: The label of the first class; default 0.
-        prototxt: Follow Caffe, with the settings of this net's loss layer.
-        layer: Which layer of the prototxt.
-        ignore_label: Leave out the positions with this label, or several.
-        ignore_index: The same, as PyTorch calls it.
-        mask: Leave out the labels where this is 0.
-        shift: Score each token against the next label.
-        temperature: Divide the logits by this.
-        base: The base of the logarithm: e (default), 2 or 10.
-        strict: Raise InputError where there would be a warning.
     """
-    return call(lambda data: only_published(calibration.calibrate(data, bins)), locals())
+    return call(
+        "calibrate", lambda data: only_published(calibration.calibrate(data, bins)), locals()
+    )
 
 
+@documented(reported="The loss that your code gave: a number, a tensor or its printed text.")
 def doctor(
-    logits: ArrayLike,
-    labels: ArrayLike | None = None,
+    logits: Input,
+    labels: Input = None,
     *,
     reported: object = None,
     like: str | None = None,
@@ -137,20 +104,21 @@ def doctor(
     shape: Sequence[int] | None = None,
     resize: bool = False,
     align_corners: bool = False,
+    id: str | Sequence[str] | None = None,
     names: ClassNames | None = None,
-    first_label: int = 0,
+    first_label: int | None = None,
     prototxt: str | None = None,
     layer: str | None = None,
     ignore_label: int | Sequence[int] | None = None,
     ignore_index: int | Sequence[int] | None = None,
-    mask: ArrayLike | None = None,
+    mask: Input = None,
     shift: bool = False,
     temperature: float = 1.0,
     base: str | int = "e",
     normalization: str | None = None,
     reduction: str | None = None,
-    class_weights: ArrayLike | None = None,
-    sample_weights: ArrayLike | None = None,
+    class_weights: Input = None,
+    sample_weights: Input = None,
     label_smoothing: float = 0.0,
     loss_weight: float | None = None,
     strict: bool = False,
@@ -159,37 +127,18 @@ def doctor(
 
     >>> doctor([[3.2, 1.3], [0.2, 0.9]], [1, 2]).verdict
     'Found 1 problem: labels-one-based.'
-
-    Args:
-        logits: The scores: an array, nested lists or a PyTorch tensor.
-        labels: Class indices, or one-hot or soft targets in the logits' shape.
-        reported: The loss that your code gave: a number, a tensor or its printed text.
-        like: Follow one of caffe, torch, keras, tensorflow, optax, onnx, sklearn.
-        from_: The values are logits (default), probabilities or log-probabilities.
-        binary: Each value answers a yes-or-no question.
-        axis: The class axis; negative counts from the end.
-        shape: Reshape the logits, in C order.
-        resize: Resize image logits bilinearly to the labels' size.
-        align_corners: Resize with the corners aligned.
-        names: Class names: a list, an id2label mapping, or a file of them.
-        first_label: The label of the first class; default 0.
-        prototxt: Follow Caffe, with the settings of this net's loss layer.
-        layer: Which layer of the prototxt.
-        ignore_label: Leave out the positions with this label, or several.
-        ignore_index: The same, as PyTorch calls it.
-        mask: Leave out the labels where this is 0.
-        shift: Score each token against the next label.
-        temperature: Divide the logits by this.
-        base: The base of the logarithm: e (default), 2 or 10.
-        normalization: The divisor: weights (default), valid, full, batch-size or none.
-        reduction: mean (default), or sum to divide by nothing.
-        class_weights: One weight per class.
-        sample_weights: One weight per sample or position.
-        label_smoothing: Spread this share of each target over all classes.
-        loss_weight: A factor on the loss.
-        strict: Raise InputError where there would be a warning.
     """
-    number = None if reported is None else Reported.of(str(as_array(reported)))
-    return call(
-        lambda data: only_published(diagnose(data, number, spell)), locals(), needs_labels=False
+    number = None if reported is None else Reported.of(str(without_torch(reported)))
+    return call("doctor", lambda data: _in_keywords(diagnose(data, number)), locals(), "optional")
+
+
+def _in_keywords(diagnosis: Diagnosis) -> Diagnosis:
+    """Return the diagnosis for a caller to keep, with its advice in keywords."""
+    findings = (
+        replace(each, message=with_keywords(each.message), fix=with_keywords(each.fix))
+        for each in diagnosis.findings
     )
+    matches = diagnosis.matches and tuple(
+        replace(each, explanation=with_keywords(each.explanation)) for each in diagnosis.matches
+    )
+    return only_published(replace(diagnosis, findings=tuple(findings), matches=matches))

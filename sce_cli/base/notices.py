@@ -32,7 +32,9 @@ class Listener:
 
     def hear(self, notice: Notice) -> None:
         if self.strict and notice.severity == "warning":
-            raise InputError(f"{notice.message} (The warning {notice.code}, under --strict.)")
+            text, line_end, commands = notice.message.partition("\n")
+            why = f"(The warning {notice.code}, under --strict.)"
+            raise InputError(f"{text} {why}{line_end}{commands}")
         earlier = self.notices.get(notice.code)
         if self._first_file.setdefault(notice.code, self.file) != self.file:
             return
@@ -75,14 +77,17 @@ def silenced() -> Iterator[None]:
         _is_silenced.reset(token)
 
 
-def note(code: str, message: str) -> None:
+def tell(notice: Notice) -> None:
     if not _is_silenced.get():
-        _listener.get().hear(Notice(code, "note", message))
+        _listener.get().hear(notice)
+
+
+def note(code: str, message: str) -> None:
+    tell(Notice(code, "note", message))
 
 
 def warn(code: str, message: str) -> None:
-    if not _is_silenced.get():
-        _listener.get().hear(Notice(code, "warning", message))
+    tell(Notice(code, "warning", message))
 
 
 def heard() -> tuple[Notice, ...]:

@@ -1,6 +1,7 @@
 from typing import Any
 
 from sce_cli.commands.options import command, gates, lists, quiet
+from sce_cli.problem.roles import LABELS, LOGITS, OTHER
 
 FORMATS = ("table", "json", "csv", "npy", "png")
 _SUMMARY = "How far a port, export or quantised copy is from its model."
@@ -22,7 +23,7 @@ def compare(**given: Any) -> None:
     from sce_cli.commands.request import Request
     from sce_cli.diagnose.compare import Comparison, compare
 
-    request = Request(given, FORMATS, ("logits", "other", "labels"), needed=2)
+    request = Request(given, FORMATS, (LOGITS, OTHER, LABELS), needed=2)
     wanted = request.wanted()
     request.read_gates(Comparison)
     with request.destination() as destination:

@@ -1,9 +1,7 @@
-import shlex
 from typing import Any
 
 from sce_cli.base.errors import InputError
 from sce_cli.commands.options import Option, command
-from sce_cli.problem.options import Options
 
 FORMATS = ("table", "json")
 
@@ -32,16 +30,13 @@ def doctor(**given: Any) -> None:
     from sce_cli.commands.request import Request
     from sce_cli.diagnose.doctor import diagnose, recognise
     from sce_cli.diagnose.doctor.reported import Reported
-    from sce_cli.inputs import settings_of
-
-    def spell(name: str, options: Options) -> str:
-        return shlex.join(["sce", name, *given["inputs"], *options.words(name)])
+    from sce_cli.inputs.datasets import settings_of
 
     request = Request(given, FORMATS, needed=0)
     reported = None if given["reported"] is None else Reported.of(request.number_text("reported"))
     with request.destination() as destination:
-        if "logits" in request.arguments:
-            report = diagnose(request.dataset("optional"), reported, spell)
+        if given["inputs"]:
+            report = diagnose(request.dataset("optional"), reported)
         elif reported:
             report = recognise(reported, settings_of(request.options).nats_per_unit)
         else:

@@ -19,7 +19,7 @@ def grad(**given: Any) -> None:
 
     request = Request(given, FORMATS)
     with request.destination() as destination:
-        result = values.gradient(request.problem("needed"))
+        result = values.gradient(request.single("needed"))
         if request.form == "table":
             from sce_cli.render.values import show_gradient
 

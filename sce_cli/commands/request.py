@@ -14,12 +14,15 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.commands import gates
 from sce_cli.export.destination import Destination, opened
-from sce_cli.inputs import LabelsAre, datasets, settings_of
+from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument, many_files, parse
+from sce_cli.inputs.call import Call
+from sce_cli.inputs.reader import LabelsAre
 from sce_cli.metrics.breakdown import Wanted
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES, Role
 
 if TYPE_CHECKING:
     from sce_cli.render.page import Page
@@ -34,36 +37,43 @@ class Request:
         self,
         given: dict[str, Any],
         formats: tuple[str, ...],
-        roles: tuple[str, ...] = ("logits", "labels"),
+        roles: tuple[Role, ...] = (LOGITS, LABELS),
         needed: int = 1,
     ) -> None:
         self.given, self.quiet = given, bool(given.get("quiet"))
         self._context = click.get_current_context()
         self._context.obj.strict = given["strict"]
         self.options = Options(**{n: given[n] for n in DECLARED if given.get(n) is not None})
-        self.arguments = self._positional(given["inputs"], roles, needed) | {
-            name: parse(given[name])
-            for name, declared in DECLARED.items()
-            if declared.type == "input" and given.get(name) is not None
-        }
+        named = [
+            parse(given[role.option])._replace(role=role)
+            for role in ROLES
+            if role.option and given.get(role.option) is not None
+        ]
+        arguments = (*self._positional(given["inputs"], roles, needed), *named)
+        names = None if given.get("names") is None else parse(given["names"])
+        self.call = Call(str(self._context.info_name), arguments, self.options, names=names)
+        net = given.get("prototxt") and parse(given["prototxt"])
+        self._inputs = [*arguments, *filter(None, (names, net))]
         self.path: str | None = None if given["output"] == "-" else given["output"]
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
         self.form: str = given["form"] or self._form_by_suffix(formats)
+        self._context.obj.shows_guesses = self.form != "table"  # a table opens with them
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
 
     def _positional(
-        self, texts: tuple[str, ...], roles: tuple[str, ...], needed: int
-    ) -> dict[str, Argument]:
+        self, texts: tuple[str, ...], roles: tuple[Role, ...], needed: int
+    ) -> list[Argument]:
         if len(texts) < needed:
+            missing = roles[len(texts)]
             self._context.fail(
-                f"Missing argument '{roles[len(texts)].upper()}'.".replace("OTHER", "B")
+                f"Missing argument '{'B' if missing is OTHER else missing.name.upper()}'."
             )
         if len(texts) <= len(roles):
-            return dict(zip(roles, map(parse, texts), strict=False))
-        if roles == ("logits", "labels") and (files := many_files(texts)):
-            return {"logits": files}
+            return [parse(t)._replace(role=role) for t, role in zip(texts, roles, strict=False)]
+        if roles == (LOGITS, LABELS) and (files := many_files(texts)):
+            return [files]
         advice = "Type values without spaces, as in 3.2,1.3,0.2, and put a pattern in quotes."
         self._context.fail(f"Too many arguments: {listed(texts[len(roles) :], 5)}. {advice}")
 
@@ -79,7 +89,7 @@ class Request:
         if not self.path or not os.path.isfile(self.path):
             return
         output = os.stat(self.path)
-        for argument in self.arguments.values():
+        for argument in self._inputs:
             for path in argument.members or filter(None, [argument.path]):
                 is_same = False
                 with suppress(OSError, ValueError, AttributeError):  # standard input may be closed
@@ -90,14 +100,13 @@ class Request:
                     raise InputError(f"-o {self.path} would overwrite an input. Name another file.")
 
     def dataset(self, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
-        settings = settings_of(self.options, softmax_only=labels_are == "unused")
-        return datasets.opened(self.arguments, settings, labels_are, one_pass=one_pass)
+        return datasets.opened(self.call, labels_are, one_pass=one_pass)
 
     def single(self, labels_are: LabelsAre) -> Dataset:
-        if self.arguments["logits"].members:
+        if self.call.arguments[0].members:
             raise InputError(
                 f"sce {self._context.info_name} takes one file, not a data set. Name one, such as "
-                f"{self.arguments['logits'].members[0]}."
+                f"{self.call.arguments[0].members[0]}."
             )
         return self.dataset(labels_are, one_pass=not self.wants_steps())
 
@@ -142,7 +151,7 @@ class Request:
         text: str = self.given[name]
         if text != "-":
             return text
-        if any(argument.path == "-" for argument in self.arguments.values()):
+        if any(argument.path == "-" for argument in self._inputs):
             raise InputError(f"Standard input cannot give both --{name} and an array.")
         return sys.stdin.buffer.read(1000).decode("utf-8-sig", "replace") if sys.stdin else ""
 

@@ -31,18 +31,18 @@ def sanity(classes: int | None, **given: Any) -> None:
     """
     from sce_cli.commands.request import Request
     from sce_cli.diagnose.sanity import of_logits, of_number
-    from sce_cli.inputs import settings_of
+    from sce_cli.inputs.datasets import settings_of
     from sce_cli.readers.number import read_number
 
     request = Request(given, FORMATS, needed=0)
     observed = (
         None if given["loss"] is None else float(read_number(request.number_text("loss"), "--loss"))
     )
-    if observed is not None and "labels" in request.arguments:
+    if observed is not None and given["inputs"][1:]:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
 
     with request.destination() as destination:
-        if "logits" in request.arguments:
+        if given["inputs"]:
             report = of_logits(request.single("optional"), classes, observed)
         elif classes is None and not request.options.binary:
             raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")

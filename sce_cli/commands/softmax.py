@@ -1,6 +1,7 @@
 from typing import Any
 
 from sce_cli.commands.options import Option, command, steps
+from sce_cli.problem.roles import LOGITS
 
 FORMATS = ("table", "json", "csv", "npy")
 _LOG = Option("--log", is_flag=True, help="Give log-probabilities.")
@@ -19,7 +20,7 @@ def softmax(log: bool, **given: Any) -> None:
     from sce_cli.commands.request import Request
     from sce_cli.metrics import values
 
-    request = Request(given, FORMATS, ("logits",))
+    request = Request(given, FORMATS, (LOGITS,))
     with request.destination() as destination:
         result = values.softmax(request.problem("unused"), log=log)
         if request.form == "table":

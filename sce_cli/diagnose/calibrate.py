@@ -21,6 +21,7 @@ from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Loss
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Decision
 
 MOST_BINS = 1000
 CLEAR_GAP = 4  # standard errors, since it is the largest of many classes or bins
@@ -48,6 +49,7 @@ class Calibration:
     ignored: int
     classes: int
     files: int
+    reading: tuple[Decision, ...]
     notices: tuple[Notice, ...]
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
@@ -77,7 +79,7 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
     dataset = dataset.seen_through(_as_indices)
     before, after, residuals = Reliability(bins), Reliability(bins), Residuals(first.layout.classes)
     slopes = Slopes(_guess_of_the_scale(dataset.first))
-    loss = checked_loss(dataset, residuals, before, slopes)
+    loss, reading = checked_loss(dataset, residuals, before, slopes)
     counts, loss_after = loss.divisor, Loss()
     if left_out := counts.scored - slopes.at.fitted:
         warn(
@@ -103,6 +105,7 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         ignored=counts.positions - counts.scored,
         classes=first.layout.classes,
         files=counts.files,
+        reading=reading,
         notices=heard(),
         problem=first,
         counts=counts,

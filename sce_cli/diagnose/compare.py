@@ -15,12 +15,14 @@ from sce_cli.maths import core, kernel
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
+from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.rows import DIVERGENCES
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Decision
 
 MOST_PERMUTED_CLASSES = 2048  # pairing them takes the square in memory
 EXPLAINED = 0.1  # a slip is named if undoing it leaves less than this share of the KL
@@ -44,6 +46,7 @@ class Comparison:
     ignored: int
     classes: int
     files: int
+    reading: tuple[Decision, ...]
     findings: tuple[Finding, ...]
     notices: tuple[Notice, ...]
     loss_a: float | None = optional()
@@ -67,7 +70,8 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
     breakdown, counts, sample = Breakdown.plan(dataset, DIVERGENCES, wanted), Divisor(), FirstRows()
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
     doubts = KindCheck(), KindCheck(of_other=True), UnusedMask()
-    metrics = [Check(by_losses=False), counts, divergence, paired, sample, *doubts]
+    read = ReadingCheck(dataset)
+    metrics = [read, Check(by_losses=False), counts, divergence, paired, sample, *doubts]
     with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
         evaluate(dataset, [*metrics, *breakdown.metrics()])
     of_a, of_b, unused = (doubt.finding() for doubt in doubts)
@@ -94,6 +98,7 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
         ignored=counts.positions - scored,
         classes=first.layout.classes,
         files=counts.files,
+        reading=read.reading,
         findings=(slip,) if slip else (),
         notices=heard(),
         **(_with_labels(paired, scored, unit) if paired else {}),

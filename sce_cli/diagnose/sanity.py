@@ -15,6 +15,7 @@ from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.sums import Sum, share
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Decision
 
 HEADROOM = 1.0  # nats above ln C; random logits with spread s cost about s²/2 more than ln C
 LOW_SHARE = 0.6
@@ -48,6 +49,7 @@ class Sanity:
     notices: tuple[Notice, ...]
     loss: float | None = optional()
     verdict: str | None = optional()
+    reading: tuple[Decision, ...] | None = optional()
     nats_per_unit: float = unpublished(1.0)
     problem: Problem | None = unpublished()
     blind_loss: float | None = unpublished()  # the mean over all possible labels
@@ -68,7 +70,9 @@ def verdict(nats: float, classes: int) -> str:
 
 def of_number(classes: int, loss: float | None, nats_per_unit: float) -> Sanity:
     found = None if loss is None else verdict(loss * nats_per_unit, classes)
-    return Sanity(classes, math.log(classes) / nats_per_unit, heard(), loss, found, nats_per_unit)
+    return Sanity(
+        classes, math.log(classes) / nats_per_unit, heard(), loss, found, None, nats_per_unit
+    )
 
 
 class _BlindLoss(Metric):
@@ -102,13 +106,13 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
         )
     classes = problem.layout.classes
     if observed is not None:
-        return replace(of_number(classes, observed, unit), problem=problem)
+        return replace(of_number(classes, observed, unit), reading=problem.reading, problem=problem)
     if problem.labels is None:
         evaluate(dataset, [Check(by_losses=False), kinds := KindCheck(), blind])
         warn_of(kinds.finding())
         loss = share(float(blind.means), blind.count)
     else:
-        loss = checked_loss(dataset, blind).plain_mean
+        loss = checked_loss(dataset, blind)[0].plain_mean
 
     # An untrained model's loss is its blind loss, give or take the luck of the labels.
     found, blind_loss = verdict(loss, classes), share(float(blind.means), blind.count)
@@ -119,6 +123,7 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
     return replace(
         of_number(classes, loss / unit, unit),
         verdict=judged,
+        reading=problem.reading,
         problem=problem,
         blind_loss=blind_loss / unit,
         allowed_for_noise=judged != found,

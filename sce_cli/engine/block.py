@@ -56,6 +56,11 @@ class Block:
     def samples(self) -> slice:
         return slice(0, 1) if self.problem.layout.is_one_sample else self.box[0]
 
+    def label_indices(self) -> core.Ints:
+        """Return which of a multi-label model's L labels each position answers."""
+        indices = np.arange(self.box[1].start, self.box[1].stop)
+        return np.broadcast_to(indices, extents(self.box)).ravel(self.plan.order)
+
     def boxed(self, per_position: NDArray[Any]) -> NDArray[Any]:
         return per_position.reshape(extents(self.box), order=self.plan.order)
 

@@ -4,10 +4,11 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError, unreadable
 from sce_cli.base.words import listed
+from sce_cli.problem.roles import LOGITS, Role
 from sce_cli.readers import cells
 
 _find_wildcard = re.compile(r"[*?]|(?<=.)\[").search  # a leading [ starts typed values
@@ -19,13 +20,16 @@ class Argument(NamedTuple):
     name: str | None = None  # after the colon
     members: tuple[str, ...] = ()  # the files of a folder or a pattern, in order
     root: str = ""  # the folder that they are named from
+    value: Any = None  # a Python object, which `text` names
+    role: Role = LOGITS
+    is_expanded: bool = False  # by the shell, to the members
 
     @property
     def real_path(self) -> str | None:
         return self.path and os.path.abspath(self.path)
 
     def member(self, path: str) -> "Argument":
-        return Argument(self.text, path, self.name)
+        return self._replace(path=path, members=())
 
 
 def parse(text: str) -> Argument:
@@ -50,7 +54,7 @@ def many_files(texts: Sequence[str]) -> Argument | None:
         return None
     root = os.path.relpath(os.path.commonpath([os.path.dirname(os.path.abspath(t)) for t in texts]))
     pattern = os.path.normpath(os.path.join(glob.escape(root), "**", "*" + suffix_of(texts[0])))
-    return Argument(" ".join(texts), pattern, None, _in_order(list(texts)), root)
+    return Argument(" ".join(texts), pattern, None, _in_order(list(texts)), root, is_expanded=True)
 
 
 def suffix_of(path: str) -> str:
@@ -66,8 +70,18 @@ def _paths_in(text: str) -> Iterator[str]:
 
 def _matching(pattern: str) -> tuple[str, ...]:
     return _in_order(
-        [path for path in glob.glob(pattern, recursive=True) if not os.path.isdir(path)]
+        [
+            path
+            for path in glob.glob(pattern, recursive=True)
+            if not (os.path.isdir(path) or _is_a_marker(path))
+        ]
     )
+
+
+def _is_a_marker(path: str) -> bool:
+    """Return whether this is a file such as _SUCCESS, which Spark leaves beside its parts."""
+    name = os.path.basename(path)
+    return name.startswith("_") and "." not in name
 
 
 def _in_folder(folder: str) -> tuple[str, ...]:
@@ -78,7 +92,7 @@ def _in_folder(folder: str) -> tuple[str, ...]:
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".")]
         paths += [os.path.join(parent, name) for name in files if not name.startswith(".")]
-    if not paths:
+    if not (paths := [path for path in paths if not _is_a_marker(path)]):
         raise InputError(f"The folder {folder} holds no files.")
     suffixes = [suffix_of(path).lower() for path in paths]
     if len(set(suffixes)) > 1:

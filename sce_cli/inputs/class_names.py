@@ -3,31 +3,44 @@
 import csv
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from sce_cli.arrays.scratch import in_memory
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.arguments import Argument
+from sce_cli.inputs.classes import as_words
+from sce_cli.inputs.decide import as_picked
+from sce_cli.inputs.sources import opener
 from sce_cli.problem.data import Names
 from sce_cli.readers import source_name, text
+from sce_cli.readers.contents import Hints
+from sce_cli.readers.objects import is_table
 
 
 def read(argument: Argument) -> Names:
+    """Return the class names in a file, in typed words, or in a Python object."""
+    value, source = argument.value, argument.text
     if argument.members:
         raise InputError(f"--names takes one file. Choose from {listed(argument.members, 8)}.")
+    if isinstance(value, Mapping):
+        return _of_mapping(dict(value), source)
+    if argument.name or is_table(value):
+        return _of_source(argument)
+    if value is not None:
+        return Names(tuple(map(str, value)), source)
     if argument.path is None:
-        if "," not in argument.text:
+        if "," not in source:
             raise InputError(
-                f"There is no file {quoted(argument.text)} for --names. Typed names need commas."
+                f"There is no file {quoted(source)} for --names. Typed names need commas."
             )
         source, content = "the names argument", argument.text.strip()
         if not content.startswith(("[", "{")):
             return Names(tuple(word.strip() for word in content.split(",")), source)
-    elif argument.name:
-        from sce_cli.inputs.files import words_of
-
-        return Names(tuple(words_of(argument)), argument.text)
     else:
         source, content = (
             source_name(argument.path),
@@ -42,12 +55,42 @@ def read(argument: Argument) -> Names:
     return (
         Names(tuple(map(str, document)), source)
         if isinstance(document, list)
-        else of_mapping(document, source)
+        else _of_mapping(document, source)
     )
+
+
+def _of_source(argument: Argument) -> Names:
+    """Return one column or array as names, in the order of any indices that stand beside it."""
+    source = opener()(argument, Hints())
+    parts = as_picked(source, argument.name).parts if argument.name else source.parts
+    texts = [part for part in parts if argument.name or part.has_words] or parts
+    picked = source.take(texts[:1] if not argument.name else texts, argument.text)
+    words = as_words(in_memory(picked.data.values))
+    orders = [key.ids for key in picked.keys if key.ids.dtype.kind == "i"]
+    for ids in (ids for ids in orders if ids.min() in (0, 1) and len(ids) == len(words)):
+        if (np.sort(ids) == ids.min() + np.arange(len(ids))).all():
+            return Names(tuple(words[row] for row in np.argsort(ids)), argument.text)
+    return Names(tuple(words), argument.text)
+
+
+def _of_indexed_lines(lines: list[str], source: str) -> Names | None:
+    """Return the names of a table of indices and names; None if the lines are plain names."""
+    for separator in (mark for mark in "\t;,:" if mark in lines[-1]):
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        for place in (0, -1):
+            body = rows if rows[0][1:] and rows[0][place].isdecimal() else rows[1:]
+            if body[1:] and all(row[1:] and re.fullmatch("[0-9]{1,9}", row[place]) for row in body):
+                pairs = [(int(row[place]), row[place + 1].strip()) for row in body]
+                first = int(sorted(index for index, _ in pairs) == [*range(1, len(pairs) + 1)])
+                if len(dict(pairs)) == len(pairs):
+                    return _numbered([(i - first, name) for i, name in pairs], source, False)
+    return None
 
 
 def _of_lines(content: str, source: str) -> Names:
     lines = [line.strip(" \t") for line in content.strip("\n").split("\n")]
+    if all(lines) and len(lines) > 1 and (table := _of_indexed_lines(lines, source)):
+        return table
     if len(lines) == 1:
         lines = [word.strip() for word in next(csv.reader(lines), [])]
     if not any(lines):
@@ -59,10 +102,10 @@ def _of_lines(content: str, source: str) -> Names:
     return Names(tuple(lines), source, is_vocabulary=bool({"[UNK]", "<unk>"} & set(lines)))
 
 
-def of_mapping(document: dict[Any, Any], source: str) -> Names:
+def _of_mapping(document: dict[Any, Any], source: str) -> Names:
     match document:
         case {"id2label": dict(by_index)}:
-            return of_mapping(by_index, source)
+            return _of_mapping(by_index, source)
         case {"model": {"vocab": dict(vocabulary)}}:
             pairs = [(index, token) for token, index in vocabulary.items()]
         case {"model": {"vocab": list(scored)}} if all(isinstance(e, list) and e for e in scored):

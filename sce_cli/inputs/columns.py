@@ -1,105 +1,132 @@
-"""What kind of thing each column of a table holds, judged by all its cells and its header."""
+"""One column of a table: what kind of thing it holds, judged by all its cells."""
 
-import json
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.base import names
-from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.readers import cells, nested, pasted
-from sce_cli.readers.contents import Table
+from sce_cli.readers import cells
 
 Kind = Literal["numbers", "lists", "text", "truth", "empty", "damaged"]  # damaged: bad cells
+Cells = NDArray[Any] | Callable[[], list[str]]  # numbers, lists, or words that load on demand
+GLANCE = 200  # rows; most columns fail a test within so many
 
 _could_be_a_number = re.compile(r"\W*(?:\d|inf|nan|$)|<?n/?a>?$|null$|none$|#", re.IGNORECASE).match
 _starts_a_list = re.compile(r"(?:tensor\(|array\()?\[[\s\[]*(?:[-+.\d]|inf|nan|np\.)").match
 
 
-class Columns:
-    """A table whose columns can be asked what they hold."""
+class Column:
+    """`title` is None without a header. `place` counts from 0, and is -1 outside the table."""
 
-    def __init__(self, table: Table, source: str) -> None:
-        self.table, self.source, self.header = table, source, table.names
-        self.rows, self.width = table.numbers.shape
-        self._kinds: dict[int, Kind] = dict.fromkeys(table.lists, "lists")
+    def __init__(self, title: str | None, place: int, content: Cells) -> None:
+        self.title, self.place, self._content = title, place, content
+        self.key = f"column {place + 1}" if title is None else names.key(title)
+        self.is_index = title is not None and names.is_index(title)
+        self.has_words = callable(content)
 
-    def key(self, column: int) -> str:
-        return names.key(self.header[column]) if self.header else f"column {column + 1}"
+    @classmethod
+    def beside(cls, title: str, values: NDArray[Any]) -> "Column":
+        """Return an index or an array as a column."""
+        is_numeric = values.dtype.kind in "iuf"
+        return cls(title, -1, values if is_numeric else lambda: list(map(str, values.tolist())))
 
-    def titles(self, columns: list[int]) -> str:
-        return listed(f"column {quoted(self.header[c]) if self.header else c + 1}" for c in columns)
+    def __str__(self) -> str:
+        return self.title or ("index" if self.is_index else self.key)
 
-    def numbers(self, column: int) -> NDArray[Any]:
-        return self.table.numbers[:, column]
+    @property
+    def numbers(self) -> NDArray[Any]:
+        assert not callable(self._content)
+        return self._content
 
-    def words(self, column: int) -> list[str]:
-        if column in self.table.texts:
-            return self.table.texts[column]()
-        return list(map(str, self.numbers(column).tolist()))
+    @property
+    def words(self) -> list[str]:
+        if callable(self._content):
+            return self._content()
+        return [str(number).removesuffix(".0") for number in self._content.tolist()]
 
-    def is_whole(self, column: int) -> bool:
-        parts = (self.numbers(column)[:100], self.numbers(column))
-        return all((part == np.round(part)).all() for part in parts)
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.words)
 
-    def kind(self, column: int) -> Kind:
-        if column not in self._kinds and column in self.table.texts:
-            self._kinds[column] = self._kind_of_words(column)
-        return self._kinds.get(column, "numbers")
-
-    def _kind_of_words(self, column: int) -> Kind:
-        words = self.words(column)
-        if not any(words):
+    @cached_property
+    def kind(self) -> Kind:
+        if not self.has_words:
+            return "lists" if self.numbers.ndim > 1 else "numbers"
+        filled = [word for word in self.counts if word]
+        if not filled:
             return "empty"
-        if _starts_a_list(words[0]):
-            return "lists" if all(map(_starts_a_list, filter(None, words))) else "text"
-        if (
-            words[0].casefold() in cells.TRUTH
-            and {w.casefold() for w in set(words)} <= cells.TRUTH.keys()
-        ):
+        if _starts_a_list(filled[0]):
+            return "lists" if all(map(_starts_a_list, filled)) else "text"
+        if all(word.casefold() in cells.TRUTH for word in self.counts):
             return "truth"
-        if self.header and names.is_text(self.header[column]):
-            return "text"
-        doubtful = Counter(filter(_could_be_a_number, words))
-        missing = sum(
-            n for word, n in doubtful.items() if word[:1] != "#" and cells.is_missing(word)
-        )
-        numbers = {
-            w: n
-            for w, n in doubtful.items()
+        return "text" if names.is_text(self.key) or not self._is_meant_as_numbers() else "damaged"
+
+    def _is_meant_as_numbers(self) -> bool:
+        counts, rows = self.counts, self.counts.total()
+        doubtful = list(filter(_could_be_a_number, counts))
+        missing = sum(counts[w] for w in doubtful if w[:1] != "#" and cells.is_missing(w))
+        numbers = [
+            w
+            for w in doubtful
             if cells.is_number(w) or cells.is_garbled_number(w) or w in cells.ELLIPSES
-        }
-        count = sum(numbers.values())
-        others = len(set(words)) - len(numbers)
-        is_mostly_numbers = 2 * count >= len(words) - missing + (others > 1)
-        if is_mostly_numbers or (self.rows == 1 and (column > 0 or not self.header)):
-            return "damaged"
+        ]
+        others = len(counts) - len(numbers)
+        if 2 * sum(counts[word] for word in numbers) >= rows - missing + (others > 1):
+            return True
+        if rows == 1:
+            return self.place > 0 or self.title is None
         # Many rows may say "error", but real text has more kinds of words than fractions.
-        fractions = sum(map(cells.is_fraction, numbers))
-        return "damaged" if fractions and fractions >= others else "text"
+        return sum(map(cells.is_fraction, numbers)) >= max(1, others)
 
-    def lists(self, column: int) -> NDArray[Any]:
-        """Rows × the lists' shape."""
-        if column in self.table.lists:
-            return self.table.lists[column]
-        words, source = self.words(column), f"{self.source}:{self.key(column)}"
-        if "" in words:
-            raise self.bad_cell(column, words.index(""))
-        try:
-            return nested.to_array(json.loads(text := "[" + ",\n".join(words) + "]"), source)
-        except (json.JSONDecodeError, RecursionError):
-            return np.asarray(next(iter(pasted.read(text, source).loaders.values()))())
+    @cached_property
+    def is_whole(self) -> bool:
+        if self.has_words or self.numbers.ndim > 1:
+            return False
+        return all((part == np.round(part)).all() for part in (self.numbers[:GLANCE], self.numbers))
 
-    def bad_cell(self, column: int, row: int | None = None) -> InputError:
-        words, lines = self.words(column), self.table.lines
-        if row is None:
-            odd = (at for at, cell in enumerate(words) if not cells.is_plain_number(cell))
-            row = next(
-                (at for at, cell in enumerate(words) if not cells.is_number(cell)), next(odd, 0)
-            )
-        place = f"line {lines[row]}" if lines else f"record {row}"
-        return cells.bad_cell(self.source, place, column, self.header, words[row])
+    @property
+    def has_fractions(self) -> bool:
+        return not self.has_words and self.numbers.ndim == 1 and not self.is_whole
+
+    @cached_property
+    def ids(self) -> NDArray[Any]:
+        """The cells as rows are compared by them: integers where they can be, else plain text."""
+        with suppress(ValueError):
+            numbers = np.array(self.words, float) if self.has_words else self.numbers
+            if numbers.dtype.kind in "iu" or (
+                (abs(numbers) < 2**53).all() and not (numbers % 1).any()
+            ):
+                return numbers.astype(np.int64)
+        return np.array([unicodedata.normalize("NFC", word) for word in self.words], object)
+
+    @cached_property
+    def distinct(self) -> int:
+        is_text = self.has_words and self.ids.dtype.kind == "O"
+        return len(
+            set(self.ids.tolist())
+            if is_text
+            else np.unique(self.ids if self.has_words else self.numbers)
+        )
+
+    @property
+    def is_unique(self) -> bool:
+        glance = self.ids[:GLANCE].tolist()
+        return len(set(glance)) == len(glance) and self.distinct == len(self.ids)
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether it only numbers the rows, from 0 or 1."""
+        ids = self.ids
+        return ids.dtype.kind == "i" and ids[0] in (0, 1) and bool((np.diff(ids) == 1).all())
+
+
+def titles(columns: list[Column]) -> str:
+    return listed(c.key if c.title is None else f"column {quoted(c.title)}" for c in columns)

@@ -2,69 +2,106 @@
 
 import os
 import re
+from dataclasses import replace
 
+from sce_cli import readers
 from sce_cli.arrays.files import changed_while_read, stamp
 from sce_cli.base.errors import InputError, unreadable
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, listed
-from sce_cli.inputs import LabelsAre, load
 from sce_cli.inputs.arguments import Argument, suffix_of
-from sce_cli.inputs.files import Files
-from sce_cli.inputs.picked import Source
+from sce_cli.inputs.call import Call
+from sce_cli.inputs.reader import LabelsAre, Reader
+from sce_cli.inputs.source import Source
+from sce_cli.inputs.sources import opener
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
-from sce_cli.problem.settings import Settings
-
-_PER_FILE = ("logits", "other", "labels", "mask", "sample_weights")
+from sce_cli.problem.options import Options
+from sce_cli.problem.settings import Settings, check, resolve
+from sce_cli.readers.contents import Hints
 
 Key = tuple[str, ...]
 
 
-def opened(
-    arguments: dict[str, Argument], settings: Settings, labels_are: LabelsAre, *, one_pass: bool
-) -> Dataset:
-    names = None
-    if "names" in arguments:
+def settings_of(options: Options, *, softmax_only: bool = False) -> Settings:
+    """Return the options, checked and with a framework's or a prototxt's defaults filled in."""
+    check(options)
+    layer = None
+    if options.prototxt is not None:
+        from sce_cli.inputs.caffe_net import find_layer
+
+        layer = find_layer(
+            options.prototxt, options.layer, softmax_only=softmax_only, binary=options.binary
+        )
+    return resolve(
+        replace(options, from_=options.from_ or "logits") if softmax_only else options, layer
+    )
+
+
+def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
+    """Return the call's inputs as a data set. Only with `one_pass` may logits stay in a pipe."""
+    settings, names = settings_of(call.options, softmax_only=labels_are == "unused"), None
+    if call.names:
         from sce_cli.inputs import class_names
 
-        names = class_names.read(arguments["names"])
-    given = {role: arguments[role] for role in (*_PER_FILE, "class_weights") if role in arguments}
-    logits = given["logits"]
-    for role, argument in given.items():
-        if bool(argument.members) != (bool(logits.members) and role in _PER_FILE):
-            many, one = (argument, logits) if argument.members else (logits, argument)
-            raise InputError(
-                f"{many.path} is a data set, but {one.text[:200]} is not. Give a folder or "
-                "a quoted pattern for both, so that their files can be paired by name."
-            )
+        names = class_names.read(call.names)
+    logits, open_shared = call.arguments[0], opener()
+    reader = Reader(call, call.arguments, open_shared, labels_are, names, one_pass)
+    _check_sides(call)
     if not logits.members:
-        return Dataset.of(
-            load(Files(given), settings, labels_are, names), settings, one_pass=one_pass
-        )
+        inputs = reader.read(settings)
+        return Dataset([inputs.logits.source], lambda file: inputs, settings, call.spell)
+    many = [argument for argument in call.arguments if argument.members]
+    files, stamps = _paired_files(many), dict[str, tuple[int, int]]()
 
-    partners = {
-        role: _partners(logits, argument, role)
-        for role, argument in given.items()
-        if argument.members
-    }
-    shared: dict[str, Source] = {}  # class weights, which may come through a pipe
-    stamps: dict[str, tuple[int, int]] = {}
-
-    def load_file(file: int) -> Inputs:
-        own = {role: given[role].member(paths[file]) for role, paths in partners.items()}
-        for path in {paths[file] for paths in partners.values()}:  # a later pass must read the same
+    def load(file: int) -> Inputs:
+        paths, open_own = dict(zip(many, files[file], strict=True)), opener()
+        for path in set(files[file]):  # a later pass must read the same
             try:
                 if stamps.setdefault(path, now := stamp(os.stat(path))) != now:
                     raise changed_while_read(path)
             except OSError as error:
                 raise unreadable(path, error) from None
-        return load(Files(given | own, given, shared), settings, labels_are, names)
 
-    return Dataset(logits.members, load_file, settings, is_many=True)
+        def open_either(argument: Argument, hints: Hints) -> Source:
+            return (open_own if argument.path in files[file] else open_shared)(argument, hints)
+
+        own = tuple(a.member(paths[a]) if a.members else a for a in call.arguments)
+        return reader._replace(arguments=own, open=open_either).read(settings)
+
+    return Dataset([paths[0] for paths in files], load, settings, call.spell, is_many=True)
 
 
-def _partners(logits: Argument, other: Argument, role: str) -> tuple[str, ...]:
-    """For each file of logits, its file on the other side."""
+def _check_sides(call: Call) -> None:
+    logits = call.arguments[0]
+    for argument in call.arguments[1:]:
+        is_per_file = bool(logits.members) and argument.role.lines_up_with == "positions"
+        if bool(argument.members) != is_per_file and (argument.path or not argument.role.option):
+            many, one = (argument, logits) if argument.members else (logits, argument)
+            raise InputError(
+                f"{many.path} is a data set, but {one.text[:200]} is not. Give a folder or "
+                "a quoted pattern for both, so that their files can be paired by name."
+            )
+
+
+def _paired_files(many: list[Argument]) -> list[tuple[str, ...]]:
+    """Return each file of logits with its partners, but for empty parts and repeats by a link."""
+    logits = many[0]
+    empty = set(filter(readers.has_no_rows, logits.members))
+    if empty and len(empty) < len(logits.members):
+        note("empty-files", f"Leaving out {listed(sorted(empty), 3)}, with no rows.")
+        many = [a._replace(members=tuple(p for p in a.members if p not in empty)) for a in many]
+    files = list(zip(*(_partners(many[0], argument) for argument in many), strict=True))
+    first_of: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for paths in sorted(files, key=lambda paths: os.path.islink(paths[0])):
+        if (first := first_of.setdefault(tuple(map(os.path.realpath, paths)), paths)) != paths:
+            note("linked-files", f"Leaving out {paths[0]}, which is {first[0]} through a link.")
+    kept = set(first_of.values())
+    return [paths for paths in files if paths in kept]
+
+
+def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
+    """Return, for each file of logits, its file on the other side."""
     if other.members == logits.members:
         return logits.members
     wanted, offered = _by_key(logits), _by_key(other)
@@ -78,7 +115,7 @@ def _partners(logits: Argument, other: Argument, role: str) -> tuple[str, ...]:
             f"and the words that end every name. Its files begin with {other.members[0]}."
         )
     spare = [path for key, path in offered.items() if key not in wanted]
-    if spare and role in ("labels", "other"):
+    if spare and not other.role.option:
         warn(
             "unpaired-files",
             f"{logits.path} has no logits for {counted(len(spare), 'file')}, which the result "

@@ -1,105 +1,162 @@
-"""What labels mean for one file of logits, and whether two files' labels agree."""
+"""Which class each label means, and whether the labels are what they were taken for."""
 
-from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from math import prod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sce_cli.arrays.boxes import pieces
-from sce_cli.arrays.scratch import rereadable
+from sce_cli.arrays.scratch import in_memory
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, silenced, warn
-from sce_cli.inputs import classes, rows
-from sce_cli.inputs.files import Files
-from sce_cli.inputs.picked import Picked, Source, either
+from sce_cli.base.notices import Notice
+from sce_cli.base.words import listed, quoted
+from sce_cli.inputs import classes
+from sce_cli.inputs.classes import ClassFinder
+from sce_cli.inputs.decide import LabelsSeen
 from sce_cli.problem.data import Data
+from sce_cli.problem.reading import Decision, Way
 from sce_cli.problem.settings import Settings
-from sce_cli.readers.contents import Hints
+from sce_cli.readers import cells
+
+_BY_INDEX, _BY_NAME = "labels that are class indices", "labels that are its classes' numeric names"
+_YES_THEN_NO = {
+    ("yes", "no"),
+    ("pos", "neg"),
+    ("positive", "negative"),
+    ("true", "false"),
+    ("1", "0"),
+}
 
 
-class LabelReader(NamedTuple):
-    """The names that the logits' own file gives come before those of --names."""
+def seen_in(labels: Data, width: int, settings: Settings) -> LabelsSeen:
+    """Return what these labels show of the classes of a table with so many columns."""
+    shape = labels.values.shape
+    if labels.class_names or prod(shape) != shape[0]:  # a target for each class
+        if len(shape) > 2 or shape[-1] == 1:
+            return LabelsSeen()
+        return LabelsSeen(frozenset(), frozenset(range(shape[-1])), shape[0])
+    values = in_memory(labels.values).ravel()
+    distinct = set(values.tolist()) if values.dtype.kind == "O" else np.unique(values)
+    words = set(
+        classes.as_words(np.array(list(distinct), object if values.dtype.kind == "O" else float))
+    )
+    words -= set(map(str, settings.ignore_labels))
+    numbers = (
+        float(cells.TRUTH.get(w.casefold(), w))
+        for w in words
+        if cells.is_plain_number(w) or w.casefold() in cells.TRUTH
+    )
+    indices = {number - settings.first_label for number in numbers}
+    indices_seen = frozenset(int(index) for index in indices if 0 <= index <= width)
+    return LabelsSeen(frozenset(map(names.key, words)), indices_seen, len(values))
 
-    logits: Data
-    named: Data  # the logits under --names
-    settings: Settings
 
-    @property
-    def by_first_names(self) -> Data:
-        return self.logits if self.logits.class_names else self.named
+def as_classes(
+    labels: Data, own: Data, named: Data, settings: Settings
+) -> tuple[Data, list[Decision]]:
+    """Return the labels as class indices, or as targets in the order of the classes.
 
-    def hints(self) -> Hints:
-        shape, names = self.logits.values.shape, (*self.logits.class_names, *self.named.class_names)
-        count = 1 if len(shape) == 1 and names else shape[0]
-        has_numeric_header = classes.has_numeric_names(self.logits)
-        return Hints(
-            self.settings.options.header, count, tuple(dict.fromkeys(names)), has_numeric_header
+    `own` are the logits with their file's class names, and `named` with those of --names.
+    """
+    if labels.class_names:
+        labels, decisions = classes.in_class_order(labels, own if own.class_names else named)
+        return classes.as_numbers(labels), decisions
+    if labels.values.dtype.kind == "O":
+        labels = _of_words(labels, own, named, settings)
+    if labels.were_names:
+        return labels, [Decision("classes", "labels matched to the classes by name")]
+    numbered = own if _has_numeric_names(own) else named
+    labels = _by_numeric_names(labels, numbered, settings)
+    if labels.were_names:
+        return labels, [_numbers_as_names(labels, numbered, is_by_option=numbered is not own)]
+    return labels, _doubt_of_yes_first(labels, own, settings)
+
+
+def _of_words(words: Data, own: Data, named: Data, settings: Settings) -> Data:
+    """Return words as numbers. Digits are names only if all are: 0 and 1 could both be logit_1."""
+    distinct = set(in_memory(words.values).ravel().tolist())
+    if class_words := [word for word in distinct if not cells.is_plain_number(word)]:
+        side = own if classes.are_class_names(class_words, own.class_names) else named
+        are_names = classes.are_class_names(class_words, side.class_names)
+        labels = classes.as_numbers(words, side)
+        return replace(labels, were_names=are_names or bool(settings.first_label))
+    digits = [word for word in distinct if float(word) not in settings.ignore_labels]
+    for side in () if settings.first_label else (own, named):
+        places = dict(zip(distinct, map(ClassFinder(side.class_names).find, distinct), strict=True))
+        are_names = all(places[word] is not None for word in digits)
+        if are_names and any(place not in (None, float(word)) for word, place in places.items()):
+            return replace(classes.as_numbers(words, side), were_names=True, meaning=_BY_NAME)
+    return replace(classes.as_numbers(words), meaning=_BY_INDEX)
+
+
+def _has_numeric_names(logits: Data) -> bool:
+    return bool(logits.class_names) and all(map(cells.is_whole, logits.class_names))
+
+
+def _by_numeric_names(labels: Data, logits: Data, settings: Settings) -> Data:
+    """Return the labels as names, where the classes are called 1,2,3 or 10,20 and all are those."""
+    class_names, ignored = logits.class_names, settings.ignore_labels
+    if not _has_numeric_names(logits) or labels.values.shape == logits.values.shape:
+        return labels
+    numbers, values = np.array([float(name) for name in class_names]), in_memory(labels.values)
+    kept, firsts = ~np.isin(values, ignored), (0, settings.first_label)
+    if (
+        any((numbers == first + np.arange(len(numbers))).all() for first in firsts)
+        or not kept.any()
+    ):
+        return labels
+    if not np.isin(values[kept], numbers).all():
+        return replace(labels, meaning=_BY_INDEX)
+    if any(0 <= label < len(numbers) for label in ignored):
+        raise InputError(
+            f"The classes of {logits.source} are named {listed(class_names)}, so --ignore-label "
+            "could mean a name or an index. Mark ignored rows with -1 instead."
         )
+    order = np.argsort(numbers)
+    indices = order[np.searchsorted(numbers[order], np.where(kept, values, numbers[0]))]
+    return replace(
+        labels, values=np.where(kept, indices, values), were_names=True, meaning=_BY_NAME
+    )
 
-    def read(self, labels: Data) -> Data:
-        """As class indices, or as targets in the order of the classes."""
-        options, labels = self.settings.options, replace(labels, values=rereadable(labels.values))
-        if labels.source.endswith(":input_ids") and not options.shift:
-            note(
-                "labels-are-input-ids",
-                "The labels are input_ids. A next-token model needs --shift.",
-            )
-        if labels.class_names:  # a column for each class
-            return classes.as_numbers(classes.in_class_order(labels, self.by_first_names))
-        if labels.values.dtype.kind == "O":
-            labels = classes.as_labels(labels, self.logits, self.named, self.settings)
-        if labels.were_names:
-            return labels
-        numbered = self.logits if classes.has_numeric_names(self.logits) else self.named
-        ignored = self.settings.ignore_labels
-        return classes.by_numeric_names(labels, numbered, ignored, options.first_label)
 
-    def refuse_two_shards(self, files: Files, labels: Data) -> None:
-        """Two files that each hold logits and labels are more likely two shards than a pair."""
-        first, second = (files.arguments[role] for role in ("logits", "labels"))
-        if second.name or second.real_path in (None, first.real_path) or "other" in files.arguments:
-            return
-        differ = False
-        with suppress(InputError), silenced():  # then one of the files does not hold both
-            if self._holds_like_logits(files.open("labels", Hints())):
-                own = files.open("logits", Hints()).own_labels(self.logits)
-                differ = own is not None and self._differs(own.data, labels)
-        if differ:
-            raise either(
-                f"{first.path} and {second.path} each hold logits and labels, and their labels "
-                "differ. For one loss over both, put them in a folder and give that. Otherwise:",
-                [first.text, labels.source],
-                [first.text],
-                [second.text],
-            )
+def _numbers_as_names(labels: Data, logits: Data, *, is_by_option: bool) -> Decision:
+    """Return the decision that numeric labels are names: a guess if --names holds the indices."""
+    spelt = listed(logits.class_names)
+    text = f"Taking the labels as the column names of {logits.source}: {spelt}."
+    is_guess = is_by_option and all(
+        0 <= int(name) < len(logits.class_names) for name in logits.class_names
+    )
+    return Decision(
+        "classes",
+        f"labels as the class names {spelt}",
+        is_guess,
+        rivals=(Way("labels as indices", {"names": None}),) * is_guess,
+        notices=(Notice("labels-as-names", "note", text),),
+    )
 
-    def doubt_other_rows(self, file: Source, other: Data, labels: Data, logits: Picked) -> None:
-        """In `compare`, B's own labels show whether its rows are A's."""
-        differ = False
-        with suppress(InputError), silenced():
-            theirs = file.own_labels(other)
-            differ = theirs is not None and self._differs(rows.joined(theirs, logits), labels)
-        if differ:
-            warn(
-                "labels-differ",
-                f"The labels beside {other.source} differ from {labels.source}, which are used. "
-                "Check that both models saw the same rows in the same order.",
-            )
 
-    def _holds_like_logits(self, file: Source) -> bool:
-        theirs, own = (
-            file.logits(None, self.settings.kind, self.settings.binary).data,
-            self.logits.values,
-        )
-        return (
-            theirs.values.dtype.kind in ("f", own.dtype.kind)
-            and theirs.values.shape[1:] == own.shape[1:]
-            and file.own_labels(theirs) is not None
-        )
+def _doubt_of_yes_first(labels: Data, logits: Data, settings: Settings) -> list[Decision]:
+    """Return a guess where the label 1 is taken for no: in most data sets it means yes."""
+    own = logits.class_names
+    if settings.binary or settings.first_label or labels.values.shape == logits.values.shape:
+        return []
+    if len(own) != 2 or tuple(map(str.casefold, classes.without_prefix(own))) not in _YES_THEN_NO:
+        return []
+    meaning = f"the label 0 is taken for {quoted(own[0])} and 1 for {quoted(own[1])}"
+    advice = f"If it is the reverse, pick the columns in the order {own[1]},{own[0]}."
+    doubt = Notice("doubtful-order", "warning", f"In {logits.source}, {meaning}. {advice}")
+    return [Decision("classes", meaning, True, notices=(doubt,))]
 
-    def _differs(self, unread: Data, labels: Data) -> bool:
-        theirs, ours = self.read(unread).values, labels.values
-        return theirs.shape != ours.shape or not all(
-            np.array_equal(part, ours[box]) for box, part in pieces(theirs)
-        )
+
+def opening(labels: Data) -> NDArray[Any]:
+    """Return the first labels, flat."""
+    return next(pieces(labels.values))[1].ravel()
+
+
+def are_equal(first: Data, second: Data) -> bool:
+    return first.values.shape == second.values.shape and all(
+        np.array_equal(part, second.values[box]) for box, part in pieces(first.values)
+    )

@@ -85,13 +85,14 @@ class _Signs(NamedTuple):
     like_probabilities: bool
     count: int  # type: ignore[assignment]
     misfits: Marked
+    like_token_ids: bool
 
 
 class KindCheck(Metric):
     """Values that can be scored, but do not look like what `--from` says they are."""
 
     def __init__(self, *, of_other: bool = False) -> None:
-        self.of_other, self.misfits = of_other, Marked()
+        self.of_other, self.misfits, self._like_token_ids = of_other, Marked(), False
         self._could_be_probabilities, self._all_could, self._count = True, True, 0
 
     def begin(self, problem: Problem) -> None:
@@ -114,11 +115,17 @@ class KindCheck(Metric):
             peaks = scores.values.max(axis=1)
             misfits = Marked.of(block, block.scored & (peaks > core.ROUNDING), peaks)
         is_open = scores.kind == "logits" and self._could_be_probabilities and not self._is_settled
-        return _Signs(is_open and _are_probabilities(block), block.targets.count, misfits)
+        return _Signs(
+            is_open and _are_probabilities(block),
+            block.targets.count,
+            misfits,
+            _are_token_ids(block),
+        )
 
     def add(self, part: _Signs) -> None:
         self._could_be_probabilities &= part.like_probabilities or self._is_settled
         self._count += part.count
+        self._like_token_ids |= part.like_token_ids
         self.misfits = self.misfits.merged(part.misfits)
 
     @property
@@ -132,6 +139,8 @@ class KindCheck(Metric):
             return faults.probabilities_as_logits(
                 self.problem.source, binary=settings.binary, option=option
             )
+        if self._like_token_ids:
+            return faults.token_ids_as_logits(self.problem.source)
         is_logs = settings.kind == "log-probabilities"
         return self.misfits.finding(
             partial(faults.positive_logs, option) if is_logs else faults.unnormalized
@@ -148,6 +157,14 @@ def _are_probabilities(block: Block) -> bool:
     rows = block.targets.only_scored(block.scores.values)
     in_range = bool(rows.min() >= 0 and rows.max() <= 1)
     return in_range and (block.settings.binary or bool(core.near_one(rows.sum(axis=1)).all()))
+
+
+def _are_token_ids(block: Block) -> bool:
+    """Return whether the first block holds integers too large and many to be typed logits."""
+    if block.problem.inputs.logits.values.dtype.kind not in "iu" or any(p.start for p in block.box):
+        return False
+    stored = block.scores.stored
+    return bool(stored.size >= 12 and stored.min() >= -100 and stored.max() >= 1000)
 
 
 class UnusedMask(Metric):

@@ -10,14 +10,17 @@ from sce_cli.base.report import unpublished
 from sce_cli.engine.walk import Metric, evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics import working
+from sce_cli.metrics.baseline import Baseline
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Hits, Loss
 from sce_cli.problem import faults
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Decision
 
 MOST_POSITIONS_WHOLE, MOST_CLASSES_WHOLE = 64, 30  # more would never fit a screen
 
@@ -45,7 +48,9 @@ class LossReport:
     ignored: int
     accuracy: float
     perplexity: float
+    baseline: float
     files: int
+    reading: tuple[Decision, ...]
     notices: tuple[Notice, ...]
     problem: Problem = unpublished()  # the first, for its layout, settings and names
     counts: Divisor = unpublished()
@@ -54,10 +59,10 @@ class LossReport:
     steps: working.Working | None = unpublished()
 
 
-def checked_loss(dataset: Dataset, *also: Metric | None) -> Loss:
-    """The loss with all its warnings, and any other metrics in the same pass."""
-    loss, kinds, unused = Loss(), KindCheck(), UnusedMask()
-    evaluate(dataset, [Check(by_losses=True), loss, kinds, unused, *also])
+def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[Decision, ...]]:
+    """Return the loss and the reading, with all their warnings. `also` shares the pass."""
+    loss, kinds, unused, read = Loss(), KindCheck(), UnusedMask(), ReadingCheck(dataset)
+    evaluate(dataset, [read, Check(by_losses=True), loss, kinds, unused, *also])
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
     warn_of(kinds.finding(), unused.finding(), loss.divisor.finding(), infinite)
@@ -71,7 +76,7 @@ def checked_loss(dataset: Dataset, *also: Metric | None) -> Loss:
             f"{convention.title}'s clipping{also_does} of probabilities changes this result. "
             f"The exact loss is {exact!r}.",
         )
-    return loss
+    return loss, read.reading
 
 
 def could_be_shown_whole(problem: Problem) -> bool:
@@ -82,7 +87,8 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, with_accuracy: bool = True)
     """The accuracy takes a search for each position's top class, so -q does without it."""
     first, hits = dataset.first, Hits() if with_accuracy else None
     breakdown = Breakdown.plan(dataset, LOSSES, wanted)
-    loss = checked_loss(dataset, hits, *breakdown.metrics())
+    baseline = Baseline() if with_accuracy else None
+    loss, reading = checked_loss(dataset, hits, baseline, *breakdown.metrics())
     counts, divisor = loss.divisor, loss.divisor.value()
     is_small = wanted.form == "table" and not dataset.is_many and could_be_shown_whole(first)
     return LossReport(
@@ -96,7 +102,9 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, with_accuracy: bool = True)
         ignored=counts.positions - counts.scored,
         accuracy=share(hits.count, counts.scored) if hits else math.nan,
         perplexity=loss.perplexity,
+        baseline=baseline.nats / first.settings.nats_per_unit if baseline else math.nan,
         files=counts.files,
+        reading=reading,
         notices=heard(),
         problem=first,
         counts=counts,

@@ -15,7 +15,9 @@ from sce_cli.maths import core
 from sce_cli.metrics import working
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.loss import could_be_shown_whole
+from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.totals import Divisor
+from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
 
@@ -45,14 +47,17 @@ def softmax(problem: Problem, *, log: bool = False) -> Values:
     )
 
 
-def gradient(problem: Problem) -> Values:
+def gradient(dataset: Dataset) -> Values:
+    problem = dataset.first
     if problem.settings.kind != "logits":
         raise InputError(
             f"The gradient is by the logits, but the values are taken as {problem.settings.kind}. "
             "Give the logits, with --from logits."
         )
     counts, unused = Divisor(), UnusedMask()
-    evaluate([problem], [counts, unused], labels_only=True)  # the first block needs the divisor
+    evaluate(
+        [problem], [ReadingCheck(dataset), counts, unused], labels_only=True
+    )  # the first block needs the divisor
     warn_of(unused.finding(), counts.finding())
     scale = counts.apply(1.0)
     plan, blocks = _streamed(problem, lambda block: block.gradient(scale))

@@ -96,16 +96,16 @@ def _pairs(values: Array, kind: str) -> Array:
 
 def _with_answers(problem: Problem) -> Problem:
     """Whole labels are class indices, and fractions make them all targets."""
-    labels, data, mask = problem.labels, problem.inputs.labels, problem.inputs.mask
+    labels, data, masks = problem.labels, problem.inputs.labels, problem.inputs.mask
     assert labels is not None and data is not None
     positions, ignored = problem.layout.positions, problem.ignored
-    keep = (
-        reshaped(mask.values, positions) if mask and agree(mask.values.shape, positions) else None
-    )
+    keeps = [reshaped(m.values, positions) for m in masks if agree(m.values.shape, positions)]
     has_255 = has_others = has_fractions = False
     wrong: tuple[Box, int, float] | None = None
     for box, values in pieces(labels):
-        counts = np.isin(values, ignored, invert=True) & (True if keep is None else keep[box] != 0)
+        counts = np.isin(values, ignored, invert=True)
+        for keep in keeps:
+            counts &= keep[box] != 0
         positive = values[counts & (values != 0)]
         has_255 |= bool((positive == 255).any())
         has_others |= bool((positive != 255).any())
@@ -115,9 +115,9 @@ def _with_answers(problem: Problem) -> Problem:
             wrong = box, first, float(values.flat[first])
 
     if has_255 or has_others:
-        reading = "labels from 0 to 1" if has_others else "labels of 0 and 255"
+        meaning = "labels from 0 to 1" if has_others else "labels of 0 and 255"
         problem = replace(
-            problem, inputs=replace(problem.inputs, labels=replace(data, reading=reading))
+            problem, inputs=replace(problem.inputs, labels=replace(data, meaning=meaning))
         )
     if has_255 and not has_others:
         note("mask-of-255", f"{data.source} holds only 0 and 255, so 255 is read as 1.")

@@ -1,10 +1,12 @@
 """The inputs, as the user gave them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sce_cli.arrays import Array
+from sce_cli.problem.reading import Decision, Pick
+from sce_cli.problem.settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,9 +18,11 @@ class Data:
     class_names: tuple[str, ...] = ()
     lines: Sequence[int] = ()  # the line of the file that each row came from
     ids: Callable[[], Sequence[str]] | None = None  # the rows' names, loaded when shown
-    is_joined: bool = False  # from a list of batches, so it is never one sample
+    batches: tuple[int, ...] = ()  # the lengths of the batches that it was joined from
+    is_named_column: bool = False  # one column of a table, under a header
+    stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
     were_names: bool = False  # labels that were class names, and are now indices from 0
-    reading: str = ""  # which of several meanings the labels got; a data set allows only one
+    meaning: str = ""  # which of several the labels got; a data set allows only one
 
     def place(self, index: Sequence[int]) -> str:
         text = f"index [{', '.join(str(int(part)) for part in index)}]"
@@ -43,7 +47,9 @@ class Inputs:
     labels: Data | None = None
     class_weights: Data | None = None
     sample_weights: Data | None = None
-    mask: Data | None = None
+    mask: tuple[Data, ...] = ()
     unused_mask: Data | None = None  # one that lies in a file, though no option names it
     other: Data | None = None  # the logits B of `compare`
     names: Names | None = None
+    reading: tuple[Decision, ...] = ()
+    reread: Callable[[Settings, Mapping[str, Pick]], "Inputs"] | None = None  # in another way

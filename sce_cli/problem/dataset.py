@@ -9,8 +9,10 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import now_at_file
 from sce_cli.base.words import listed
 from sce_cli.problem.data import Inputs
-from sce_cli.problem.prepare import prepare, with_rereadable_labels, with_rereadable_logits
+from sce_cli.problem.options import Options
+from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Way
 from sce_cli.problem.settings import Settings
 
 
@@ -21,14 +23,9 @@ class Dataset:
     files: Sequence[str]
     load: Callable[[int], Inputs]
     settings: Settings
+    spell: Callable[[Way, Options | None, str | None], str]  # the user's call, with changes
     is_many: bool = False  # a folder or a pattern, even if it holds one file
     view: Callable[[Problem], Problem] = lambda problem: problem
-
-    @classmethod
-    def of(cls, inputs: Inputs, settings: Settings, *, one_pass: bool = False) -> "Dataset":
-        """With `one_pass`, large logits may stay in their pipe."""
-        inputs = with_rereadable_labels(inputs if one_pass else with_rereadable_logits(inputs))
-        return cls([inputs.logits.source], lambda file: inputs, settings)
 
     @cached_property
     def first(self) -> Problem:
@@ -48,9 +45,13 @@ class Dataset:
             problem = prepare(
                 inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
             )
-            telling = telling if telling.label_reading else problem
+            telling = telling if telling.label_meaning else problem
             _check_alike(first, problem, telling)
             yield replace(self.view(problem), file=file)
+
+    def command(self, name: str) -> str:
+        """Return the call of this command on these inputs, under this data set's options."""
+        return self.spell(Way(), self.settings.options, name)
 
     def changed(self, **options: Any) -> "Dataset":
         return replace(self, settings=self.settings.changed(**options))
@@ -72,8 +73,8 @@ def _check_alike(first: Problem, problem: Problem, telling: Problem) -> None:
         raise differs(f"{problem.layout.classes:,} classes", f"{first.layout.classes:,}")
     if problem.class_names != first.class_names:
         raise differs(*(f"the class names [{listed(p.class_names)}]" for p in (problem, first)))
-    if problem.label_reading not in ("", telling.label_reading):
-        raise differs(problem.label_reading, telling.label_reading, other=telling)
+    if problem.label_meaning not in ("", telling.label_meaning):
+        raise differs(problem.label_meaning, telling.label_meaning, other=telling)
     if (problem.labels is None) != (first.labels is None):
         raise differs(*("no labels" if p.labels is None else "labels" for p in (problem, first)))
     if problem.layout.soft != first.layout.soft and not first.settings.binary:

@@ -116,6 +116,14 @@ def probabilities_as_logits(source: str, *, binary: bool, option: str) -> Findin
     )
 
 
+def token_ids_as_logits(source: str) -> Finding:
+    return Finding(
+        "integers-as-logits",
+        f"{source} holds whole numbers in the thousands, like token ids, but is read as logits.",
+        "Give the model's output first and the labels second. Scale quantised logits to floats.",
+    )
+
+
 def nothing_scored(positions: int, scored: int) -> Finding:
     if scored:
         return Finding(

@@ -1,6 +1,6 @@
 """The shape rules: which axis holds the classes, and how the labels line up with the logits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import prod
@@ -14,14 +14,18 @@ from sce_cli.arrays.reductions import sums_to_one
 from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import Notice, note, tell, warn
 from sce_cli.base.words import counted, listed, shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.faults import binary_model
+from sce_cli.problem.reading import Decision, Way
 from sce_cli.problem.settings import Settings
 
 _BINARY = "If each value answers its own yes-or-no question, add --binary."
+
+
+_MANY_VALUES = 10  # more than a typed prediction with as many answers has
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,11 @@ class Layout:
         return self.shape[0] if self.binary_shape else prod(self.shape[: self.axis])
 
     @property
+    def label_count(self) -> int:
+        """L, for a binary model with N×L values; else 0."""
+        return self.positions[1] if self.binary_shape and len(self.positions) == 2 else 0
+
+    @property
     def label_shape(self) -> Shape:
         return self.shape if self.soft else self.positions
 
@@ -85,44 +94,77 @@ def agree(first: Shape, second: Shape) -> bool:
     return prod(first) == prod(second) and (cuts <= other_cuts or other_cuts <= cuts)
 
 
+def axis_decision(
+    axis: int,
+    shape: Shape,
+    others: Sequence[int] = (),
+    guessed: bool = False,
+    notices: tuple[Notice, ...] = (),
+) -> Decision:
+    """Return the decision on the class axis. `others` are the axes that would fit too."""
+    rivals = tuple(Way(f"axis {other}", {"axis": other}) for other in others)
+    text, stated = f"axis {axis} of {shape_text(shape)}", Way(options={"axis": axis})
+    return Decision("axis", text, guessed, stated, rivals, notices, is_plain=not guessed)
+
+
 def infer_layout(
     logits: Data, labels: Data | None, settings: Settings, known_axis: int | None = None
-) -> Layout:
-    """`known_axis` acts as --axis, where that is not given."""
-    layout = _Rules(logits, settings, known_axis).infer(labels)
+) -> tuple[Layout, tuple[Decision, ...]]:
+    """Return the layout, and the decision on its axis. `known_axis` stands in for --axis."""
+    rules = _Rules(logits, settings, known_axis)
+    layout = rules.infer(labels)
     if layout.classes > limits.CLASSES:
         raise InputError(
             f"{logits.source} has {layout.classes:,} classes on axis {layout.user_axis}; the limit "
             f"is {limits.CLASSES:,}. If the classes lie on another axis, give --axis or --shape."
         )
+    is_told = known_axis is not None or settings.options.axis is not None
+    notices = (*rules.notices, *_doubts(layout, logits, settings.shift and not is_told))
+    if settings.options.resize and settings.options.axis is None:
+        for notice in notices:
+            tell(notice)
+        return layout, ()  # resizing has decided
+    # Rows are samples by default, so a square matrix is no guess.
+    guessed = bool(rules.other_axes) and len(layout.shape) > 2
+    axis = layout.user_axis or 0
+    return layout, (axis_decision(axis, layout.user_shape, rules.other_axes, guessed, notices),)
+
+
+def _doubts(layout: Layout, logits: Data, shifts_unasked: bool) -> Iterator[Notice]:
+    """Yield the notices about a layout that runs, but may not be what was meant."""
+    source, shape = logits.source, shape_text(layout.user_shape)
     if layout.repeats_logits:
         also = ", and so are its labels" if layout.repeats_labels else ""
-        note(
-            "repeated",
-            f"{logits.source} holds one sample, which is repeated over a batch of "
-            f"{layout.shape[0]:,}{also}.",
-        )
+        batch = f"is repeated over a batch of {layout.shape[0]:,}"
+        yield Notice("repeated", "note", f"{source} holds one sample, which {batch}{also}.")
+        is_one_each = layout.shape == (layout.classes,) * 2
+        if is_one_each and (logits.is_named_column or layout.classes >= _MANY_VALUES):
+            text = (
+                f"{source} has one value for each label, but is read as the {layout.classes:,} "
+                f"classes of one sample. Give a column for each class. {_BINARY}"
+            )
+            yield Notice("column-as-sample", "warning", text)
     if layout.classes == 1:
-        warn(
-            "one-class",
-            f"Axis {layout.user_axis} of {logits.source} ({shape_text(layout.user_shape)}) holds "
-            "one class, so every probability is 1 and every loss 0. Check --axis.",
+        text = (
+            f"Axis {layout.user_axis} of {source} ({shape}) holds one class, so every probability "
+            "is 1 and every loss 0. Check --axis."
         )
+        yield Notice("one-class", "warning", text)
     is_square = len(layout.shape) == 3 and layout.shape[1] == layout.shape[2] > 1
-    is_told = known_axis is not None or settings.options.axis is not None
-    if settings.shift and is_square and layout.axis == 1 and not (is_told or layout.soft):
-        warn(
-            "doubtful-axis",
-            f"{logits.source} ({shape_text(layout.shape)}) has as many tokens as classes. Taking "
-            "axis 1 as the classes, but most language models put them last: if so, add --axis 2.",
+    if shifts_unasked and is_square and layout.axis == 1 and not layout.soft:
+        text = (
+            f"{source} ({shape}) has as many tokens as classes. Taking axis 1 as the classes, but "
+            "most language models put them last: if so, add --axis 2."
         )
-    return layout
+        yield Notice("doubtful-axis", "warning", text)
 
 
 class _Rules:
     def __init__(self, logits: Data, settings: Settings, known_axis: int | None) -> None:
         axis = known_axis if settings.options.axis is None else settings.options.axis
         self.logits, self.settings = logits, settings
+        self.notices: list[Notice] = []
+        self.other_axes: list[int] = []  # that the labels fit too
         shape, self.repeats = self._wanted_shape()
         self.is_vector = len(shape) == 1
         self.shape = (1, *shape) if self.is_vector else shape
@@ -137,6 +179,9 @@ class _Rules:
         self.usual_axis = self._counted_from_start(settings.convention.axis, len(shape))
         if self.is_vector:
             self.given_axis = 1
+
+    def _note(self, code: str, message: str) -> None:
+        self.notices.append(Notice(code, "note", message))
 
     @staticmethod
     def _counted_from_start(axis: int | None, axes: int) -> int | None:
@@ -157,7 +202,7 @@ class _Rules:
             return wanted, True
         if given:
             raise self._disagreement(wanted)
-        note(
+        self._note(
             "net-shape",
             f"{self.logits.source} keeps its shape {shape_text(own)}, which does not agree with "
             f"the net's input, {shape_text(wanted)}.",
@@ -184,7 +229,7 @@ class _Rules:
             if axis is not None:
                 return Layout(self.shape, axis)
         if len(self.shape) >= 3:
-            note(
+            self._note(
                 "class-axis",
                 f"Taking axis 1 of {shape_text(self.shape)} as the classes; --axis picks another.",
             )
@@ -200,7 +245,7 @@ class _Rules:
             layout := self._indices(labels, one_sample) or self._targets(labels, one_sample)
         ):
             return replace(layout, shape=self.shape, repeats_labels=True)
-        if not (self.repeats or self.logits.is_joined) and (layout := self._over_a_batch(labels)):
+        if not (self.repeats or self.logits.batches) and (layout := self._over_a_batch(labels)):
             return layout
         raise self._misfit(labels)
 
@@ -236,20 +281,21 @@ class _Rules:
                 "Name the class axis with --axis."
             )
         axis = 1 if 1 in fitting else fitting[0]
+        self.other_axes = [other for other in fitting if other != axis]
         if len(fitting) > 1 and len(shape) >= 3:
-            note(
+            self._note(
                 "class-axis",
                 f"The labels fit axes {listed(fitting)} of {where}. Taking 1; --axis overrides.",
             )
         elif self.usual_axis is not None:
-            note(
+            self._note(
                 "framework-axis",
                 f"Taking axis {axis} of {where} as the classes, since the labels fit it. "
                 f"{self.settings.convention.title} itself would refuse these shapes: it takes axis "
                 f"{self.usual_axis}, so move the classes there before its loss.",
             )
         elif axis != 1:
-            note(
+            self._note(
                 "class-axis",
                 f"Taking axis {axis} of {where} as the classes, since the labels fit it.",
             )
@@ -321,7 +367,7 @@ class _Rules:
         advice = "Check that they belong together; --axis and --shape change the reading."
         if prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
-        elif self.logits.is_joined:
+        elif self.logits.batches:
             advice = "If the list's tensors are samples, not batches, save torch.stack of them."
         elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
             advice = "They are one token short, as if shifted already: give them unshifted."

@@ -47,12 +47,13 @@ class Options:
     )
     align_corners: bool = _option(READING, "Resize with the corners aligned.", default=False)
     header: bool | None = _option(READING, "Whether a table's first row holds names.")
+    id: str | None = _option(
+        READING, "Pair rows by these columns, or in order with none.", "COLUMNS"
+    )
     names: Any = _option(
         READING, "Class names: a list, config.json, vocab.json or tokenizer.json.", "INPUT", "input"
     )
-    first_label: int = _option(
-        READING, "The label of the first class; default 0.", "N", int, default=0
-    )
+    first_label: int | None = _option(READING, "The label of the first class; default 0.", "N", int)
     prototxt: str | None = _option(
         READING, "Follow Caffe, with the settings of this net's loss layer.", "FILE", "input"
     )

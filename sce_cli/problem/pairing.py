@@ -16,13 +16,13 @@ from sce_cli.problem.settings import Settings
 
 
 def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
-    """The class axis that a mask, the names or B's shape show, where no option names one."""
+    """Return the class axis that a mask, the names or B's shape show, where no option names one."""
     shape = tuple(settings.options.shape or inputs.logits.values.shape)
     if len(shape) < 3 or settings.options.axis is not None or settings.convention.axis is not None:
         return None
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     signs = []
-    if mask := inputs.mask or inputs.unused_mask:
+    for mask in filter(None, (*inputs.mask, inputs.unused_mask)):
         signs.append([axis for axis in axes if agree(mask.values.shape, without(shape, axis))])
     if inputs.names:
         signs.append([axis for axis in axes if shape[axis] == len(inputs.names.words)])

@@ -1,7 +1,6 @@
 """From inputs and settings to a problem: check the shapes, then apply each view."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,15 +17,8 @@ from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import announce
 from sce_cli.problem.settings import Settings
-
-_SMALL_INPUTS = ("labels", "class_weights", "sample_weights", "mask", "unused_mask")
-
-
-def with_rereadable_labels(inputs: Inputs) -> Inputs:
-    given = ((role, getattr(inputs, role)) for role in _SMALL_INPUTS)
-    kept: dict[str, Any] = {role: _rereadable(data) for role, data in given if data}
-    return replace(inputs, **kept)
 
 
 def with_rereadable_logits(inputs: Inputs) -> Inputs:
@@ -39,22 +31,38 @@ def _rereadable(data: Data) -> Data:
 
 
 def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -> Problem:
-    """Logits may stay in their pipe: such a problem can be walked only once.
+    """Return the problem, and announce its reading.
 
-    `usual_axis` is that of a data set's first file.
+    Logits may stay in their pipe: such a problem can be walked only once. `usual_axis` is the class
+    axis of a data set's first file.
     """
-    inputs = with_rereadable_labels(inputs)
-    if len(squeezed(inputs.logits.values.shape)) <= 1:  # the shape rules may look at a vector
+    try:
+        problem = _prepared(inputs, settings, usual_axis)
+    except InputError:
+        announce(inputs.reading)  # which may explain the error
+        raise
+    announce(problem.reading)
+    return problem
+
+
+def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
+    is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
+    if is_vector or any(decision.guessed for decision in inputs.reading):
         inputs = with_rereadable_logits(inputs)
     if binary.is_implied(inputs, settings):
         settings = settings.changed(binary=True)
+    unresized = None
     if settings.options.resize:
-        inputs, usual_axis = resize.resized(inputs, settings)
+        unresized = with_rereadable_logits(inputs)
+        inputs, usual_axis = resize.resized(unresized, settings)
     if settings.binary:
         problem = binary.as_two_classes(inputs, settings)
     else:
         problem = _lined_up(inputs, settings, usual_axis)
-    problem = replace(problem, class_names=_class_names(problem))
+    reading = (*inputs.reading, *problem.reading)
+    problem = replace(
+        problem, class_names=_class_names(problem), reading=reading, unresized=unresized
+    )
     layout = problem.layout
     if inputs.labels and inputs.class_weights:
         problem = replace(problem, class_weights=_class_weights(inputs.class_weights, layout))
@@ -67,19 +75,20 @@ def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -
 def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
     if inputs.labels is None and usual_axis is None:
         usual_axis = pairing.axis_without_labels(inputs, settings)
-    layout = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
+    layout, reading = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
     plan, other = Plan(layout), inputs.other
     streams = (
         plan.blocks_are_in_c_order
         and not plan.is_one_block
         and not layout.repeats_logits
+        and not any(decision.guessed for decision in reading)
         and not any(is_fortran(data.values) for data in (inputs.logits, other) if data)
         and (other is None or other.values.shape == inputs.logits.values.shape)
     )
     if not streams:
         inputs = with_rereadable_logits(inputs)
     logits = spread(inputs.logits.values, layout.shape, layout.repeats_logits)
-    problem = Problem(inputs, settings, layout, logits)
+    problem = Problem(inputs, settings, layout, logits, reading=reading)
     if inputs.other:
         problem = replace(problem, other=pairing.lined_up_with(problem, inputs.other))
     if inputs.labels is None:

@@ -11,6 +11,7 @@ from sce_cli.arrays.boxes import inserted
 from sce_cli.maths import core
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 
@@ -33,6 +34,8 @@ class Problem:
     sequence_length: int | None = None  # under --shift
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
     kind_option: str = "--from"  # what tells the kind of these values
+    reading: tuple[Decision, ...] = ()
+    unresized: Inputs | None = None  # under --resize
     file: int = 0  # the place in its data set
 
     @property
@@ -44,8 +47,8 @@ class Problem:
         return self.inputs.logits.source
 
     @property
-    def label_reading(self) -> str:
-        return self.inputs.labels.reading if self.inputs.labels else ""
+    def label_meaning(self) -> str:
+        return self.inputs.labels.meaning if self.inputs.labels else ""
 
     def ids(self) -> Sequence[str]:
         """The samples' names, if their file gives any."""

@@ -106,7 +106,7 @@ def check(options: Options) -> None:
         )
     if any(abs(label) >= 2**63 for label in options.ignore_label):
         raise InputError("--ignore-label must fit in 64 bits, as labels do.")
-    if abs(options.first_label) >= 2**31:
+    if abs(options.first_label or 0) >= 2**31:
         raise InputError("--first-label must fit in 32 bits. It is usually 0 or 1.")
     if options.shape is not None:
         limits.check_shape(options.shape, "--shape")

@@ -38,25 +38,19 @@ def keeping(problem: Problem, keep: Array) -> Problem:
 
 
 def masked(problem: Problem) -> Problem:
-    mask, unused, positions = (
-        problem.inputs.mask,
-        problem.inputs.unused_mask,
-        problem.layout.positions,
-    )
-    if mask is None:
-        fits = unused and agree(unused.values.shape, positions)
-        return (
-            replace(problem, unused_mask=reshaped(unused.values, positions))
-            if unused and fits
-            else problem
-        )
-    if not agree(mask.values.shape, positions):
-        raise InputError(
-            f"--mask needs one value per position ({shape_text(positions)}), but {mask.source} "
-            f"has the shape {shape_text(mask.values.shape)}."
-        )
-    _check_mask(mask)
-    return keeping(problem, reshaped(mask.values, positions))
+    """Leave out the positions where any mask is 0, and line up a mask that lies unused."""
+    unused, positions = problem.inputs.unused_mask, problem.layout.positions
+    if unused and agree(unused.values.shape, positions):
+        problem = replace(problem, unused_mask=reshaped(unused.values, positions))
+    for mask in problem.inputs.mask:
+        if not agree(mask.values.shape, positions):
+            raise InputError(
+                f"--mask needs one value per position ({shape_text(positions)}), but {mask.source} "
+                f"has the shape {shape_text(mask.values.shape)}."
+            )
+        _check_mask(mask)
+        problem = keeping(problem, reshaped(mask.values, positions))
+    return problem
 
 
 def _check_mask(mask: Data) -> None:

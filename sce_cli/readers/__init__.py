@@ -9,7 +9,8 @@ from typing import IO, NamedTuple
 from sce_cli.arrays.files import File, Pipe, read_available
 from sce_cli.arrays.scratch import ScratchFile
 from sce_cli.base import limits
-from sce_cli.base.errors import InputError, unreadable
+from sce_cli.base.errors import InputError, NoRows, unreadable
+from sce_cli.base.notices import silenced
 from sce_cli.readers.cells import not_text
 from sce_cli.readers.contents import Contents, Hints
 
@@ -81,6 +82,20 @@ def read(file: File, head: bytes, hints: Hints) -> Contents:
     contents: Contents = module.read(file, hints)
     file.check_unchanged()
     return contents
+
+
+def has_no_rows(path: str) -> bool:
+    """Return whether a small file is a table without rows, as Spark writes for an empty part."""
+    try:
+        size = os.path.getsize(path) if os.path.isfile(path) else None
+        if size == 0:  # otherwise it is more likely cut short
+            return os.path.exists(os.path.join(os.path.dirname(path), "_SUCCESS"))
+        if size and size < 2**16 and not path.endswith((".npy", ".npz", ".png", ".pt")):
+            with silenced():
+                read(*open_path(path), Hints())
+    except (InputError, OSError) as error:
+        return isinstance(error, NoRows)
+    return False
 
 
 def _refuse_what_is_no_text(name: str, head: bytes) -> None:

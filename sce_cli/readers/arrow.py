@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
+from sce_cli.base.errors import NoRows
 from sce_cli.readers.contents import Hints, Table, loses_digits
 from sce_cli.readers.library import imported, reading
 
@@ -18,6 +19,9 @@ def read(file: File, hints: Hints) -> Table:
     with reading(file.name, "Parquet or Feather file"):
         table = _load(file).flatten()
         pandas_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        ranges = _range_indexes(pandas_index, table.num_rows)
+    if not table.num_rows:
+        raise NoRows(f"{file.name} is empty: it has no rows.")
     limits.check_shape(table.shape, file.name)
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     numbers, texts, lists = np.zeros(table.shape, order="F"), {}, {}
@@ -29,8 +33,18 @@ def read(file: File, hints: Hints) -> Table:
             lists[index] = values
         else:
             numbers[:, index] = values
-    singles = frozenset(index for index, each in enumerate(table.schema) if each.type == "float32")
-    return Table(tuple(names), numbers, dict(texts), (), lists, singles)
+    narrow = {index: "float32" for index, each in enumerate(table.schema) if each.type == "float32"}
+    return Table(tuple(names), numbers, dict(texts), (), lists, narrow, ranges)
+
+
+def _range_indexes(levels: list[Any], rows: int) -> tuple[tuple[str, NDArray[Any]], ...]:
+    """Return the row indexes that pandas saves in the metadata, and not as a column."""
+    ranges = [level for level in levels if isinstance(level, dict)]
+    return tuple(
+        (str(level["name"] or ""), np.arange(level["start"], level["stop"], level["step"]))
+        for level in ranges
+        if len(range(level["start"], level["stop"], level["step"])) == rows
+    )
 
 
 def _load(file: File) -> Any:

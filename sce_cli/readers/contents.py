@@ -19,7 +19,7 @@ class Arrays:
     lines: Sequence[int] = ()
     verify: Callable[[str], None] | None = None  # a costly check, for the arrays that are used
     only_by_name: frozenset[str] = frozenset()  # parts of other arrays
-    joined: frozenset[str] = frozenset()  # those other arrays
+    batches: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their parts' lengths
 
 
 def single(array: Array) -> Arrays:
@@ -35,7 +35,9 @@ class Table:
     texts: dict[int, Callable[[], list[str]]] = field(default_factory=dict)
     lines: Sequence[int] = ()
     lists: dict[int, NDArray[Any]] = field(default_factory=dict)  # rows × a list's shape
-    float32_columns: frozenset[int] = frozenset()  # scikit-learn clips by the stored type
+    narrow: dict[int, str] = field(default_factory=dict)  # scikit-learn clips by the stored type
+    index: tuple[tuple[str, NDArray[Any]], ...] = ()  # the levels that pandas keeps out of sight
+    keeps_axes: bool = False  # a DataFrame's one row or column is a matrix, not a vector
 
 
 Contents = Arrays | Table

@@ -37,16 +37,24 @@ def read(text: str, source: str) -> Arrays | Table:
     except ValueError:
         raise InputError(f"{source} holds a number with thousands of digits.") from None
 
-    content = documents if len(documents) > 1 else documents[0]
+    if len(documents) > 1:
+        return of_content(documents, source, lines)
+    return of_content(documents[0], source, [])
+
+
+def of_content(content: Any, source: str, lines: list[int]) -> Arrays | Table:
+    """Return the arrays or the table in parsed JSON. `lines` are those of a list's items."""
     if isinstance(content, dict):
         kinds = set(map(type, content.values()))
-        if len(content) > 1 and kinds <= {int, float}:  # {"cat": 1, "dog": 2}
+        if len(content) > 1 and (
+            kinds <= {int, float} or kinds in ({str}, {bool})
+        ):  # {"cat": 1, "dog": 2}
             return _records([content], source, [])
         if records := pandas_json.records(content, source):
             return _records(records, source, [])
         return _named(dict(_flattened(content, source)), source, [])
     if isinstance(content, list) and content and isinstance(content[0], dict):
-        return _records(content, source, lines if len(documents) > 1 else [])
+        return _records(content, source, lines)
     return single(nested.to_array(content, source))
 
 

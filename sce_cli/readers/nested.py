@@ -14,6 +14,8 @@ from sce_cli.readers.cells import is_plain_number
 
 def to_array(nested: Any, source: str) -> NDArray[Any]:
     """Numbers, or objects if every item is a word, such as a class name."""
+    if isinstance(nested, np.ndarray):
+        return nested
     shape: list[int] = []
     level = [nested]
 

@@ -38,14 +38,13 @@ def read(file: File, hints: Hints) -> Arrays:
     if not tensors:
         raise InputError(f"{file.name} is a PyTorch file with no tensor in it.")
     loaders: dict[str, Any] = {name: partial(_array, t, file.name) for name, t in tensors.items()}
-    parts: set[str] = set()
+    parts, lengths = set[str](), {}
     for name, members in _lists_of_batches(saved, tensors).items():
         if name not in loaders:
             loaders[name] = cache(partial(_joined, [tensors[m] for m in members], file.name))
             parts.update(members)
-    return Arrays(
-        loaders, only_by_name=frozenset(parts), joined=frozenset(loaders.keys() - tensors.keys())
-    )
+            lengths[name] = tuple((*tensors[m].shape, 1)[0] for m in members)
+    return Arrays(loaders, only_by_name=frozenset(parts), batches=lengths)
 
 
 def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[tuple[str, Any]]:

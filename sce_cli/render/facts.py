@@ -31,6 +31,11 @@ def state(
         facts.append(
             f"divisor {amount(counts.value())}" + ("" if is_usual else f" ({counts.normalization})")
         )
+    for decision in problem.reading:
+        if not decision.is_plain:
+            title = decision.role.replace("-", " ").capitalize()
+            guess = (" (a guess)" * decision.guessed, "yellow")
+            page.say((f"{title}: {printable(decision.text)}", "dim"), guess)
     page.say(", ".join(facts), style="dim")
     if choices := _choices(problem, files):
         page.say(printable(f"With {', '.join(choices)}"), style="dim")
@@ -63,7 +68,7 @@ def _choices(problem: Problem, files: int) -> list[str]:
         f"logits resized{', corners aligned' * options.align_corners}": options.resize,
         f"temperature {options.temperature:g}": options.temperature != 1,
         "one-hot or soft targets": problem.layout.soft,
-        f"labels counted from {options.first_label}": scoring and options.first_label,
+        f"labels counted from {settings.first_label}": scoring and settings.first_label,
         f"label {listed(settings.ignore_labels)} ignored": scoring and settings.ignore_labels,
         "a mask": problem.inputs.mask,
         f"labels shifted by one{lengths}": problem.sequence_length,

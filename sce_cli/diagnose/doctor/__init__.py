@@ -15,19 +15,20 @@ from sce_cli.diagnose.doctor.explanations import USUAL_CLASSES, Match, constants
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.diagnose.doctor.survey import Survey, survey
 from sce_cli.engine.targets import LabelError
+from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
-from sce_cli.problem.options import Options
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import Decision
 
 Rule = Callable[[Survey], Advice | None]
-Spelling = Callable[[str, Options], str]  # a command and its options, as the user would write them
 
 # Each row is one fault that shows in several ways. Its first rule that applies speaks for all.
 _OF_THE_VALUES: tuple[tuple[Rule, ...], ...] = (
     (value_rules.non_finite,),
     (
         value_rules.probabilities_as_logits,
+        value_rules.integers_as_logits,
         value_rules.wrong_axis,
         value_rules.quantized,
         value_rules.not_probabilities,
@@ -75,6 +76,7 @@ class Diagnosis:
     loss: float | None = optional()  # None without labels, or where `sce loss` would refuse
     matches: tuple[Match, ...] | None = optional()  # with a reported number
     files: int | None = optional()
+    reading: tuple[Decision, ...] | None = optional()
     problem: Problem | None = unpublished()
     prescriptions: tuple[Prescription, ...] = unpublished(())
     together: tuple[str, float] | None = unpublished()  # the command with every fix, and its loss
@@ -92,8 +94,9 @@ def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
     return Diagnosis(_on_the_number(reported, found), (), heard(), matches=found, reported=reported)
 
 
-def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diagnosis:
-    first = _first_problem(given, spell)
+def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
+    first, read = _first_problem(given), ReadingCheck(given)
+    read.begin(first)
     seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
     # A repair builds on those of the labels.
     is_sayable = all(advice.repair for advice in of_labels)
@@ -106,7 +109,7 @@ def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diag
         if not each.repair or not is_sayable or seen.loss is None:
             return Prescription(each.finding)
         mended = seen.dataset if each in of_labels else each.repair(seen.dataset)
-        command = spell(each.command, mended.settings.options) if each.command else ""
+        command = mended.command(each.command) if each.command else ""
         if each.command == "calibrate":
             return Prescription(each.finding, command)
         if loss := attempt(mended):
@@ -116,7 +119,7 @@ def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diag
     prescriptions = tuple(map(prescribe, advice))
     findings = tuple(each.as_finding() for each in prescriptions)
     others = [each for each in advice if each not in of_labels and is_sayable]
-    together = _all_repairs(seen.dataset, others, spell)
+    together = _all_repairs(seen.dataset, others)
     found = None
     if reported:
         found = tuple(_explain(reported, seen, prescriptions, together, bool(of_labels)))
@@ -128,6 +131,7 @@ def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diag
         loss=loss,
         matches=found,
         files=len(given.files),
+        reading=read.reading,
         problem=first,
         prescriptions=prescriptions,
         together=together,
@@ -135,17 +139,15 @@ def diagnose(given: Dataset, reported: Reported | None, spell: Spelling) -> Diag
     )
 
 
-def _all_repairs(
-    dataset: Dataset, advice: list[Advice], spell: Spelling
-) -> tuple[str, float] | None:
+def _all_repairs(dataset: Dataset, advice: list[Advice]) -> tuple[str, float] | None:
     repairs = [each.repair for each in advice if each.repair and each.command == "loss"]
     for repair in repairs:
         dataset = repair(dataset)
     loss = attempt(dataset) if repairs[1:] else None
-    return (spell("loss", dataset.settings.options), loss.value) if loss else None
+    return (dataset.command("loss"), loss.value) if loss else None
 
 
-def _first_problem(dataset: Dataset, spell: Spelling) -> Problem:
+def _first_problem(dataset: Dataset) -> Problem:
     """Where the shapes do not fit, the error gains a command under which they do."""
     try:
         return dataset.first
@@ -154,7 +156,7 @@ def _first_problem(dataset: Dataset, spell: Spelling) -> Problem:
             if f"--{option}" in str(error) and dataset.settings.options.axis is None:
                 other = dataset.changed(**{option: True})
                 if loss := attempt(other):
-                    command = spell("loss", other.settings.options)
+                    command = other.command("loss")
                     raise InputError(f"{error} `{command}` gives {loss.value:.7g}.") from None
         raise
 

@@ -41,7 +41,7 @@ def with_options(**options: Any) -> Repair:
 
 def with_the_unused_mask(source: str) -> Repair:
     def applied(inputs: Inputs) -> Inputs:
-        return replace(inputs, mask=inputs.unused_mask, unused_mask=None)
+        return replace(inputs, mask=tuple(filter(None, [inputs.unused_mask])), unused_mask=None)
 
     return lambda d: replace(d.changed(mask=source), load=lambda file: applied(d.load(file)))
 
@@ -92,7 +92,7 @@ def unshifted(problem: Problem) -> Problem:
 
 
 def unmasked(problem: Problem) -> Problem:
-    return prepare(replace(problem.inputs, mask=None), problem.settings, problem.layout.axis)
+    return prepare(replace(problem.inputs, mask=()), problem.settings, problem.layout.axis)
 
 
 def unshifted_and_unmasked(problem: Problem) -> Problem:

@@ -217,7 +217,7 @@ def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
         and not layout.is_one_sample
         and first.size <= MOST_TOKENS
     )
-    is_masked = first.inputs.mask is not None and explains
+    is_masked = bool(first.inputs.mask) and explains
     table = {
         "shifted": (views.shifted, could_be_tokens and not shifts),
         "unshifted": (experiments.unshifted, could_be_tokens and shifts),

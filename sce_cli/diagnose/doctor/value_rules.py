@@ -45,6 +45,11 @@ def probabilities_as_logits(survey: Survey) -> Advice | None:
     return Advice(finding, with_options(from_="probabilities"))
 
 
+def integers_as_logits(survey: Survey) -> Advice | None:
+    finding = survey.kinds.finding()
+    return Advice(finding) if finding and finding.code == "integers-as-logits" else None
+
+
 def wrong_axis(survey: Survey) -> Advice | None:
     problem, layout, extent = survey.first, survey.first.layout, survey.extent
     if not extent or layout.repeats_logits or extent.normalized_logs or problem.settings.binary:

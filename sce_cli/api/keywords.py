@@ -1,0 +1,54 @@
+"""The commands' options as Python keywords: in messages, and in the functions' docstrings."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sce_cli.problem.options import DECLARED
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_flag = re.compile(r"(?<![\w-])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?").sub
+_is_a_number_or_placeholder = re.compile(r"-?[\d.]+(e-?\d+)?|[A-Z]+").fullmatch
+_SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
+    "logits": "The scores: an array, nested lists, a tensor, a DataFrame, a dict or a path.",
+    "labels": "Class indices or names, or targets in the logits' shape, unless those hold them.",
+    "names": "Class names: a list, an id2label mapping, or a file of them.",
+    "ignore_index": "The same as ignore_label, as PyTorch calls it.",
+    "strict": "Raise InputError where there would be a warning.",
+}
+
+
+def with_keywords(message: str) -> str:
+    """Return the message with keywords for flags: --from logits becomes from_='logits'."""
+
+    def as_keyword(match: re.Match[str]) -> str:
+        name, word = match[2].replace("-", "_"), match[3]
+        name += "_" * (name in ("from", "class"))
+        declared, rest = DECLARED.get(name), f" {word}" if word else ""
+        if name == "strict" or (declared and not declared.metavar):
+            return f"{name}={not match[1]}{rest}"
+        if word and _is_a_number_or_placeholder(word):
+            return f"{name}={word}"
+        choices = declared.type if declared and isinstance(declared.type, tuple) else ("none",)
+        is_value = word and (word in choices or word.endswith("_mask"))
+        return f"{name}={word!r}" if is_value else f"{name}={rest}"
+
+    return _flag(as_keyword, message)
+
+
+def documented(**own_help: str) -> Callable[[Function], Function]:
+    """Return a decorator that lists a function's arguments in its docstring, as --help does."""
+
+    def add_arguments(function: Function) -> Function:
+        explained = _SHARED_HELP | own_help
+        lines = (
+            f"    {name}: {explained[name]}" for name in inspect.signature(function).parameters
+        )
+        function.__doc__ = "\n".join(
+            [inspect.cleandoc(function.__doc__ or ""), "", "Args:", *lines]
+        )
+        return function
+
+    return add_arguments

@@ -1,0 +1,178 @@
+"""A table as a source: its columns, which of them name its rows, and their values."""
+
+import json
+import os.path
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sce_cli.base import names
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed
+from sce_cli.inputs.columns import Column
+from sce_cli.inputs.source import Picked, with_name
+from sce_cli.problem.data import Data
+from sce_cli.problem.reading import Pick
+from sce_cli.readers import cells, nested
+from sce_cli.readers.contents import Hints, Table
+
+_numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
+
+
+class Sheet:
+    """`ids` are the columns that are named as ids or as an index, and hold no fractions."""
+
+    def __init__(self, table: Table, name: str) -> None:
+        self.table, self.name, self.header = table, name, table.names
+        self.rows, width = table.numbers.shape
+        self.columns = [
+            Column(
+                self.header[place] if self.header else None,
+                place,
+                table.texts.get(place) or table.lists.get(place, table.numbers[:, place]),
+            )
+            for place in range(width)
+        ]
+        self.parts = [column for column in self.columns if not self._is_padding(column)]
+        self.ids = [column for column in self.parts if self._holds_ids(column)]
+        self.index = [Column.beside(title, values) for title, values in table.index]
+
+    def _is_padding(self, column: Column) -> bool:
+        """Return whether this is the empty column that a separator at each row's end leaves."""
+        is_nameless = not column.title if self.header else column is self.columns[-1]
+        return is_nameless and column.kind == "empty"
+
+    def _holds_ids(self, column: Column) -> bool:
+        if column.title is None or not names.names_rows(column.title):
+            return False
+        if not column.title and column.place and self.table.lines:
+            return False  # a nameless column inside a text file may be a class
+        if not column.has_words:
+            return column.is_whole
+        has_fractions = any(cells.is_fraction(w) for w in column.words if "." in w or "," in w)
+        return not has_fractions or column.kind == "text"
+
+    def as_one_column(self) -> "Sheet":
+        """Return a table of one row, such as a dict, as a column with the header as its index."""
+        words = [column.words[0] for column in self.parts]
+        index = (("", np.array([column.title for column in self.parts], object)),)
+        if any(column.has_words for column in self.parts):
+            table = Table(("values",), np.zeros((len(words), 1)), {0: lambda: words}, index=index)
+        else:
+            table = Table(("values",), np.array(words, float)[:, None], index=index)
+        return Sheet(table, self.name)
+
+    def named(self, wanted: str) -> list[Column]:
+        """Return one column; several, for a,b,c or p_*; or logit_0, logit_1... for logit."""
+        if found := with_name([*self.columns, *filter(lambda c: c.title, self.index)], wanted):
+            return found if len(found) == 1 else []
+        if "," in wanted:
+            by_title = {c.title: [c] for c in self.parts if c.title}
+            if len(by_title) < len(self.parts):
+                by_title = {}  # a repeated title must not pick its last column
+            parts = [by_title.get(w) or self.named(w.strip()) for w in wanted.split(",")]
+            found = [column for part in parts for column in part]
+            return found if all(parts) and len(set(found)) == len(found) else []
+        stem, titled = names.key(wanted), self.parts if self.header else []
+        if "*" in wanted or "?" in wanted:
+            found = [c for c in titled if fnmatchcase(c.key, stem.replace("[", "[[]"))]
+        else:
+            found = [c for c in titled if (m := _numbered(c.key)) and m[1] == stem.rstrip("_")]
+        return in_order_of_numbers(found)
+
+    def take(self, parts: list[Column], source: str, *, streams: bool = False) -> Picked:
+        chosen, places = set(parts), [column.place for column in parts]
+        data = Data(
+            self._values(parts),
+            source,
+            tuple(str(c.title) for c in parts) if self.header and parts[1:] else (),
+            self.table.lines,
+            is_named_column=bool(self.header) and parts[0].kind == "numbers" and not parts[1:],
+            stored_order=() if places == sorted(places) else tuple(np.argsort(places).tolist()),
+        )
+        beside = [*self.parts, *self.index]
+        return Picked(data, [c for c in beside if c not in chosen and (c.has_words or c.is_whole)])
+
+    def _values(self, columns: list[Column]) -> NDArray[Any]:
+        first, places = columns[0], [column.place for column in columns]
+        if not columns[1:] and first.kind == "lists":
+            return self._lists(first)
+        if self.table.lists.keys() & places:
+            raise InputError(
+                f"A column of lists in {self.name} holds all the classes, so pick it alone."
+            )
+        if any(column.has_words for column in columns):
+            values = np.array([column.words for column in columns], object).T
+        elif first.place >= 0 and places == list(range(first.place, first.place + len(places))):
+            values = self.table.numbers[:, first.place : places[-1] + 1]  # no copy
+        else:
+            values = np.array([column.numbers for column in columns]).T
+        if all(place in self.table.narrow for place in places):
+            values = values.astype(np.result_type(*{self.table.narrow[p] for p in places}))
+        return values.ravel() if 1 in values.shape else values
+
+    def _lists(self, column: Column) -> NDArray[Any]:
+        """Return a column of lists as rows × the lists' shape."""
+        if not column.has_words:
+            return column.numbers
+        words, source = column.words, f"{self.name}:{column.key}"
+        if "" in words:
+            raise self.bad_cell(column, words.index(""))
+        try:
+            return nested.to_array(json.loads(text := "[" + ",\n".join(words) + "]"), source)
+        except (json.JSONDecodeError, RecursionError):
+            from sce_cli.readers import pasted
+
+            return np.asarray(next(iter(pasted.read(text, source).loaders.values()))())
+
+    def bad_cell(self, column: Column, row: int | None = None) -> InputError:
+        """Return the error for this row, or for the column's first cell that is no number."""
+        words, lines = column.words, self.table.lines
+        if row is None:
+            odd = (at for at, cell in enumerate(words) if not cells.is_plain_number(cell))
+            bad = (at for at, cell in enumerate(words) if not cells.is_number(cell))
+            row = next(bad, next(odd, 0))
+        place = f"line {lines[row]}" if lines else f"record {row}"
+        return cells.bad_cell(self.name, place, column.place, self.header, words[row])
+
+    def pick(self, parts: list[Column], rejected: list[Column]) -> Pick | None:
+        if not self.header:
+            return None
+        chosen, used = [str(column.title) for column in parts], {*parts, *rejected}
+        prefix = os.path.commonprefix(chosen)  # noqa: RUF071 (they are no paths)
+        is_pattern = chosen[3:] and prefix and self.named(f"{prefix}*") == parts
+        kept = [*chosen, *(column.title for column in self.parts if column not in used)]
+        return Pick(f"{prefix}*" if is_pattern else ",".join(chosen), f"[{kept!r}]")
+
+    def describe(self, parts: list[Column]) -> str:
+        words = [str(column.title or column.place + 1) for column in parts]
+        is_stretch = words[3:] and (np.diff([column.place for column in parts]) == 1).all()
+        spelt = f"{words[0]} to {words[-1]}" if is_stretch else listed(words, 8)
+        return f"column{'s' * bool(words[1:])} {spelt} of {self.name}"
+
+    def listing(self) -> list[str]:
+        return list(self.header)
+
+    def hints(self, wanted: str | None) -> Hints:
+        numeric = [c for c in self.parts if not c.has_words and not names.is_label(c.key)]
+        columns = (wanted and self.named(wanted)) or numeric
+        class_names = tuple(c.title for c in columns if c.title) if columns[1:] else ()
+        is_flat = self.rows == 1 and not self.header
+        is_numbered = sum(map(cells.is_whole, class_names)) > 1
+        return Hints(None, len(numeric) if is_flat else self.rows, class_names, is_numbered)
+
+
+def numbers_of(columns: list[Column]) -> list[int]:
+    """Return the numbers in titles such as logit_0, if they share a word and count from 0 or 1."""
+    parts = [_numbered(column.title or "") for column in columns]
+    numbers = [int(match[2]) for match in parts if match]
+    first = min(numbers, default=0)
+    counts_up = first <= 1 and sorted(numbers) == list(range(first, first + len(columns)))
+    return numbers if counts_up and len({match and match[1] for match in parts}) == 1 else []
+
+
+def in_order_of_numbers(columns: list[Column]) -> list[Column]:
+    return [columns[place] for place in np.argsort(numbers_of(columns))] or columns

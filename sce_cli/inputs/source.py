@@ -1,0 +1,65 @@
+"""What a table and a file of named arrays share: parts that have names, and can be taken out."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from sce_cli.base import names
+from sce_cli.inputs.columns import Column
+from sce_cli.problem.data import Data
+from sce_cli.problem.reading import Pick
+from sce_cli.readers.contents import Hints
+
+
+class Picked(NamedTuple):
+    """An input taken out of its source."""
+
+    data: Data
+    keys: Sequence[Column] = ()  # what stands beside the values, and may name their rows
+    class_list: tuple[str, ...] = ()  # from a key such as `classes`
+
+
+class Source(Protocol):
+    """An opened input. It remembers nothing of what was asked of it."""
+
+    name: str
+    parts: list[Any]  # its columns, or its arrays
+
+    def named(self, wanted: str) -> list[Any]:
+        """Return the parts that PATH:NAME picks; none if it is not clear."""
+
+    def take(self, parts: list[Any], source: str, *, streams: bool = False) -> Picked:
+        """Return the parts' values. Unless it `streams`, a pipe is kept, to be read again."""
+
+    def pick(self, parts: list[Any], rejected: list[Any]) -> Pick | None:
+        """Return how the user would pick these parts; None if they have no names."""
+
+    def describe(self, parts: list[Any]) -> str: ...
+
+    def listing(self) -> list[str]: ...
+
+    def hints(self, wanted: str | None) -> Hints:
+        """Return what these logits tell of the tables that are read beside them."""
+
+
+class Titled(Protocol):
+    @property
+    def title(self) -> str | None: ...
+
+
+Part = TypeVar("Part", bound=Titled)
+
+
+def with_name(parts: Sequence[Part], wanted: str) -> list[Part]:
+    """Return the parts with this exact name, else in another letter case, else inside a group."""
+    for spelling in (str, names.key, *[names.last_key] * ("/" not in wanted)):
+        spelt = spelling(wanted)
+        if found := [p for p in parts if p.title is not None and spelling(p.title) == spelt]:
+            return found
+    return []
+
+
+def with_usual_name(parts: Sequence[Part], *tiers: Sequence[str]) -> list[Part]:
+    """Return the parts that match the first tier of names that has any."""
+    keys = [names.last_key(part.title or "") for part in parts]
+    matches = ([p for p, key in zip(parts, keys, strict=True) if key in tier] for tier in tiers)
+    return next(filter(None, matches), [])

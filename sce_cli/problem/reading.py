@@ -1,0 +1,48 @@
+"""The reading: what the inputs were taken to mean, as a list of decisions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sce_cli.base.notices import Notice, note, tell
+from sce_cli.base.report import unpublished
+
+
+class Pick(NamedTuple):
+    """Some columns or an array of an input."""
+
+    name: str  # what follows the colon in PATH:NAME
+    subscript: str  # the same in Python, such as [['a', 'b']]
+
+
+class Way(NamedTuple):
+    """One way to read the inputs, with the options and the picks, by role, that state it."""
+
+    text: str = ""
+    options: Mapping[str, Any] = {}
+    picks: Mapping[str, Pick] = {}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One thing that the inputs were taken to mean. A default may have rivals and be no guess."""
+
+    role: str
+    text: str
+    guessed: bool = False
+    stated: Way = unpublished(Way())  # how the user would ask for this decision
+    rivals: tuple[Way, ...] = unpublished(())
+    notices: tuple[Notice, ...] = unpublished(())
+    is_plain: bool = unpublished(False)  # there was nothing to decide, so tables leave it out
+
+
+def announce(reading: Iterable[Decision]) -> None:
+    """Raise each decision's notices, and one note for the guesses that have none of their own."""
+    guesses = []
+    for decision in reading:
+        for notice in decision.notices:
+            tell(notice)
+        if decision.guessed and all(n.code == "columns-left-out" for n in decision.notices):
+            guesses.append(f"the {decision.role.replace('-', ' ')} ({decision.text})")
+    if guesses:
+        note("guessed", f"Guessed: {'; '.join(guesses)}.")

@@ -1,0 +1,44 @@
+"""The parts that an input can play. A new one is a line here, and a field of `Inputs`."""
+
+from typing import Literal, NamedTuple
+
+from sce_cli.base import names
+
+
+class Role(NamedTuple):
+    """`name` is the field of `Inputs`. The first tier of `usual_names` that matches is used."""
+
+    name: str
+    title: str  # in the reading
+    option: str | None  # None for a positional argument
+    usual_names: tuple[tuple[str, ...], ...]
+    lines_up_with: Literal["positions", "classes"] = "positions"
+
+    @property
+    def noun(self) -> str:
+        return self.title.replace("-", " ")
+
+
+LOGITS = Role("logits", "logits", None, ())
+OTHER = Role("other", "logits", None, ())  # the B of `compare`
+LABELS = Role("labels", "labels", None, names.LABEL_TIERS)
+MASK = Role("mask", "mask", "mask", (*((name,) for name in names.MASKS), ("mask", "valid")))
+ROLES = (
+    LOGITS,
+    OTHER,
+    LABELS,
+    MASK,
+    Role(
+        "sample_weights",
+        "sample-weights",
+        "sample_weights",
+        (("sample_weights", "sample_weight"), names.WEIGHTS),
+    ),
+    Role(
+        "class_weights",
+        "class-weights",
+        "class_weights",
+        (("class_weights", "class_weight"), names.WEIGHTS),
+        "classes",
+    ),
+)

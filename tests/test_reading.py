@@ -1,0 +1,265 @@
+"""The reading: how rows pair, which guesses are stated, and how the result checks them."""
+
+import gzip
+import os
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from support import (
+    EXAMPLE,
+    assert_refused,
+    codes_of,
+    json_of,
+    log_softmax,
+    loss_of,
+    mean_loss,
+    saved,
+    sce,
+)
+
+import sce_cli
+
+RNG = np.random.default_rng(0)
+Y = RNG.integers(3, size=40)
+Z = (RNG.standard_normal((40, 3)) + 3 * np.eye(3)[Y]).round(5)
+P, LOSS = np.exp(log_softmax(Z)), mean_loss(Z, Y)
+ORDER, UID = RNG.permutation(40), RNG.choice(10**5, 40, replace=False)
+TREES = ["oak", "elm", "ash"]
+SCORES, ANSWERS = pd.DataFrame(Z, columns=TREES), pd.DataFrame({"label": Y})
+PROBABILITIES = ("--from", "probabilities")
+
+
+def csv(frame, name="t.csv", index=False):
+    frame.to_csv(name, index=index)
+    return name
+
+
+def two(left, right=None):
+    answers = ANSWERS.assign(**(right or left)).iloc[ORDER]
+    return csv(SCORES.assign(**left), "z.csv"), csv(answers, "y.csv")
+
+
+def decision(role, *args):
+    return next(each for each in json_of(*args)["reading"] if each["role"] == role)
+
+
+def advised_losses(*args):
+    """Runs the commands that the warning doubtful-reading prints."""
+    (text,) = (
+        n["message"] for n in json_of("loss", *args)["notices"] if n["code"] == "doubtful-reading"
+    )
+    commands = [shlex.split(line)[2:] for line in text.splitlines()[1:]]
+    assert "doubtful-reading" not in codes_of("loss", *commands[1])
+    return [loss_of(*command) for command in commands]
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ({"SK_ID_CURR": UID}, None),
+        ({"tweet": UID + 10**18}, None),
+        ({"store": np.arange(40) // 8, "day": np.arange(40) % 8}, None),
+        ({"GUID": [f"g{n}" for n in UID]}, {"what": [f"g{n}" for n in UID]}),
+        ({"uid": UID, "n": np.arange(40)}, {"uid": UID, "n": np.argsort(ORDER)}),
+    ],
+)
+def test_rows_pair_by_what_the_inputs_share(left, right):
+    assert loss_of(*two(left, right), "--strict") == approx(LOSS)
+    found = decision("rows", "loss", "z.csv", "y.csv")
+    assert next(iter(left)) in found["text"] and not found["guessed"]
+
+
+def test_id_states_the_key_or_the_order():
+    files = two({"uid": UID})
+    assert loss_of(*files, "--id", "uid") == approx(LOSS)
+    assert loss_of(*files, "--id", "none", "--strict") == approx(mean_loss(Z, Y[ORDER]))
+    assert_refused("no such column.*uid", "loss", *files, "--id", "uuid")
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "pattern"),
+    [
+        ({"store": np.arange(40) // 8}, None, "store.*different orders"),
+        ({"uid": UID}, {"uid": np.r_[UID[1], UID[1:]]}, "occurs 2 times"),
+        ({"uid": UID}, {"uid": np.r_[-5, UID[1:]]}, f"no row for the uid '{UID[0]}'"),
+    ],
+)
+def test_rows_that_differ_without_a_key_stop(left, right, pattern):
+    assert_refused(pattern, "loss", *two(left, right))
+
+
+def test_an_error_after_a_join_names_the_labels_own_line():
+    z, _ = two({"uid": UID})
+    answers = ANSWERS.assign(uid=UID).iloc[ORDER].reset_index(drop=True)
+    answers.loc[7, "label"] = 9
+    assert_refused(r"label 9 .*\(line 9\)", "loss", z, csv(answers))
+
+
+def test_a_counting_index_against_its_shuffle_is_a_checked_guess():
+    files = csv(SCORES, "z.csv", True), csv(ANSWERS.iloc[ORDER], "y.csv", True)
+    assert decision("rows", "loss", *files)["guessed"]
+    assert advised_losses(*files) == approx([mean_loss(Z, Y[ORDER]), LOSS])
+    assert loss_of(Z, csv(ANSWERS.set_index(UID), index=True), "--strict") == approx(LOSS)
+
+
+def test_a_range_index_in_parquets_metadata_is_a_key():
+    SCORES.set_index(pd.RangeIndex(500, 540)).to_parquet("z")
+    assert loss_of("z", csv(ANSWERS.assign(id=range(500, 540)).iloc[ORDER])) == approx(LOSS)
+
+
+def test_compare_joins_but_not_on_predictions():
+    a = SCORES.assign(best=Z.argmax(1))
+    b = pd.DataFrame(Z[:, ::-1], columns=TREES).assign(best=2 - Z.argmax(1))
+    assert json_of("compare", csv(a, "a"), csv(b, "b"), "--strict")["kl"] > 1
+    assert (
+        json_of("compare", csv(a.assign(k=UID), "a"), csv(a.assign(k=UID).iloc[ORDER], "b"))["kl"]
+        == 0
+    )
+
+
+@pytest.mark.parametrize("header", ["p1,p2,other", "background,p1,p2", "logit_0,logit_1,logit_bg"])
+@pytest.mark.parametrize(("values", "options"), [(Z, ()), (P, PROBABILITIES)])
+def test_a_family_takes_the_neighbour_that_it_needs(header, values, options):
+    frame = pd.DataFrame(values, columns=header.split(",")).assign(label=Y)
+    assert loss_of(csv(frame), *options, "--strict") == approx(LOSS)
+
+
+def test_results_and_counts_are_known_by_their_values():
+    frame = SCORES.assign(qq=P.max(1).round(4), ww=-np.log(P[range(40), Y]), ee=UID % 50, rr=0.001)
+    assert loss_of(csv(frame.assign(tt=np.array(TREES)[Y])), "--strict") == approx(LOSS)
+
+
+def test_a_feature_before_the_logits_is_found_by_the_result():
+    frame = pd.concat([pd.DataFrame({"bmi": Z[::-1, 0]}), SCORES, ANSWERS], axis=1)
+    assert advised_losses(csv(frame)) == approx([mean_loss(frame.iloc[:, :4], Y), LOSS])
+    assert "(a guess)" in sce("loss", "t.csv").stdout
+
+
+def test_other_rivals_are_found_by_the_result():
+    numbered = pd.DataFrame(Z[Y < 2], columns=["V1", "V2", "V3"]).assign(label=Y[Y < 2] + 1)
+    assert advised_losses(csv(numbered))[1] == approx(mean_loss(Z[Y < 2], Y[Y < 2]))
+    assert advised_losses(csv(SCORES.assign(label=2 - Y)))[1] == approx(LOSS)
+    assert advised_losses(Z, Y, "--names", "2,0,1")[1] == approx(LOSS)
+    cube, labels = Z[:39].reshape(13, 3, 3), Y[:39].reshape(13, 3)
+    assert advised_losses(cube, labels) == approx(
+        [mean_loss(cube, labels, axis) for axis in (1, 2)]
+    )
+    low = 8 * np.eye(4)[np.arange(16).reshape(1, 4, 4) // 4]
+    assert advised_losses(low, np.arange(64).reshape(1, 8, 8) // 16, "--resize")[1] < 0.1
+
+
+def test_plain_inputs_and_bad_models_get_no_noise():
+    assert not codes_of("loss", Z, Y[ORDER]) and not codes_of(
+        "loss", csv(SCORES.assign(label=Y[ORDER]))
+    )
+    assert not any(each["guessed"] for each in json_of("loss", *EXAMPLE)["reading"])
+
+
+def test_labels_that_repeat_the_top_class_beside_others_get_a_warning():
+    file = csv(SCORES.assign(label=Z.argmax(1), gold=Y[ORDER]))
+    assert_refused("t.csv:gold.*labels-are-predictions", "loss", file, "--strict")
+    assert not codes_of("loss", file, "t.csv:gold")
+    assert not decision("labels", "loss", csv(SCORES.assign(label=Y[ORDER], best=Z.argmax(1))))[
+        "guessed"
+    ]
+
+
+def test_a_second_possible_column_of_labels_is_a_guess_in_one_note():
+    result = sce("loss", csv(SCORES.assign(label=Y, other=Y[ORDER])), "-q", "--strict")
+    assert "Guessed: the labels (column label of t.csv)" in result.stderr
+
+
+def test_labels_come_from_the_split_of_their_logits():
+    np.savez("s.npz", val_logits=Z, val_labels=Y, labels=Y[ORDER])
+    assert loss_of("s.npz:val_logits", "--strict") == approx(LOSS)
+
+
+def test_the_column_of_class_names_is_the_labels_beside_free_text():
+    answers = pd.DataFrame({"story": [f"a, {n}" for n in UID], "kind": np.array(TREES)[Y]})
+    assert loss_of(csv(SCORES), csv(answers, "y"), "--strict") == approx(LOSS)
+
+
+def test_a_bare_name_picks_a_column_unless_a_file_has_it():
+    files = csv(SCORES.assign(w=Y + 0.5), "z"), csv(ANSWERS.assign(ok=Y > 0), "y")
+    assert loss_of(*files, "--mask", "ok", "--sample-weights", "w") == approx(
+        np.average(-np.log(P[range(40), Y]), weights=(Y + 0.5) * (Y > 0))
+    )
+    saved("ok", "1\n" * 40)
+    assert json_of("loss", *files, "--mask", "ok", "--sample-weights", "w")["ignored"] == 0
+
+
+@pytest.mark.parametrize(
+    "text", [",name\n2,ash\n0,oak\n1,elm", "3\tash\n1\toak\n2\telm", "ash,2\noak,0\nelm,1"]
+)
+def test_names_as_a_table(text):
+    assert loss_of(Z, np.array(TREES)[Y], "--names", saved("n", text)) == approx(LOSS)
+
+
+def test_doubt_that_the_result_cannot_show():
+    file = csv(ANSWERS.assign(best=P.max(1)))
+    assert "column-as-sample" in codes_of("loss", f"{file}:best", f"{file}:label")
+    assert codes_of("loss", UID.reshape(4, 10), "0,1,2,3") == ["integers-as-logits"]
+    assert not codes_of("loss", "[1000,2000,3000]", "0")
+
+
+def test_a_link_brings_no_file_twice_and_spark_leaves_empty_parts():
+    os.mkdir("d")
+    Path("d/_SUCCESS").touch()
+    for part, rows in enumerate((slice(0), slice(15), slice(15, None))):
+        SCORES.assign(label=Y)[rows].to_parquet(f"d/part-{part}.parquet")
+    os.symlink("part-1.parquet", "d/latest.parquet")
+    report = json_of("loss", "d", "--strict")
+    assert (report["loss"], report["files"]) == (approx(LOSS), 2)
+
+
+def test_what_can_be_read_only_once_serves_every_command(small_blocks):
+    small_blocks(12)
+    os.mkdir("d")
+    for name in "ab":
+        np.savez_compressed(f"d/{name}", logits=Z, labels=Y)
+    assert json_of("calibrate", "d")["loss"] == approx(LOSS) == json_of("doctor", "d")["loss"]
+    assert "Sum of all" in sce("loss", "d", "--steps").stdout
+    packed = saved("z.gz", gzip.compress(Path(saved("z.npy", Z)).read_bytes()))
+    assert json_of("compare", packed, packed)["kl"] == 0
+
+
+def test_the_baseline_is_the_entropy_of_the_scored_labels():
+    shares = np.bincount(Y[Y > 0])[1:] / (Y > 0).sum()
+    report = json_of("loss", Z, Y, "--ignore-label", 0, "--base", 2, "--class-weights", "1,2,3")
+    assert report["baseline"] == approx(-shares @ np.log2(shares))
+    assert json_of("loss", Z, P)["baseline"] == approx(-P.mean(0) @ np.log(P.mean(0)))
+
+
+def test_python_reads_as_the_command_line_does():
+    mixed = pd.DataFrame(Z)[[2, 0, 1]]
+    assert sce_cli.loss(mixed, Y) == approx(LOSS)
+    assert sce_cli.softmax(mixed) == approx(P[:, [2, 0, 1]])
+    assert sce_cli.softmax(SCORES[:1]).shape == (1, 3)
+    assert sce_cli.loss(SCORES.assign(uid=UID, label=Y, ok=Y >= 0), mask="ok") == approx(LOSS)
+    assert sce_cli.loss({"logits": Z, "labels": Y}) == approx(LOSS)
+    keyed = SCORES.set_index(UID)
+    for labels in (pd.Series(Y, UID).iloc[ORDER], dict(zip(UID[ORDER], Y[ORDER], strict=True))):
+        assert sce_cli.loss(keyed, labels, strict=True) == approx(LOSS)
+    counts = np.bincount(Y)
+    weighted = np.average(-np.log(P[range(40), Y]), weights=counts[Y])
+    for weights in (pd.Series(Y).value_counts(), ANSWERS.label.value_counts().to_dict()):
+        assert sce_cli.loss(Z, Y, class_weights=weights) == approx(weighted)
+    assert sce_cli.loss([Z[:9], Z[9:]], [Y[:9], Y[9:]]) == approx(LOSS)
+    assert sce_cli.loss([Z[:20], Z[20:]], [Y[:20], Y[20:]]) == approx(LOSS)
+
+
+def test_messages_in_python_name_keywords_and_print_calls_that_work():
+    with pytest.raises(sce_cli.InputError, match="add from_='probabilities'"):
+        sce_cli.loss(P, Y, strict=True)
+    scope = {
+        "logits": SCORES.assign(uid=UID),
+        "labels": ANSWERS.assign(label=2 - Y),
+        "sce_cli": sce_cli,
+    }
+    with pytest.raises(sce_cli.InputError, match="doubtful-reading") as caught:
+        sce_cli.loss(scope["logits"], scope["labels"], strict=True)
+    assert eval(str(caught.value).splitlines()[-1], scope) == approx(LOSS)
