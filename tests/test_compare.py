@@ -61,7 +61,7 @@ def test_every_figure(block, small_blocks):
     assert [report.pop(key) for key in ("kl_median", "kl_p99")] == approx(
         np.percentile(each, [50, 99]), rel=0.002
     )
-    del report["reading"]
+    del report["reading"], report["verdict"]
     assert (report.pop("findings"), report.pop("notices")) == ([], [])
     assert report == approx(
         {

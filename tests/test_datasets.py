@@ -71,7 +71,7 @@ def test_any_split_into_files_gives_the_same_results(seed, small_blocks):
     ):
         one, many = both(json_of, command, *options)
         assert (one["files"], many["files"], many.get("shape")) == (1, len(starts), None)
-        for key in one.keys() - {"files", "shape", "notices", "bins", "reading"}:
+        for key in one.keys() - {"files", "shape", "notices", "bins", "reading", "verdict"}:
             assert np.float64(many[key]) == approx(np.float64(one[key]), rel=1e-9, nan_ok=True)
     for per in ("sample", "position"):
         for top in ([], ["--top", 5]):

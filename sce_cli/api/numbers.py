@@ -7,7 +7,7 @@ from sce_cli.api.keywords import documented
 from sce_cli.base.errors import InputError
 from sce_cli.maths.core import Floats
 from sce_cli.metrics import values
-from sce_cli.metrics.breakdown import Wanted
+from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.metrics.loss import checked_loss, report_loss
 from sce_cli.problem.dataset import Dataset
 
@@ -164,6 +164,6 @@ def _as_given(result: values.Values) -> Floats:
 def _listed(dataset: Dataset, per: str) -> Floats:
     if per not in ("sample", "position", "class"):
         raise InputError(f"per must be sample, position or class, not {per!r}.")
-    listing = report_loss(dataset, Wanted("npy", per), with_accuracy=False).breakdown.asked
+    listing = report_loss(dataset, Wanted(Listed(per)), loss_alone=True).breakdown.asked
     assert listing is not None
     return listing.rows()["value"].reshape(listing.shape(flat=False)).copy()

@@ -1,8 +1,11 @@
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sce_cli.commands.options import Option, command, gates, quiet
 
-FORMATS = ("table", "json", "png")
+if TYPE_CHECKING:
+    from sce_cli.commands.request import Request
+
+FORMATS = ("json", "png")
 
 
 @command(
@@ -14,7 +17,7 @@ FORMATS = ("table", "json", "png")
     *gates(),
     quiet("the temperature"),
 )
-def calibrate(bins: int, **given: Any) -> None:
+def calibrate(request: "Request") -> object:
     """Whether the confidence of LOGITS is earned, and the temperature that minimises their loss.
 
     \b
@@ -23,25 +26,7 @@ def calibrate(bins: int, **given: Any) -> None:
       sce calibrate predictions.csv --from probabilities --max ece=0.05
       sce calibrate validation.npz -q -o diagram.png
     """
-    from sce_cli.commands.request import Request
     from sce_cli.diagnose.calibrate import Calibration, calibrate
 
-    request = Request(given, FORMATS)
     request.read_gates(Calibration)
-    with request.destination() as destination:
-        report = calibrate(request.dataset("needed"), bins)
-        if request.form == "table":
-            from sce_cli.render.calibrate import show
-
-            with request.page(destination) as page:
-                show(page, report)
-        elif request.form == "png":
-            from sce_cli.export.diagram import draw
-
-            draw(report, destination)
-        elif request.form == "json":
-            from sce_cli.export.reports import write
-
-            write(report, "json", destination)
-        request.print_bare(repr(report.temperature), destination)
-    request.check_gates(report)
+    return calibrate(request.dataset("needed"), request.given["bins"])

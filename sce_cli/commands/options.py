@@ -1,15 +1,19 @@
 """Click's side of the options: those of `problem.options`, and those that choose the output."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sce_cli.maths.conventions import PER
 from sce_cli.problem.options import COUNTING, DECLARED, READING, WEIGHING, flag, taken_by
 
+if TYPE_CHECKING:
+    from sce_cli.commands.request import Request
+
+_BY_SUFFIX_ALONE = ("png", "svg", "pdf")
 OWN, LISTS, OUTPUT = "Options", "Lists and gates", "Output"
 
 _MARK = "\0"  # no real argument holds one
@@ -51,16 +55,29 @@ class _Input(click.Path):
 
 
 def command(
-    name: str, usage: str, summary: str, formats: Iterable[str], *own: Option
-) -> Callable[[Callable[..., None]], click.Command]:
-    """A command that takes inputs, its own options, and the shared ones that apply to it."""
+    name: str, usage: str, summary: str, formats: tuple[str, ...], *own: Option
+) -> Callable[[Callable[["Request"], Any]], click.Command]:
+    """Return a decorator that makes a command of a function from a request to a report.
+
+    The command takes inputs, its own options, and the shared ones that apply to it.
+    """
+    formats = ("table", *formats)
     params = [
         click.Argument(["inputs"], nargs=-1, type=_Input(), metavar=usage),
         *own,
         *map(_declared, taken_by(name)),
-        *_output([form for form in formats if form != "png"]),
+        *_output([form for form in formats if form not in _BY_SUFFIX_ALONE]),
     ]
-    return click.command(name, Command, params=params, short_help=summary)
+
+    def as_command(work: Callable[["Request"], Any]) -> click.Command:
+        def run(**given: Any) -> None:
+            from sce_cli.commands.request import Request
+
+            Request(given, formats, usage).run(work)
+
+        return Command(name, callback=run, params=params, help=work.__doc__, short_help=summary)
+
+    return as_command
 
 
 def _declared(name: str) -> Option:

@@ -1,10 +1,9 @@
 """From a command's arguments to its data set, and from its report to the output."""
 
 import os
-import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,32 +12,33 @@ import numpy as np
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.commands import gates
-from sce_cli.export.destination import Destination, opened
+from sce_cli.commands.output import SCREENS, send, width_of
+from sce_cli.export.destination import opened
 from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument, many_files, parse
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.reader import LabelsAre
-from sce_cli.metrics.breakdown import Wanted
+from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.problem.problem import Problem
-from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES, Role
+from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES
+from sce_cli.render.overview import for_a_screen
 
 if TYPE_CHECKING:
-    from sce_cli.render.page import Page
+    from sce_cli.metrics.values import Values
 
+_POSITIONAL = {"LOGITS": LOGITS, "A": LOGITS, "B": OTHER, "LABELS": LABELS}
 _SUFFIXES = {".json": "json", ".csv": "csv", ".npy": "npy", ".png": "png", ".txt": "table"}
 
 
 class Request:
-    """`given` is what click parsed. `roles` names the positional inputs; `needed` must come."""
+    """One run of a command. `given` is what click parsed, and `usage` names its inputs."""
 
     def __init__(
         self,
         given: dict[str, Any],
         formats: tuple[str, ...],
-        roles: tuple[Role, ...] = (LOGITS, LABELS),
-        needed: int = 1,
+        usage: str,
     ) -> None:
         self.given, self.quiet = given, bool(given.get("quiet"))
         self._context = click.get_current_context()
@@ -49,7 +49,7 @@ class Request:
             for role in ROLES
             if role.option and given.get(role.option) is not None
         ]
-        arguments = (*self._positional(given["inputs"], roles, needed), *named)
+        arguments = (*self._positional(given["inputs"], usage), *named)
         names = None if given.get("names") is None else parse(given["names"])
         self.call = Call(str(self._context.info_name), arguments, self.options, names=names)
         net = given.get("prototxt") and parse(given["prototxt"])
@@ -58,18 +58,15 @@ class Request:
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
         self.form: str = given["form"] or self._form_by_suffix(formats)
-        self._context.obj.shows_guesses = self.form != "table"  # a table opens with them
+        self._context.obj.shows_guesses = self.form not in SCREENS  # a table opens with them
+        self.wants_steps()
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
 
-    def _positional(
-        self, texts: tuple[str, ...], roles: tuple[Role, ...], needed: int
-    ) -> list[Argument]:
-        if len(texts) < needed:
-            missing = roles[len(texts)]
-            self._context.fail(
-                f"Missing argument '{'B' if missing is OTHER else missing.name.upper()}'."
-            )
+    def _positional(self, texts: tuple[str, ...], usage: str) -> list[Argument]:
+        roles = tuple(_POSITIONAL[word.strip("[]")] for word in usage.split())
+        if missing := usage.partition("[")[0].split()[len(texts) :]:
+            self._context.fail(f"Missing argument '{missing[0]}'.")
         if len(texts) <= len(roles):
             return [parse(t)._replace(role=role) for t, role in zip(texts, roles, strict=False)]
         if roles == (LOGITS, LABELS) and (files := many_files(texts)):
@@ -110,28 +107,41 @@ class Request:
             )
         return self.dataset(labels_are, one_pass=not self.wants_steps())
 
-    def problem(self, labels_are: LabelsAre) -> Problem:
-        return self.single(labels_are).first
-
     def wants_steps(self) -> bool:
-        if self.given.get("steps") and self.form != "table":
+        if self.given.get("steps") and self.form not in SCREENS:
             raise InputError("--steps shows tables, so it contradicts -q and the other formats.")
         return bool(self.given.get("steps"))
 
-    def wanted(self) -> Wanted:
-        per, top, details = (self.given[name] for name in ("per", "top", "details"))
-        option = "--per" if per else "--top" if top else "--details" if details else None
+    def listed(self) -> Listed:
+        """Return the list that the options ask for, if the format can hold it."""
+        asked = Listed(*(self.given[name] for name in Listed._fields))
+        option = next((f"--{name}" for name in Listed._fields if self.given[name]), None)
         if option and self.form == "bare":
             raise InputError(f"-q prints one number, so it contradicts {option}. Try -f csv.")
-        if self.form == "png" and (per not in (None, "position") or top or details):
-            raise InputError(
-                f"A PNG shows every position, so it contradicts {option} {per or ''}".strip() + "."
-            )
-        if self.form == "npy" and details:
+        if self.form == "png" and asked not in (Listed(), Listed("position")):
+            raise InputError(f"A PNG shows every position, so it contradicts {option}.")
+        if self.form == "npy" and asked.details:
             raise InputError(
                 "npy holds one number per row, so it contradicts --details. Try -f csv."
             )
-        return Wanted(self.form, per, top, details, self.wants_steps(), _width())
+        return asked
+
+    def wanted(self, asked: Listed, dataset: Dataset) -> Wanted:
+        """Return what the pass has to collect for this format."""
+        if self.form in SCREENS:
+            return for_a_screen(dataset, asked, self.wants_steps(), width_of(self.form))
+        if self.form == "png":
+            from sce_cli.export.png import check_drawable
+
+            check_drawable(dataset)
+            return Wanted(Listed("position"))
+        return Wanted(asked.or_by_sample() if any(asked) or self.form in ("csv", "npy") else asked)
+
+    def shown(self, values: "Values") -> Any:
+        """Return a result in the logits' shape, or for a screen its preview."""
+        from sce_cli.metrics.values import preview
+
+        return preview(values, steps=self.wants_steps()) if self.form in SCREENS else values
 
     def read_gates(self, report_type: type) -> bool:
         """Before the work, so that a misspelt key costs no time."""
@@ -139,11 +149,20 @@ class Request:
         self._gates = [gates.parse(option, text, report_type) for option, text in texts]
         return bool(self._gates)
 
-    def check_gates(self, report: Any) -> None:
+    def run(self, work: Callable[["Request"], Any]) -> None:
+        """Send the work's report out, and exit with 1 if it or a gate says so."""
+        # NumPy's own warnings are not for users: results are checked for inf and NaN instead.
+        with opened(self.path) as destination, np.errstate(all="ignore"):
+            if self.form in ("csv", "json", "npy") and destination.handle.isatty():
+                if self.form == "npy":
+                    raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")
+                self._context.obj.shows_progress = False  # it would mix with the rows
+            report = work(self)
+            send(report, self.call.command, self.form, self.given, destination)
         failures = [failure for gate in self._gates if (failure := gate.failure(report))]
         for failure in failures:
             self._context.obj.say("failed", failure)
-        if failures:
+        if failures or not getattr(report, "is_clear", True):
             raise SystemExit(1)
 
     def number_text(self, name: str) -> str:
@@ -154,33 +173,3 @@ class Request:
         if any(argument.path == "-" for argument in self._inputs):
             raise InputError(f"Standard input cannot give both --{name} and an array.")
         return sys.stdin.buffer.read(1000).decode("utf-8-sig", "replace") if sys.stdin else ""
-
-    @contextmanager
-    def destination(self) -> Iterator[Destination]:
-        # NumPy's own warnings are not for users: results are checked for inf and NaN instead.
-        with opened(self.path) as destination, np.errstate(all="ignore"):
-            if self.form in ("csv", "json", "npy") and destination.handle.isatty():
-                if self.form == "npy":
-                    raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")
-                self._context.obj.shows_progress = False  # it would mix with the rows
-            yield destination
-
-    @contextmanager
-    def page(self, destination: Destination) -> Iterator["Page"]:
-        from sce_cli.render.page import Page
-
-        page = Page(self.given["digits"], _width(), destination.handle.isatty())
-        yield page
-        destination.write(page.text())
-
-    def print_bare(self, result: str, destination: Destination) -> None:
-        """With -q and a file in some other format, the bare result goes to standard output."""
-        if self.form == "bare":
-            destination.write(f"{result}\n")
-        elif self.quiet:
-            with opened(None) as standard_output:
-                standard_output.write(f"{result}\n")
-
-
-def _width() -> int:
-    return max(20, shutil.get_terminal_size().columns)

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -6,7 +6,10 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import warn
 from sce_cli.commands.options import Option, command, quiet
 
-FORMATS = ("table", "json")
+if TYPE_CHECKING:
+    from sce_cli.commands.request import Request
+
+FORMATS = ("json",)
 
 
 @command(
@@ -18,7 +21,7 @@ FORMATS = ("table", "json")
     Option("--loss", metavar="X", help="The first loss that you saw; - reads standard input."),
     quiet("the verdict, or else ln C,"),
 )
-def sanity(classes: int | None, **given: Any) -> None:
+def sanity(request: "Request") -> object:
     """The loss of an untrained model, ln C, and a verdict on a first loss or on first LOGITS.
 
     Exits with 1 unless the verdict is ok.
@@ -29,38 +32,20 @@ def sanity(classes: int | None, **given: Any) -> None:
       sce sanity --classes 1000 --loss 9.2
       sce sanity first_logits.npy labels.npy
     """
-    from sce_cli.commands.request import Request
     from sce_cli.diagnose.sanity import of_logits, of_number
     from sce_cli.inputs.datasets import settings_of
     from sce_cli.readers.number import read_number
 
-    request = Request(given, FORMATS, needed=0)
-    observed = (
-        None if given["loss"] is None else float(read_number(request.number_text("loss"), "--loss"))
-    )
-    if observed is not None and given["inputs"][1:]:
+    inputs, classes, observed = request.given["inputs"], request.given["classes"], None
+    if request.given["loss"] is not None:
+        observed = float(read_number(request.number_text("loss"), "--loss"))
+    if observed is not None and inputs[1:]:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
-
-    with request.destination() as destination:
-        if given["inputs"]:
-            report = of_logits(request.single("optional"), classes, observed)
-        elif classes is None and not request.options.binary:
-            raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
-        else:
-            if classes == 1:
-                warn("one-class", "With one class every loss is 0. A binary model has --classes 2.")
-            count = 2 if request.options.binary or classes is None else classes
-            report = of_number(count, observed, settings_of(request.options).nats_per_unit)
-
-        if request.form == "table":
-            from sce_cli.render.sanity import show
-
-            with request.page(destination) as page:
-                show(page, report, request.options.base)
-        elif request.form == "json":
-            from sce_cli.export.reports import write
-
-            write(report, "json", destination)
-        request.print_bare(report.verdict or repr(report.expected), destination)
-    if report.verdict not in (None, "ok"):
-        raise SystemExit(1)
+    if inputs:
+        return of_logits(request.single("optional"), classes, observed)
+    if classes is None and not request.options.binary:
+        raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
+    if classes == 1:
+        warn("one-class", "With one class every loss is 0. A binary model has --classes 2.")
+    count = 2 if request.options.binary or classes is None else classes
+    return of_number(count, observed, settings_of(request.options).options.base)

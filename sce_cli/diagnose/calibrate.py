@@ -36,6 +36,7 @@ _GUESSED_FROM_VALUES = 2**20
 class Calibration:
     """How well a model's confidence matches its accuracy. The attributes are the JSON keys."""
 
+    verdict: str
     temperature: float
     loss: float
     loss_after: float
@@ -54,6 +55,10 @@ class Calibration:
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
     confidence_after: float = unpublished()
+
+    @property
+    def bare(self) -> str:
+        return repr(self.temperature)
 
     @property
     def noise(self) -> float:
@@ -91,7 +96,8 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
     temperature = _temperature(dataset, slopes.at)
     if has_fit := not math.isnan(temperature):
         evaluate(dataset.changed(temperature=temperature), [loss_after, after])
-    return Calibration(
+    report = Calibration(
+        verdict="",
         temperature=temperature,
         loss=loss.plain_mean / unit,
         loss_after=loss_after.plain_mean / unit if has_fit else math.nan,
@@ -111,6 +117,7 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         counts=counts,
         confidence_after=after.confidence,
     )
+    return replace(report, verdict=" ".join(_verdict(report)))
 
 
 def _note_a_bias(residuals: Residuals, scored: int, problem: Problem) -> None:
@@ -199,3 +206,22 @@ def _best_scale(slope_at: Callable[[float], Slope], latest: Slope) -> float:
             scale = towards_zero if low < 0 else (low + high) / 2
         latest = slope_at(scale)
     return scale
+
+
+def _verdict(report: Calibration) -> tuple[str, str]:
+    if not report.counts.scored:
+        return "There is nothing to judge:", "no position is scored."
+    gap = report.confidence - report.accuracy
+    evidence = f"It is {report.confidence:.1%} sure on average, and right at {report.accuracy:.1%}"
+    if abs(gap) <= 2 * report.noise and report.is_off_in_places:
+        return (
+            "The confidence is right only on average.",
+            f"{evidence}, but errors for some classes or bins cancel in that.",
+        )
+    if abs(gap) <= 2 * report.noise:
+        return (
+            "No sign of over- or underconfidence.",
+            f"{evidence}: a gap within the noise of {report.counts.scored:,} positions.",
+        )
+    side = "over" if gap > 0 else "under"
+    return f"The model is {side}confident by {100 * abs(gap):.1f} points.", f"{evidence}."

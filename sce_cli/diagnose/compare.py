@@ -1,7 +1,7 @@
 """The report of `sce compare`: is the other model the same, and if not, what slipped?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sce_cli.base.report import optional, unpublished
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.walk import evaluate
 from sce_cli.maths import core, kernel
+from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
@@ -34,6 +35,7 @@ _STEPS = {2: (2.0**-10, 1), 4: (2.0**-23, 16), 8: (2.0**-23, 16)}
 class Comparison:
     """How far the logits B are from A. The attributes are the JSON keys; some need labels."""
 
+    verdict: str
     kl: float
     kl_error: float
     kl_median: float
@@ -63,6 +65,10 @@ class Comparison:
     decades: dict[float, int] = unpublished()  # how many KLs, in nats, have each power of ten
     within_rounding: bool = unpublished()
 
+    @property
+    def bare(self) -> str:
+        return repr(self.kl)
+
 
 def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
     first, unit = dataset.first, dataset.settings.nats_per_unit
@@ -83,7 +89,8 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
     a, b = sample.rows()
     within_rounding = bool(scored) and kl_max <= _rounding_kl(first, a)
     slip = scored and not within_rounding and (_permuted(first.other, a, b) or _scaled(a, b))
-    return Comparison(
+    report = Comparison(
+        verdict="",
         kl=share(float(divergence.total), scored) / unit,
         kl_error=divergence.kl.error / unit,
         kl_median=median / unit,
@@ -108,6 +115,7 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
         decades=divergence.quantiles.by_decade(),
         within_rounding=within_rounding,
     )
+    return replace(report, verdict=" ".join(_verdict(report)))
 
 
 def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
@@ -207,3 +215,49 @@ def _scaled(a: core.Floats, b: core.Floats) -> Finding | None:
         f"Divide B's logits by {factor:.6g}. Look for a temperature, a logit scale or a "
         "quantisation scale that only one side applies.",
     )
+
+
+def _verdict(report: Comparison) -> list[str]:
+    """Return the sentences that say how far B is from A."""
+    scored, unit = report.counts.scored, UNITS[report.problem.settings.options.base]
+    if not scored:
+        return ["There is nothing to compare: no position is scored."]
+    if report.max_logit_difference == 0:
+        return ["A and B are identical."]
+    differing = round(scored * (1 - report.agreement))
+    tops = f"at {differing:,} of {scored:,} positions ({1 - report.agreement:.2%})"
+    tops = (
+        f"The top class differs {tops}." if differing else "The top class is the same everywhere."
+    )
+    if report.within_rounding:
+        return [
+            "A and B are the same up to rounding.",
+            f"No position's KL is over {report.kl_max:.2g}.",
+            tops,
+        ]
+    if math.isinf(report.kl):
+        return ["B rules out a class that A allows, so the KL is infinite.", tops]
+    return [
+        f"B differs from A by a mean KL of {report.kl:.3g} {unit}.",
+        tops,
+        *_on_the_losses(report),
+    ]
+
+
+def _on_the_losses(report: Comparison) -> list[str]:
+    difference, error = report.loss_difference, report.loss_difference_error
+    if difference is None or error is None or not math.isfinite(difference + error):
+        return []
+    change = (
+        f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g} ± "
+        f"{error:.2g}"
+    )
+    if abs(difference) <= 2 * error:
+        return [
+            f"{change}: within two standard errors, so these labels do not show it to be better "
+            "or worse."
+        ]
+    return [
+        f"{change}: over two standard errors, so B is {'worse' if difference > 0 else 'better'} on "
+        "these labels."
+    ]

@@ -16,6 +16,7 @@ from sce_cli.metrics.sums import Sum, share
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
+from sce_cli.problem.settings import nats_per_unit
 
 HEADROOM = 1.0  # nats above ln C; random logits with spread s cost about s²/2 more than ln C
 LOW_SHARE = 0.6
@@ -50,14 +51,22 @@ class Sanity:
     loss: float | None = optional()
     verdict: str | None = optional()
     reading: tuple[Decision, ...] | None = optional()
-    nats_per_unit: float = unpublished(1.0)
+    base: str = unpublished("e")
     problem: Problem | None = unpublished()
     blind_loss: float | None = unpublished()  # the mean over all possible labels
     allowed_for_noise: bool = unpublished(False)
 
     @property
     def sound_range(self) -> tuple[float, float]:
-        return LOW_SHARE * self.expected, self.expected + HEADROOM / self.nats_per_unit
+        return LOW_SHARE * self.expected, self.expected + HEADROOM / nats_per_unit(self.base)
+
+    @property
+    def bare(self) -> str:
+        return self.verdict or repr(self.expected)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.verdict in (None, "ok")
 
 
 def verdict(nats: float, classes: int) -> str:
@@ -68,11 +77,10 @@ def verdict(nats: float, classes: int) -> str:
     return "too-low" if nats < LOW_SHARE * math.log(classes) else "ok"
 
 
-def of_number(classes: int, loss: float | None, nats_per_unit: float) -> Sanity:
-    found = None if loss is None else verdict(loss * nats_per_unit, classes)
-    return Sanity(
-        classes, math.log(classes) / nats_per_unit, heard(), loss, found, None, nats_per_unit
-    )
+def of_number(classes: int, loss: float | None, base: str) -> Sanity:
+    unit = nats_per_unit(base)
+    found = None if loss is None else verdict(loss * unit, classes)
+    return Sanity(classes, math.log(classes) / unit, heard(), loss, found, base=base)
 
 
 class _BlindLoss(Metric):
@@ -104,9 +112,9 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
             f"--classes is {classes}, but {problem.source} has {problem.layout.classes}. Leave "
             "--classes out, or check --axis."
         )
-    classes = problem.layout.classes
+    classes, base = problem.layout.classes, dataset.settings.options.base
     if observed is not None:
-        return replace(of_number(classes, observed, unit), reading=problem.reading, problem=problem)
+        return replace(of_number(classes, observed, base), reading=problem.reading, problem=problem)
     if problem.labels is None:
         evaluate(dataset, [Check(by_losses=False), kinds := KindCheck(), blind])
         warn_of(kinds.finding())
@@ -121,7 +129,7 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
     if not abs(loss - blind_loss) <= noise or (found, judged) == ("too-low", "too-high"):
         judged = found
     return replace(
-        of_number(classes, loss / unit, unit),
+        of_number(classes, loss / unit, base),
         verdict=judged,
         reading=problem.reading,
         problem=problem,

@@ -37,7 +37,7 @@ def write_json_keys(
     arrays.write_json(
         listing.shape(flat=bool(breakdown.files)), (r["value"] for r in listing.batches()), to
     )
-    if breakdown.wanted.details:
+    if breakdown.wanted.listed.details:
         to.write(', "details": [')
         for number, columns in enumerate(_columns(breakdown, class_names)):
             objects = [
@@ -77,7 +77,7 @@ def _of_rows(
     if listing.per != "file":
         columns |= dict(zip(_index_titles(listing), listing.indices(rows).T.tolist(), strict=True))
     columns[statistic.key] = rows["value"].tolist()
-    if not breakdown.wanted.details:
+    if not breakdown.wanted.listed.details:
         return columns
 
     def named(classes: Rows) -> list[Any]:

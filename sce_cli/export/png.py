@@ -6,18 +6,32 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.arrays.boxes import pieces
+from sce_cli.arrays.boxes import pieces, squeezed
 from sce_cli.arrays.views import mapped
+from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
-from sce_cli.base.words import counted
+from sce_cli.base.words import counted, shape_text
 from sce_cli.export.destination import Destination
 from sce_cli.metrics.breakdown import Breakdown
 from sce_cli.metrics.listings import ByPosition
+from sce_cli.problem.dataset import Dataset
 
 # Brightness rises all the way, so the map also reads in greys.
 _STOPS = ((0, 0, 0), (110, 20, 90), (220, 70, 40), (250, 190, 40), (255, 255, 220))
 _IGNORED_COLOUR = (70, 130, 180)
 _LEVELS = 255  # the palette's last entry marks ignored pixels
+
+
+def check_drawable(dataset: Dataset) -> None:
+    """Refuse, before the work, an input that is no image or batch of sequences."""
+    if dataset.is_many:
+        raise InputError("A PNG shows one file. Find the worst with --per file, and draw that one.")
+    positions = dataset.first.layout.positions
+    if len(positions) < 2 or len(squeezed(positions[:-2])) > 1:
+        raise InputError(
+            f"A PNG needs images or sequences, but the positions are {shape_text(positions)}. "
+            "Give the logits their shape with --shape N,C,H,W, or write CSV."
+        )
 
 
 def write(breakdown: Breakdown, to: Destination) -> None:

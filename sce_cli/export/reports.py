@@ -1,17 +1,24 @@
-"""Any report as strict JSON, and its list as JSON, CSV, npy or a PNG."""
+"""Any report for a program: as strict JSON, its list as CSV or npy, or its picture."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from sce_cli.export import lists, png
+from sce_cli.export import arrays, lists, png
 from sce_cli.export.destination import Destination
 from sce_cli.export.text import strict_json
+from sce_cli.metrics.values import Values
 from sce_cli.problem.problem import Problem
 
 
 def write(report: Any, form: str, to: Destination) -> None:
     breakdown: Any = getattr(report, "breakdown", None)
-    if form == "png":
+    if isinstance(report, Values):
+        arrays.write_values(report, form, to)
+    elif form in ("png", "svg", "pdf") and not breakdown:
+        from sce_cli.export.diagram import draw
+
+        draw(report, to)
+    elif form == "png":
         png.write(breakdown, to)
     elif form == "npy":
         lists.write_npy(breakdown, to)

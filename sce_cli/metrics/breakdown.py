@@ -1,75 +1,66 @@
-"""Where a statistic comes from: which lists and maps an output needs."""
+"""Where a statistic comes from: the lists and maps that are collected beside its total."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from sce_cli.arrays.boxes import squeezed
-from sce_cli.base.errors import InputError
-from sce_cli.base.words import shape_text
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
 from sce_cli.metrics.heat import HeatMaps
-from sce_cli.metrics.listings import LISTINGS, Listing
+from sce_cli.metrics.listings import ByClass, ByFile, ByPosition, BySample, Listing
 from sce_cli.metrics.rows import Statistic
 from sce_cli.problem.dataset import Dataset
 
 WORST = 5
-MOST_LISTED = 40  # a longer list becomes its worst rows, on a screen
+LISTINGS: dict[str, type[Listing]] = {
+    kind.per: kind for kind in (BySample, ByPosition, ByClass, ByFile)
+}
 
 
-class Wanted(NamedTuple):
-    """What the output will show."""
+class Listed(NamedTuple):
+    """A list: what its rows are, how many of the worst it keeps, and whether it has details."""
 
-    form: str = "bare"  # or table, json, csv, npy, png
     per: str | None = None
     top: int | None = None
     details: bool = False
+
+    def or_by_sample(self) -> "Listed":
+        return self._replace(per=self.per or "sample")
+
+
+class Wanted(NamedTuple):
+    """What to collect beside the totals."""
+
+    listed: Listed = Listed()
+    asked: Listed = Listed()  # the user's own words, which a screen may have to cut down
+    worst: tuple[str, ...] = ()  # further lists, of the few worst rows
+    map_columns: int = 0  # of a coarse map of each image
+    whole: bool = False  # every probability, if there are few
     steps: bool = False
-    width: int = 80  # of a table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Breakdown:
-    """`asked` is the list that the user asked for; `worst` holds a table's others, by their per."""
-
     statistic: Statistic
+    wanted: Wanted
     files: tuple[str, ...]  # empty unless the input is a data set
     source: str  # of the first logits
-    asked: Listing | None = None
-    worst: dict[str, Listing] = field(default_factory=dict)
-    heat: HeatMaps | None = None
-    wanted: Wanted = Wanted()
+    asked: Listing | None
+    worst: dict[str, Listing]
+    heat: HeatMaps | None
 
     @classmethod
     def plan(cls, dataset: Dataset, statistic: Statistic, wanted: Wanted) -> "Breakdown":
-        files, per = tuple(dataset.files) if dataset.is_many else (), wanted.per
-        if wanted.form == "png":
-            _check_drawable(dataset)
-            per = "position"
-        elif wanted.form in ("csv", "npy") or wanted.top or wanted.details:
-            per = per or "sample"
-        if wanted.form != "table":
-            asked = LISTINGS[per](statistic, wanted.top, wanted.details) if per else None
-            return cls(statistic, files, dataset.files[0], asked, wanted=wanted)
-
-        layout, size = dataset.first.layout, dataset.first.size
-        if per == "sample" and size == layout.samples and (wanted.top or wanted.details):
-            per = "position"
-        lengths = {"sample": layout.samples, "position": size, "file": len(files), "class": 0}
-        is_short = per in ("file", "class") or not files
-        asked = None
-        if per and (wanted.top or (is_short and lengths[per] <= MOST_LISTED)):
-            asked = LISTINGS[per](statistic, None if per == "class" else wanted.top, True)
-        others = ["file"] * (len(files) > 1 or per == "file") + ["sample"] * (
-            size > layout.samples > 1
+        """Return the metrics that collect what is wanted, before their pass."""
+        (per, top, details), columns = wanted.listed, wanted.map_columns
+        return cls(
+            statistic,
+            wanted,
+            tuple(dataset.files) if dataset.is_many else (),
+            dataset.files[0],
+            LISTINGS[per](statistic, top, details) if per else None,
+            {other: LISTINGS[other](statistic, WORST, True) for other in wanted.worst},
+            HeatMaps(statistic, dataset.first.layout, columns) if columns else None,
         )
-        others = [*others, "position"] if not asked else ["position"] * (per == "class")
-        worst = {other: LISTINGS[other](statistic, WORST, True) for other in others}
-        heat = None
-        is_image = len(layout.sample_shape) == 2 and min(layout.sample_shape) > 1
-        if is_image and not (files or asked or wanted.steps) and per in (None, "position"):
-            heat = HeatMaps(statistic, layout, map_columns(wanted.width, layout.samples))
-        return cls(statistic, files, dataset.files[0], asked, worst, heat, wanted)
 
     def metrics(self) -> list[Metric | None]:
         return [self.asked, *self.worst.values(), self.heat]
@@ -79,24 +70,9 @@ class Breakdown:
             listing.finish()
         return self
 
-    def maps(self) -> dict[int, core.Floats]:
-        """Of the worst samples, as many as fit side by side."""
+    def maps(self, most: int) -> dict[int, core.Floats]:
+        """Return the maps of the worst samples."""
         if self.heat is None:
             return {}
         samples = self.worst["sample"].rows()["index"].tolist() if "sample" in self.worst else [0]
-        return {sample: self.heat.of(sample) for sample in samples[: 1 + (self.wanted.width >= 60)]}
-
-
-def map_columns(width: int, samples: int) -> int:
-    return min(76, (width - 3) // 2 if samples > 1 and width >= 60 else width)
-
-
-def _check_drawable(dataset: Dataset) -> None:
-    if dataset.is_many:
-        raise InputError("A PNG shows one file. Find the worst with --per file, and draw that one.")
-    positions = dataset.first.layout.positions
-    if len(positions) < 2 or len(squeezed(positions[:-2])) > 1:
-        raise InputError(
-            f"A PNG needs images or sequences, but the positions are {shape_text(positions)}. "
-            "Give the logits their shape with --shape N,C,H,W, or write CSV."
-        )
+        return {sample: self.heat.of(sample) for sample in samples[:most]}

@@ -313,8 +313,3 @@ class ByFile(Listing):
         yield self._records(
             0, {name: np.array([v]) for name, v in zip(self.fields, values, strict=False)}
         )
-
-
-LISTINGS: dict[str, type[Listing]] = {
-    kind.per: kind for kind in (BySample, ByPosition, ByClass, ByFile)
-}

@@ -58,6 +58,10 @@ class LossReport:
     whole: Whole | None = unpublished()
     steps: working.Working | None = unpublished()
 
+    @property
+    def bare(self) -> str:
+        return repr(self.loss)
+
 
 def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[Decision, ...]]:
     """Return the loss and the reading, with all their warnings. `also` shares the pass."""
@@ -83,14 +87,14 @@ def could_be_shown_whole(problem: Problem) -> bool:
     return problem.size <= MOST_POSITIONS_WHOLE and problem.layout.classes <= MOST_CLASSES_WHOLE
 
 
-def report_loss(dataset: Dataset, wanted: Wanted, *, with_accuracy: bool = True) -> LossReport:
-    """The accuracy takes a search for each position's top class, so -q does without it."""
-    first, hits = dataset.first, Hits() if with_accuracy else None
+def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:
+    """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
+    first, hits = dataset.first, None if loss_alone else Hits()
     breakdown = Breakdown.plan(dataset, LOSSES, wanted)
-    baseline = Baseline() if with_accuracy else None
+    baseline = None if loss_alone else Baseline()
     loss, reading = checked_loss(dataset, hits, baseline, *breakdown.metrics())
     counts, divisor = loss.divisor, loss.divisor.value()
-    is_small = wanted.form == "table" and not dataset.is_many and could_be_shown_whole(first)
+    is_small = wanted.whole and could_be_shown_whole(first)
     return LossReport(
         loss=loss.value,
         sum=float(loss.total) / first.settings.nats_per_unit,

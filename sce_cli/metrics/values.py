@@ -36,6 +36,7 @@ class Values:
     blocks: Blocks
     counts: Divisor | None
     steps: Callable[[], working.Working]
+    are_logs: bool = False
 
 
 def softmax(problem: Problem, *, log: bool = False) -> Values:
@@ -43,7 +44,7 @@ def softmax(problem: Problem, *, log: bool = False) -> Values:
         return block.scores.log_probabilities if log else block.scores.probabilities
 
     return Values(
-        problem, *_streamed(problem, rows), None, lambda: working.of_softmax(problem, log)
+        problem, *_streamed(problem, rows), None, lambda: working.of_softmax(problem, log), log
     )
 
 
@@ -105,6 +106,7 @@ class Preview(NamedTuple):
     positions: list[Shape]  # the first few
     rows: core.Floats
     extremes: list[Entry]  # the values largest in size
+    are_logs: bool
 
 
 def preview(values: Values, *, steps: bool) -> Preview:
@@ -127,7 +129,13 @@ def preview(values: Values, *, steps: bool) -> Preview:
     assert first is not None
     worked = values.steps() if steps else None
     return Preview(
-        values.problem, values.counts, worked, could_be_shown_whole(values.problem), *first, found
+        values.problem,
+        values.counts,
+        worked,
+        could_be_shown_whole(values.problem),
+        *first,
+        found,
+        values.are_logs,
     )
 
 

@@ -114,22 +114,24 @@ def flag(name: str) -> str:
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
+_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "temperature")
+_NET = ("prototxt", "layer")
+_LABELS = ("first_label", "ignore_label", "mask", "shift", "base")
+_RESIZING = ("resize", "align_corners")
 _WEIGHTS = (
     *("normalization", "reduction", "class_weights", "sample_weights", "label_smoothing"),
     "loss_weight",
 )
-_LABELS = ("first_label", "ignore_label", "mask", "shift", "base")
-_RESIZING = ("resize", "align_corners")
-_NOT_TAKEN = {
-    "loss": ("from_b",),
-    "softmax": ("from_b", *_RESIZING, *_LABELS, *_WEIGHTS),
-    "grad": ("from_b", *_RESIZING),
-    "sanity": ("from_b", *_RESIZING, *_WEIGHTS),
-    "doctor": ("from_b",),
-    "compare": ("prototxt", "layer", *_WEIGHTS),
-    "calibrate": ("from_b", *_WEIGHTS),
+_TAKEN = {
+    "loss": (*_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "softmax": (*_VALUES, *_NET),
+    "grad": (*_VALUES, *_NET, *_LABELS, *_WEIGHTS),
+    "sanity": (*_VALUES, *_NET, *_LABELS),
+    "doctor": (*_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "compare": (*_VALUES, "from_b", *_LABELS, *_RESIZING),
+    "calibrate": (*_VALUES, *_NET, *_LABELS, *_RESIZING),
 }
 
 
 def taken_by(command: str) -> list[str]:
-    return [name for name in DECLARED if name not in _NOT_TAKEN[command]]
+    return [name for name in DECLARED if name in _TAKEN[command]]

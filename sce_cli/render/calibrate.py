@@ -11,8 +11,7 @@ from sce_cli.render.page import Cell, Page, percent
 
 
 def show(page: Page, report: Calibration) -> None:
-    headline, evidence = _verdict(report)
-    page.say((headline, "bold"), f" {evidence}")
+    facts.verdict(page, report.verdict)
     page.line()
     facts.state(page, report.problem, report.counts, divides=False)
     if not report.counts.scored:
@@ -37,25 +36,6 @@ def show(page: Page, report: Calibration) -> None:
             "on others.",
             style="dim",
         )
-
-
-def _verdict(report: Calibration) -> tuple[str, str]:
-    if not report.counts.scored:
-        return "There is nothing to judge:", "no position is scored."
-    gap = report.confidence - report.accuracy
-    evidence = f"It is {report.confidence:.1%} sure on average, and right at {report.accuracy:.1%}"
-    if abs(gap) <= 2 * report.noise and report.is_off_in_places:
-        return (
-            "The confidence is right only on average.",
-            f"{evidence}, but errors for some classes or bins cancel in that.",
-        )
-    if abs(gap) <= 2 * report.noise:
-        return (
-            "No sign of over- or underconfidence.",
-            f"{evidence}: a gap within the noise of {report.counts.scored:,} positions.",
-        )
-    side = "over" if gap > 0 else "under"
-    return f"The model is {side}confident by {100 * abs(gap):.1f} points.", f"{evidence}."
 
 
 def _diagram(page: Page, report: Calibration) -> None:

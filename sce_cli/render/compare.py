@@ -3,7 +3,6 @@
 import math
 
 from sce_cli.diagnose.compare import Comparison
-from sce_cli.maths.conventions import UNITS
 from sce_cli.render import facts
 from sce_cli.render.lists import Lists
 from sce_cli.render.page import Page, percent
@@ -12,10 +11,7 @@ _MOST_DECADES = 7
 
 
 def show(page: Page, report: Comparison) -> None:
-    headline, *rest = _verdict(report)
-    page.say(
-        (headline, "bold green" if report.within_rounding else "bold"), *(f" {s}" for s in rest)
-    )
+    facts.verdict(page, report.verdict, "bold green" if report.within_rounding else "bold")
     for finding in report.findings:
         facts.finding(page, finding)
     page.line()
@@ -27,51 +23,6 @@ def show(page: Page, report: Comparison) -> None:
         _histogram(page, report)
     if report.kl_max or report.breakdown.asked:
         Lists(page, report.breakdown, report.problem, report.counts).show()
-
-
-def _verdict(report: Comparison) -> list[str]:
-    scored, unit = report.counts.scored, UNITS[report.problem.settings.options.base]
-    if not scored:
-        return ["There is nothing to compare: no position is scored."]
-    if report.max_logit_difference == 0:
-        return ["A and B are identical."]
-    differing = round(scored * (1 - report.agreement))
-    tops = f"at {differing:,} of {scored:,} positions ({1 - report.agreement:.2%})"
-    tops = (
-        f"The top class differs {tops}." if differing else "The top class is the same everywhere."
-    )
-    if report.within_rounding:
-        return [
-            "A and B are the same up to rounding.",
-            f"No position's KL is over {report.kl_max:.2g}.",
-            tops,
-        ]
-    if math.isinf(report.kl):
-        return ["B rules out a class that A allows, so the KL is infinite.", tops]
-    return [
-        f"B differs from A by a mean KL of {report.kl:.3g} {unit}.",
-        tops,
-        *_on_the_losses(report),
-    ]
-
-
-def _on_the_losses(report: Comparison) -> list[str]:
-    difference, error = report.loss_difference, report.loss_difference_error
-    if difference is None or error is None or not math.isfinite(difference + error):
-        return []
-    change = (
-        f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g} ± "
-        f"{error:.2g}"
-    )
-    if abs(difference) <= 2 * error:
-        return [
-            f"{change}: within two standard errors, so these labels do not show it to be better "
-            "or worse."
-        ]
-    return [
-        f"{change}: over two standard errors, so B is {'worse' if difference > 0 else 'better'} on "
-        "these labels."
-    ]
 
 
 def _figures(page: Page, report: Comparison) -> None:

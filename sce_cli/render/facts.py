@@ -41,6 +41,12 @@ def state(
         page.say(printable(f"With {', '.join(choices)}"), style="dim")
 
 
+def verdict(page: Page, text: str, style: str = "bold") -> None:
+    """Show a verdict, with its first sentence in this style."""
+    headline, stop, rest = printable(text).partition(". ")
+    page.say((headline + stop.strip(), style), f" {rest}" if rest else "")
+
+
 def finding(page: Page, found: Finding) -> None:
     page.line()
     style = "bold red" if found.severity == "problem" else "bold cyan"

@@ -4,8 +4,8 @@ import numpy as np
 from rich.text import Text
 
 from sce_cli.maths import core
-from sce_cli.metrics.breakdown import map_columns
 from sce_cli.problem.layout import Layout
+from sce_cli.render.overview import map_columns
 from sce_cli.render.page import Page
 
 _SHADES = (("·", "dim"), ("░", "magenta"), ("▒", "red"), ("▓", "yellow"), ("█", "bright_yellow"))

@@ -6,12 +6,13 @@ import re
 import numpy as np
 
 from sce_cli.base.words import counted
-from sce_cli.metrics.breakdown import MOST_LISTED, Breakdown
+from sce_cli.metrics.breakdown import Breakdown
 from sce_cli.metrics.listings import Listing
 from sce_cli.metrics.rows import Rows
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
 from sce_cli.render import heat
+from sce_cli.render.overview import MOST_LISTED, maps_side_by_side
 from sce_cli.render.page import GAP, Page, class_name, percent, place, position_word, shortened
 
 _CONTEXT_WIDTH = 22
@@ -27,7 +28,9 @@ class Lists:
         asked, worst = self.breakdown.asked, self.breakdown.worst
         if asked and asked.per == "class":
             self._by_class(asked.rows())
-        elif asked and asked.per == "position" and (asked.top or self.breakdown.wanted.details):
+        elif (
+            asked and asked.per == "position" and (asked.top or self.breakdown.wanted.asked.details)
+        ):
             self._answers(asked)
         elif asked:
             self._with_bars(asked)
@@ -38,7 +41,12 @@ class Lists:
                 self._with_bars(listing)
         if not asked:
             self.page.say(self._left_out(), style="dim")
-        heat.show(self.page, self.breakdown.maps(), self.problem.layout, self.key)
+        heat.show(
+            self.page,
+            self.breakdown.maps(maps_side_by_side(self.page.width)),
+            self.problem.layout,
+            self.key,
+        )
 
     def _left_out(self) -> str:
         scored = self.counts.scored
@@ -115,7 +123,7 @@ class Lists:
             page.wide_table(header, cells)
 
     def _by_class(self, rows: Rows) -> None:
-        page, top = self.page, self.breakdown.wanted.top
+        page, top = self.page, self.breakdown.wanted.asked.top
         sums = np.where(rows["scored"] > 0, rows["value"] * rows["scored"], 0.0)
         shown, present = rows["index"], np.flatnonzero(rows["scored"])
         if top or len(rows) > MOST_LISTED:

@@ -14,7 +14,7 @@ def show(page: Page, report: LossReport) -> None:
     facts.state(page, problem, counts)
     if report.steps:
         steps.show_loss(page, report, report.steps)
-    is_listed = breakdown.asked or breakdown.wanted.per
+    is_listed = breakdown.asked or breakdown.wanted.asked.per
     if is_listed or not (report.steps or (report.whole and _whole(page, problem, report.whole))):
         from sce_cli.render.lists import Lists
 

@@ -7,10 +7,10 @@ from sce_cli.render import facts
 from sce_cli.render.page import Page
 
 
-def show(page: Page, sanity: Sanity, base: str) -> None:
+def show(page: Page, sanity: Sanity) -> None:
     if problem := sanity.problem:
         facts.state(page, problem)
-    log, classes = LOGARITHMS[base], sanity.classes
+    log, classes = LOGARITHMS[sanity.base], sanity.classes
     low, high = sanity.sound_range
     page.say("Expected first loss: ", (f"{log} {classes} = {page.number(sanity.expected)}", "bold"))
     page.say(

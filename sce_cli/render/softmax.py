@@ -1,22 +1,21 @@
-"""The tables of `sce softmax` and `sce grad`."""
+"""The tables of `sce softmax`."""
 
 import numpy as np
-from rich.text import Text
 
 from sce_cli.base.words import counted
 from sce_cli.metrics.loss import MOST_CLASSES_WHOLE
 from sce_cli.metrics.values import Preview, largest
 from sce_cli.problem.problem import Problem
 from sce_cli.render import facts, grid, steps
-from sce_cli.render.page import Cell, Page, class_name, place, position_word
+from sce_cli.render.page import Page, class_name, place, position_word
 
 TOP_CLASSES = 10
 FIRST_POSITIONS = 10
-_FOR_ALL = "For all: -f csv, or -o FILE.npy"
+FOR_ALL = "For all: -f csv, or -o FILE.npy"
 
 
-def show_softmax(page: Page, preview: Preview, log: bool) -> None:
-    problem = preview.problem
+def show(page: Page, preview: Preview) -> None:
+    problem, log = preview.problem, preview.are_logs
     facts.state(page, problem)
     title = "log-probability" if log else "probability"
     if preview.steps:
@@ -43,7 +42,7 @@ def _one_prediction(
     if is_long:
         page.say(
             f"These are the top {len(shown)} of {len(values):,} classes, with {chances.sum():.1%} "
-            f"of the probability. {_FOR_ALL}",
+            f"of the probability. {FOR_ALL}",
             style="dim",
         )
 
@@ -65,38 +64,6 @@ def _top_classes(page: Page, problem: Problem, preview: Preview, title: str) -> 
     page.table(header[:count], (row[:count] for row in rows))
     page.say(
         f"These are the top classes of {len(rows)} of "
-        f"{counted(problem.size, position_word(problem))}. " + _FOR_ALL,
+        f"{counted(problem.size, position_word(problem))}. " + FOR_ALL,
         style="dim",
     )
-
-
-def show_gradient(page: Page, preview: Preview) -> None:
-    problem = preview.problem
-    facts.state(page, problem, preview.counts)
-
-    def pushed(slope: float) -> Cell:
-        arrow, style = ("↑", "green") if slope < 0 else ("↓", "red") if slope > 0 else ("·", "dim")
-        return Text.assemble(page.number(slope), " ", (arrow, style))
-
-    if preview.steps:
-        steps.show(page, problem, preview.steps)
-        page.say(
-            "The factor is 1 over the divisor, times any weights, over any temperature.",
-            style="dim",
-        )
-        return
-    if not (
-        preview.fits_whole
-        and grid.show(page, problem, [[*map(pushed, row)] for row in preview.rows])
-    ):
-        rows = [
-            [place(one.position), class_name(problem, one.class_index), pushed(one.value)]
-            for one in preview.extremes
-        ]
-        page.table([position_word(problem).capitalize(), "class", "gradient"], rows)
-        values = counted(problem.size * preview.rows.shape[1], "value")
-        page.say(
-            f"These are the {len(rows)} largest of {values} that are not 0. {_FOR_ALL}", style="dim"
-        )
-    page.line()
-    page.say("Training moves a logit against its gradient: ↑ is pushed up, ↓ down.", style="dim")

@@ -1,0 +1,41 @@
+"""The tables of `sce grad`."""
+
+from rich.text import Text
+
+from sce_cli.base.words import counted
+from sce_cli.metrics.values import Preview
+from sce_cli.render import facts, grid, steps
+from sce_cli.render.page import Cell, Page, class_name, place, position_word
+from sce_cli.render.softmax import FOR_ALL
+
+
+def show(page: Page, preview: Preview) -> None:
+    problem = preview.problem
+    facts.state(page, problem, preview.counts)
+
+    def pushed(slope: float) -> Cell:
+        arrow, style = ("↑", "green") if slope < 0 else ("↓", "red") if slope > 0 else ("·", "dim")
+        return Text.assemble(page.number(slope), " ", (arrow, style))
+
+    if preview.steps:
+        steps.show(page, problem, preview.steps)
+        page.say(
+            "The factor is 1 over the divisor, times any weights, over any temperature.",
+            style="dim",
+        )
+        return
+    if not (
+        preview.fits_whole
+        and grid.show(page, problem, [[*map(pushed, row)] for row in preview.rows])
+    ):
+        rows = [
+            [place(one.position), class_name(problem, one.class_index), pushed(one.value)]
+            for one in preview.extremes
+        ]
+        page.table([position_word(problem).capitalize(), "class", "gradient"], rows)
+        values = counted(problem.size * preview.rows.shape[1], "value")
+        page.say(
+            f"These are the {len(rows)} largest of {values} that are not 0. {FOR_ALL}", style="dim"
+        )
+    page.line()
+    page.say("Training moves a logit against its gradient: ↑ is pushed up, ↓ down.", style="dim")
