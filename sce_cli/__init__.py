@@ -8,7 +8,7 @@ from sce_cli.base.notices import Assumption
 
 if TYPE_CHECKING:
     from sce_cli.api.numbers import gradient, loss, losses, softmax
-    from sce_cli.api.reports import calibrate, compare, doctor
+    from sce_cli.api.reports import calibrate, compare, doctor, report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "gradient",
     "loss",
     "losses",
+    "report",
     "softmax",
 ]
 
@@ -27,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `sce --help` does not wait for NumPy.
     if name in __all__:
-        module = "reports" if name in ("calibrate", "compare", "doctor") else "numbers"
+        module = "reports" if name in ("calibrate", "compare", "doctor", "report") else "numbers"
         return getattr(import_module(f"sce_cli.api.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -34,6 +34,8 @@ def test_loss_json():
         "accuracy": 0.75,
         "perplexity": approx(1.6367540118230375),
         "baseline": approx(1.5 * np.log(2)),
+        "loss_error": approx(0.5608498 / 2 - 0.4245803 / 2),
+        "skill": approx(1 - EXAMPLE_LOSS / 1.5 / np.log(2)),
         "files": 1,
         "reading": [
             {"role": "logits", "text": str(EXAMPLE[0]), "guessed": False},

@@ -14,7 +14,7 @@ import sce_cli
 from sce_cli.problem.options import DECLARED, Options, taken_by
 
 Z, Y = (np.load(path) for path in DIGITS)
-COMMANDS = {"losses": "loss", "gradient": "grad"}
+COMMANDS = {"losses": "loss", "report": "loss", "gradient": "grad"}
 FUNCTIONS = [name for name in sce_cli.__all__ if name.islower()]
 
 

@@ -12,10 +12,13 @@ import numpy as np
 from sce_cli.api.keywords import with_keywords
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption, Listener, Notice, listening
+from sce_cli.base.words import listed
 from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument, parse
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.reader import LabelsAre
+from sce_cli.maths.conventions import PER
+from sce_cli.metrics.breakdown import Listed
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
 from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES, Role
@@ -96,3 +99,13 @@ def _whole(number: Any, name: str) -> int:
         return operator.index(number)
     except TypeError:
         raise InputError(f"{name} takes whole numbers, not {number!r}.") from None
+
+
+def listed_in(dataset: Dataset, per: str | None, top: int | None, details: bool) -> Listed:
+    """Return the list that these keywords ask for."""
+    if per not in (None, *PER):
+        raise InputError(f"per must be one of {listed(PER)}, not {per!r}.")
+    if top is not None and _whole(top, "top") < 1:
+        raise InputError(f"top must be at least 1, not {top}.")
+    asked = Listed(per, top, details)
+    return asked.or_by_sample() if any(asked) else asked

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from sce_cli.maths.conventions import PER
 from sce_cli.problem.options import DECLARED
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,6 +18,13 @@ _SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
     "names": "Class names: a list, an id2label mapping, or a file of them.",
     "ignore_index": "The same as ignore_label, as PyTorch calls it.",
     "strict": "Raise InputError where there would be a warning.",
+}
+
+
+LIST_HELP = {
+    "per": f"List by {', '.join(PER)}.",
+    "top": "List only this many of the worst rows, worst first.",
+    "details": "Add names, counts and answers to the list.",
 }
 
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from sce_cli.api.call import ClassNames, Input, call
-from sce_cli.api.keywords import documented, with_keywords
-from sce_cli.base.report import only_published
+from sce_cli.api.call import ClassNames, Input, call, listed_in
+from sce_cli.api.keywords import LIST_HELP, documented, with_keywords
+from sce_cli.base.report import Report, only_published
 from sce_cli.diagnose import calibrate as calibration
 from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
+from sce_cli.export import lists
 from sce_cli.metrics.breakdown import Wanted
+from sce_cli.metrics.loss import LossReport, report_loss
+from sce_cli.problem.dataset import Dataset
 from sce_cli.readers.objects import without_torch
 
 
@@ -142,3 +146,56 @@ def _in_keywords(diagnosis: Diagnosis) -> Diagnosis:
         replace(each, explanation=with_keywords(each.explanation)) for each in diagnosis.matches
     )
     return only_published(replace(diagnosis, findings=tuple(findings), matches=matches))
+
+
+@documented(**LIST_HELP)
+def report(
+    logits: Input,
+    labels: Input = None,
+    *,
+    per: str | None = None,
+    top: int | None = None,
+    details: bool = False,
+    like: str | None = None,
+    from_: str | None = None,
+    binary: bool = False,
+    axis: int | None = None,
+    shape: Sequence[int] | None = None,
+    resize: bool = False,
+    align_corners: bool = False,
+    id: str | Sequence[str] | None = None,
+    names: ClassNames | None = None,
+    first_label: int | None = None,
+    prototxt: str | None = None,
+    layer: str | None = None,
+    ignore_label: int | Sequence[int] | None = None,
+    ignore_index: int | Sequence[int] | None = None,
+    mask: Input = None,
+    shift: bool = False,
+    temperature: float = 1.0,
+    base: str | int = "e",
+    normalization: str | None = None,
+    reduction: str | None = None,
+    class_weights: Input = None,
+    sample_weights: Input = None,
+    label_smoothing: float = 0.0,
+    loss_weight: float | None = None,
+    strict: bool = False,
+) -> LossReport:
+    """All that `sce loss -f json` gives: `loss`, `loss_error`, `baseline`, `skill` and more.
+
+    >>> report([[2, 0], [0, 1], [1, 0]], [0, 1, 1]).accuracy
+    0.6666666666666666
+    """
+
+    def work(dataset: Dataset) -> LossReport:
+        wanted = Wanted(listed_in(dataset, per, top, details))
+        return _with_its_list(report_loss(dataset, wanted))
+
+    return call("loss", work, locals())
+
+
+def _with_its_list(found: Report) -> Report:
+    """Return the report for a caller to keep, with the list that the JSON would have."""
+    whole: Any = found
+    return only_published(replace(whole, **lists.as_values(whole.breakdown, whole.problem)))

@@ -17,6 +17,7 @@ _SHARES = (
     "ece",
     "ece_after",
     "max_probability_difference",
+    "skill",
 )
 
 

@@ -56,6 +56,12 @@ class Block:
     def samples(self) -> slice:
         return slice(0, 1) if self.problem.layout.is_one_sample else self.box[0]
 
+    def sample_sums(self, per_position: NDArray[Any]) -> NDArray[Any]:
+        """Return the sum over each of `samples`, of the positions that lie in this block."""
+        count = self.samples.stop - self.samples.start
+        sums: NDArray[Any] = per_position.reshape(count, -1, order=self.plan.order).sum(axis=1)
+        return sums
+
     def label_indices(self) -> core.Ints:
         """Return which of a multi-label model's L labels each position answers."""
         indices = np.arange(self.box[1].start, self.box[1].stop)

@@ -12,6 +12,7 @@ from sce_cli.export.text import csv_cell, strict_json
 from sce_cli.metrics.breakdown import Breakdown
 from sce_cli.metrics.listings import Listing
 from sce_cli.metrics.rows import Rows
+from sce_cli.problem.problem import Problem
 
 _TEXTS = ("file", "name", "label", "predicted", "top_a", "top_b")
 
@@ -28,9 +29,7 @@ def write_npy(breakdown: Breakdown, to: Destination) -> None:
     )
 
 
-def write_json_keys(
-    breakdown: Breakdown, class_names: Sequence[str | int], to: Destination
-) -> None:
+def write_json_keys(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
     """The keys that follow the report's own."""
     listing = _asked(breakdown)
     to.write(f', "{breakdown.statistic.list_key}": ')
@@ -39,37 +38,47 @@ def write_json_keys(
     )
     if breakdown.wanted.listed.details:
         to.write(', "details": [')
-        for number, columns in enumerate(_columns(breakdown, class_names)):
-            objects = [
-                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-            ]
-            to.write(", " * bool(number) + strict_json(objects)[1:-1])
+        for number, columns in enumerate(_columns(breakdown, problem)):
+            to.write(", " * bool(number) + strict_json(_objects(columns))[1:-1])
         to.write("]")
 
 
-def write_csv(breakdown: Breakdown, class_names: Sequence[str | int], to: Destination) -> None:
+def as_values(breakdown: Breakdown, problem: Problem) -> dict[str, Any]:
+    """Return the same keys for Python, with the list as an array."""
+    if (listing := breakdown.asked) is None:
+        return {}
+    values = listing.rows()["value"].reshape(listing.shape(flat=bool(breakdown.files)))
+    found: dict[str, Any] = {breakdown.statistic.list_key: values.copy()}
+    if breakdown.wanted.listed.details:
+        found["details"] = tuple(
+            row for part in _columns(breakdown, problem) for row in _objects(part)
+        )
+    return found
+
+
+def _objects(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def write_csv(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
     listing = _asked(breakdown)
-    to.write(",".join(_of_rows(breakdown, next(listing.batches())[:0], class_names)) + "\n")
-    for columns in _columns(breakdown, class_names):
+    to.write(",".join(_of_rows(breakdown, next(listing.batches())[:0], problem)) + "\n")
+    for columns in _columns(breakdown, problem):
         for name in columns.keys() & {*_TEXTS, "probability"}:
             columns[name] = ["" if c is None else csv_cell(str(c)) for c in columns[name]]
         line = ",".join(["%s"] * len(columns)) + "\n"
         to.write("".join(line % row for row in zip(*columns.values(), strict=True)))
 
 
-def _columns(
-    breakdown: Breakdown, class_names: Sequence[str | int]
-) -> Iterator[dict[str, list[Any]]]:
+def _columns(breakdown: Breakdown, problem: Problem) -> Iterator[dict[str, list[Any]]]:
     step = sizes.current().text_values
     for rows in _asked(breakdown).batches():
         for start in range(0, len(rows), step):
-            yield _of_rows(breakdown, rows[start : start + step], class_names)
+            yield _of_rows(breakdown, rows[start : start + step], problem)
 
 
-def _of_rows(
-    breakdown: Breakdown, rows: Rows, class_names: Sequence[str | int]
-) -> dict[str, list[Any]]:
-    listing, statistic = _asked(breakdown), breakdown.statistic
+def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, list[Any]]:
+    listing, statistic, class_names = _asked(breakdown), breakdown.statistic, _class_names(problem)
     columns: dict[str, list[Any]] = {}
     if listing.per == "file" or (breakdown.files and listing.per != "class"):
         paths = breakdown.files or (breakdown.source,)
@@ -108,3 +117,9 @@ def _index_titles(listing: Listing) -> list[str]:
     usual = {1: ["position"], 2: ["row", "column"]}
     within = usual.get(axes, [f"index_{axis}" for axis in range(axes)])
     return within if layout.is_one_sample else ["sample", *within]
+
+
+def _class_names(problem: Problem) -> Sequence[str | int]:
+    """Return the classes' names. Under --first-label, one without a name goes by its label."""
+    first = problem.settings.first_label
+    return problem.class_names or (range(first, first + problem.layout.classes) if first else ())

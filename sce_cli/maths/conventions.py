@@ -39,6 +39,7 @@ class Convention(NamedTuple):
     empty_mean: float = float("nan")
     softmax_floor: float | None = None
     probability_clip: Clip | None = None
+    sums_row_means: bool = False  # its sum first takes the mean along the last axis
 
 
 _BY_COUNT = Convention("", axis=-1, index_normalization="valid", soft_normalization="valid")
@@ -70,7 +71,8 @@ BINARY_CONVENTIONS = CONVENTIONS | {
     "caffe": Convention("Caffe", None, "logits", (), "batch-size", "batch-size", 0.0),
     "torch": _BY_COUNT._replace(title="PyTorch", probability_clip=Clip(math.exp(-100))),
     "keras": CONVENTIONS["keras"]._replace(
-        probability_clip=Clip(1e-7, also_from_above=True, before_complement=True)
+        probability_clip=Clip(1e-7, also_from_above=True, before_complement=True),
+        sums_row_means=True,
     ),
 }
 

@@ -227,16 +227,8 @@ class BySample(Listing):
         return (self.files[file].layout.samples,)
 
     def measure(self, block: Block) -> tuple[Box, Columns]:
-        count, columns = (
-            block.samples.stop - block.samples.start,
-            self.statistic.columns(block, self.fields),
-        )
-        columns["value"] = self.statistic.nats(block)
-        sums = {
-            name: c.reshape(count, -1, order=block.plan.order).sum(axis=1)
-            for name, c in columns.items()
-        }
-        return (block.samples,), sums
+        columns = self.statistic.columns(block, self.fields) | {"value": self.statistic.nats(block)}
+        return (block.samples,), {name: block.sample_sums(c) for name, c in columns.items()}
 
     def add(self, part: tuple[Box, Columns]) -> None:
         for name, sums in part[1].items():

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sce_cli.base.notices import Notice, heard, note
-from sce_cli.base.report import unpublished
+from sce_cli.base.report import optional, unpublished
 from sce_cli.engine.walk import Metric, evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics import working
@@ -15,6 +15,7 @@ from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.rows import LOSSES
+from sce_cli.metrics.sample_error import SampleError
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Hits, Loss
 from sce_cli.problem import faults
@@ -36,9 +37,12 @@ class Whole(NamedTuple):
     ids: Sequence[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class LossReport:
+    """The loss, and how good and how sure it is. The attributes are the JSON keys."""
+
     loss: float
+    loss_error: float
     sum: float
     divisor: float
     shape: tuple[int, ...] | None  # None for a data set
@@ -49,11 +53,16 @@ class LossReport:
     accuracy: float
     perplexity: float
     baseline: float
+    skill: float
     files: int
     reading: tuple[Decision, ...]
     notices: tuple[Notice, ...]
+    losses: core.Floats | None = optional()  # these three: in Python; the JSON streams them
+    groups: tuple[str, ...] | None = optional()
+    details: tuple[dict[str, Any], ...] | None = optional()
     problem: Problem = unpublished()  # the first, for its layout, settings and names
     counts: Divisor = unpublished()
+    samples: int = unpublished()  # that the error rests on
     breakdown: Breakdown = unpublished()
     whole: Whole | None = unpublished()
     steps: working.Working | None = unpublished()
@@ -91,12 +100,15 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
     """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
     first, hits = dataset.first, None if loss_alone else Hits()
     breakdown = Breakdown.plan(dataset, LOSSES, wanted)
-    baseline = None if loss_alone else Baseline()
-    loss, reading = checked_loss(dataset, hits, baseline, *breakdown.metrics())
+    baseline, spread = (None, None) if loss_alone else (Baseline(), SampleError(LOSSES))
+    loss, reading = checked_loss(dataset, hits, baseline, spread, *breakdown.metrics())
     counts, divisor = loss.divisor, loss.divisor.value()
     is_small = wanted.whole and could_be_shown_whole(first)
+    error, samples = spread.result() if spread else (math.nan, 0)
+    baseline_nats = baseline.nats if baseline else math.nan
     return LossReport(
         loss=loss.value,
+        loss_error=error,
         sum=float(loss.total) / first.settings.nats_per_unit,
         divisor=int(divisor) if divisor < 2**53 and divisor % 1 == 0 else divisor,
         shape=None if dataset.is_many else first.layout.user_shape,
@@ -106,12 +118,14 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         ignored=counts.positions - counts.scored,
         accuracy=share(hits.count, counts.scored) if hits else math.nan,
         perplexity=loss.perplexity,
-        baseline=baseline.nats / first.settings.nats_per_unit if baseline else math.nan,
+        baseline=baseline_nats / first.settings.nats_per_unit,
+        skill=1 - share(loss.plain_mean, baseline_nats),
         files=counts.files,
         reading=reading,
         notices=heard(),
         problem=first,
         counts=counts,
+        samples=samples,
         breakdown=breakdown.finish(),
         whole=_whole(first) if is_small else None,
         steps=working.of_loss(first) if wanted.steps else None,

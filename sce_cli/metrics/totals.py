@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.metrics.sums import Marked, Sum, share
@@ -25,6 +27,11 @@ class Divisor(Metric):
         soft = problem.layout.soft
         usual = convention.soft_normalization if soft else convention.index_normalization
         self.normalization = self.settings.normalization or usual
+        shape = problem.layout.binary_shape or ()
+        row_length = shape[-1] if convention.sums_row_means and shape[1:] else 1
+        if self.files and row_length != self._row_length and self.normalization == "none":
+            raise InputError(f"{problem.source} has rows of another length than the first file's.")
+        self._row_length = row_length
         self.files += 1
         self.positions += problem.size
         self.samples += problem.layout.samples
@@ -37,13 +44,23 @@ class Divisor(Metric):
         self.scored += part[0]
         self._weight.add(part[1])
 
+    def shares(self, block: Block, normalization: str | None = None) -> NDArray[Any] | None:
+        """Return what each position adds to the divisor; None for a sum."""
+        name, problem = normalization or self.normalization, block.problem
+        if name == "weights" and (weights := block.targets.weights()) is not None:
+            return block.targets.masked(weights)
+        if name in ("weights", "valid"):
+            return block.scored
+        each = 1.0 if name == "full" else problem.layout.batch_size / problem.size
+        return None if name == "none" else np.full(len(block.scored), each)
+
     def value(self, normalization: str | None = None) -> float:
         return {
             "weights": float(self._weight),
             "valid": self.scored,
             "full": self.positions,
             "batch-size": self._batch_size,
-            "none": 1,
+            "none": self._row_length,
         }[normalization or self.normalization]
 
     def apply(self, nats: float, normalization: str | None = None) -> float:

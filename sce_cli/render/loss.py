@@ -1,5 +1,7 @@
 """The tables of `sce loss`: everything for a small input, else where the loss is worst."""
 
+import math
+
 import numpy as np
 from rich.text import Text
 
@@ -7,6 +9,8 @@ from sce_cli.metrics.loss import LossReport, Whole
 from sce_cli.problem.problem import Problem
 from sce_cli.render import facts, grid, steps
 from sce_cli.render.page import Cell, Page, percent
+
+_ENOUGH_SAMPLES = 10
 
 
 def show(page: Page, report: LossReport) -> None:
@@ -33,6 +37,22 @@ def show(page: Page, report: LossReport) -> None:
         (f"{title}: {page.number(report.loss)}", "bold"),
         f"   accuracy {percent(report.accuracy)}   perplexity {page.number(report.perplexity)}",
     )
+    if line := _how_good(report):
+        page.say(line)
+
+
+def _how_good(report: LossReport) -> str:
+    """Return a line on the error and the baseline, where enough is scored to mean something."""
+    parts = []
+    if report.samples >= _ENOUGH_SAMPLES and math.isfinite(report.loss_error):
+        parts.append(f"Standard error {report.loss_error:.2g}.")
+    is_enough = report.counts.scored >= max(_ENOUGH_SAMPLES, 2 * report.classes)
+    if is_enough and math.isfinite(report.skill):
+        side = "better" if report.skill >= 0 else "worse"
+        parts.append(
+            f"{abs(report.skill):.1%} {side} than predicting the base rates ({report.baseline:.4g})."
+        )
+    return " ".join(parts)
 
 
 def _whole(page: Page, problem: Problem, whole: Whole) -> bool:
