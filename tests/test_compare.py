@@ -77,6 +77,7 @@ def test_every_figure(block, small_blocks):
             "loss_b": position_losses(b, y).mean(),
             "loss_difference": differences.mean(),
             "loss_difference_error": differences.std(ddof=1) / len(y) ** 0.5,
+            "loss_difference_sample_error": differences.std(ddof=1) / len(y) ** 0.5,
             "accuracy_a": right_a.mean(),
             "accuracy_b": right_b.mean(),
             "fixed": (right_b & ~right_a).sum(),

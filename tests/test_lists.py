@@ -195,7 +195,7 @@ def test_a_gate_fails_on_nan_and_on_a_number_that_needs_labels():
 @pytest.mark.parametrize(
     ("options", "pattern"),
     [
-        ("--max los=1", "knows loss, sum"),
+        ("--max los=1", "knows loss, loss_error, sum"),
         ("--max loss", "needs a bound"),
         ("--min loss=nan", "needs a bound"),
         ("--top 3 -q", "contradicts --top"),

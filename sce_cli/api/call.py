@@ -107,5 +107,5 @@ def listed_in(dataset: Dataset, per: str | None, top: int | None, details: bool)
         raise InputError(f"per must be one of {listed(PER)}, not {per!r}.")
     if top is not None and _whole(top, "top") < 1:
         raise InputError(f"top must be at least 1, not {top}.")
-    asked = Listed(per, top, details)
+    asked = Listed(per, top, details).by_groups(dataset.settings.options.by is not None)
     return asked.or_by_sample() if any(asked) else asked

@@ -1,13 +1,14 @@
 """The functions that give numbers. Their keywords are the options of the commands."""
 
 from collections.abc import Sequence
+from typing import cast
 
-from sce_cli.api.call import ClassNames, Input, call
-from sce_cli.api.keywords import documented
-from sce_cli.base.errors import InputError
+from sce_cli.api.call import ClassNames, Input, call, listed_in
+from sce_cli.api.keywords import LIST_HELP, documented
+from sce_cli.export.lists import as_values
 from sce_cli.maths.core import Floats
 from sce_cli.metrics import values
-from sce_cli.metrics.breakdown import Listed, Wanted
+from sce_cli.metrics.breakdown import Wanted
 from sce_cli.metrics.loss import checked_loss, report_loss
 from sce_cli.problem.dataset import Dataset
 
@@ -78,12 +79,13 @@ def loss(
     return call("loss", lambda data: checked_loss(data)[0].value, locals())
 
 
-@documented(per='"sample", "position" (0 where ignored) or "class" (NaN where it never occurs).')
+@documented(per=LIST_HELP["per"])
 def losses(
     logits: Input,
     labels: Input = None,
     *,
     per: str = "sample",
+    by: Input = None,
     like: str | None = None,
     from_: str | None = None,
     binary: bool = False,
@@ -110,7 +112,7 @@ def losses(
     loss_weight: float | None = None,
     strict: bool = False,
 ) -> Floats:
-    """The loss of each sample, position or class.
+    """The loss of each sample, position, class, label, or sorted group.
 
     >>> losses([[3.2, 1.3, 0.2], [0, 0, 0]], [0, 1]).round(3)
     array([0.182, 1.099])
@@ -162,8 +164,7 @@ def _as_given(result: values.Values) -> Floats:
 
 
 def _listed(dataset: Dataset, per: str) -> Floats:
-    if per not in ("sample", "position", "class"):
-        raise InputError(f"per must be sample, position or class, not {per!r}.")
-    listing = report_loss(dataset, Wanted(Listed(per)), loss_alone=True).breakdown.asked
-    assert listing is not None
-    return listing.rows()["value"].reshape(listing.shape(flat=False)).copy()
+    is_grouped = dataset.settings.options.by is not None and per == "sample"
+    wanted = Wanted(listed_in(dataset, None if is_grouped else per, None, False))
+    report = report_loss(dataset, wanted, loss_alone=True)
+    return cast(Floats, as_values(report.breakdown, report.problem)["losses"])

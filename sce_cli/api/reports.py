@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from sce_cli.api.call import ClassNames, Input, call, listed_in
 from sce_cli.api.keywords import LIST_HELP, documented, with_keywords
@@ -19,6 +19,8 @@ from sce_cli.readers.objects import without_torch
 
 
 @documented(
+    **LIST_HELP,
+    measure="What the list holds: kl, or loss for B's minus A's.",
     a="The reference's logits: an array, nested lists or a PyTorch tensor.",
     b="The logits of the port, export or quantised copy.",
 )
@@ -27,6 +29,11 @@ def compare(
     b: Input,
     labels: Input = None,
     *,
+    measure: str = "kl",
+    by: Input = None,
+    per: str | None = None,
+    top: int | None = None,
+    details: bool = False,
     like: str | None = None,
     from_: str | None = None,
     from_b: str | None = None,
@@ -51,12 +58,12 @@ def compare(
     >>> compare([3.0, 1.0, 0.5], [4.0, 2.0, 1.5]).kl
     0.0
     """
-    return call(
-        "compare",
-        lambda data: only_published(comparison.compare(data, Wanted())),
-        locals(),
-        "optional",
-    )
+
+    def work(dataset: Dataset) -> comparison.Comparison:
+        wanted = Wanted(listed_in(dataset, per, top, details))
+        return _with_its_list(comparison.compare(dataset, wanted, measure))
+
+    return call("compare", work, locals(), "optional")
 
 
 @documented(bins="The number of equal bins of confidence.")
@@ -153,6 +160,7 @@ def report(
     logits: Input,
     labels: Input = None,
     *,
+    by: Input = None,
     per: str | None = None,
     top: int | None = None,
     details: bool = False,
@@ -198,4 +206,5 @@ def report(
 def _with_its_list(found: Report) -> Report:
     """Return the report for a caller to keep, with the list that the JSON would have."""
     whole: Any = found
-    return only_published(replace(whole, **lists.as_values(whole.breakdown, whole.problem)))
+    whole = replace(whole, **lists.as_values(whole.breakdown, whole.problem))
+    return cast(Report, only_published(whole))

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sce_cli.maths.conventions import PER
-from sce_cli.problem.options import COUNTING, DECLARED, READING, WEIGHING, flag, taken_by
+from sce_cli.problem.options import COUNTING, DECLARED, LISTS, READING, WEIGHING, flag, taken_by
 
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
 _BY_SUFFIX_ALONE = ("png", "svg", "pdf")
-OWN, LISTS, OUTPUT = "Options", "Lists and gates", "Output"
+OWN, OUTPUT = "Options", "Output"
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match

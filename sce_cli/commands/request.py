@@ -115,7 +115,8 @@ class Request:
     def listed(self) -> Listed:
         """Return the list that the options ask for, if the format can hold it."""
         asked = Listed(*(self.given[name] for name in Listed._fields))
-        option = next((f"--{name}" for name in Listed._fields if self.given[name]), None)
+        asked = asked.by_groups(self.options.by is not None)
+        option = next((f"--{name}" for name in ("by", *Listed._fields) if self.given[name]), None)
         if option and self.form == "bare":
             raise InputError(f"-q prints one number, so it contradicts {option}. Try -f csv.")
         if self.form == "png" and asked not in (Listed(), Listed("position")):

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from sce_cli.base import sizes
+from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard
 from sce_cli.base.report import optional, unpublished
+from sce_cli.base.words import counted, listed
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.walk import evaluate
 from sce_cli.maths import core, kernel
@@ -17,7 +19,8 @@ from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
 from sce_cli.metrics.rivals import ReadingCheck
-from sce_cli.metrics.rows import DIVERGENCES
+from sce_cli.metrics.rows import DIVERGENCES, LOSS_DIFFERENCES
+from sce_cli.metrics.sample_error import SampleError
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.dataset import Dataset
@@ -25,6 +28,8 @@ from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
 
+MEASURES = {"kl": DIVERGENCES, "loss": LOSS_DIFFERENCES}
+FEWEST_SAMPLES = 10  # to name a winner
 MOST_PERMUTED_CLASSES = 2048  # pairing them takes the square in memory
 EXPLAINED = 0.1  # a slip is named if undoing it leaves less than this share of the KL
 # The relative step of each type, and how many steps a whole net's rounding may add up to.
@@ -55,10 +60,16 @@ class Comparison:
     loss_b: float | None = optional()
     loss_difference: float | None = optional()
     loss_difference_error: float | None = optional()
+    loss_difference_sample_error: float | None = optional()
     accuracy_a: float | None = optional()
     accuracy_b: float | None = optional()
     fixed: int | None = optional()
     broken: int | None = optional()
+    kls: core.Floats | None = optional()  # these four: in Python; the JSON streams them
+    loss_differences: core.Floats | None = optional()
+    groups: tuple[str, ...] | None = optional()
+    details: tuple[dict[str, Any], ...] | None = optional()
+    samples: int = unpublished(0)  # that the sample error rests on
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
     breakdown: Breakdown = unpublished()
@@ -67,17 +78,32 @@ class Comparison:
 
     @property
     def bare(self) -> str:
-        return repr(self.kl)
+        return repr(getattr(self, self.breakdown.statistic.key))
 
 
-def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
+def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison:
+    """Return the report. `measure` says whether its lists hold the KL or the losses' difference."""
     first, unit = dataset.first, dataset.settings.nats_per_unit
     assert first.other is not None
-    breakdown, counts, sample = Breakdown.plan(dataset, DIVERGENCES, wanted), Divisor(), FirstRows()
+    if measure not in MEASURES:
+        raise InputError(f"--measure must be one of {listed(MEASURES)}, not {measure!r}.")
+    if measure == "loss" and first.labels is None:
+        raise InputError("--measure loss needs labels. Give them after B.")
+    breakdown = Breakdown.plan(dataset, MEASURES[measure], wanted)
+    counts, sample, spread = Divisor(), FirstRows(), SampleError(LOSS_DIFFERENCES)
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
     doubts = KindCheck(), KindCheck(of_other=True), UnusedMask()
     read = ReadingCheck(dataset)
-    metrics = [read, Check(by_losses=False), counts, divergence, paired, sample, *doubts]
+    metrics = [
+        read,
+        Check(by_losses=False),
+        counts,
+        divergence,
+        paired,
+        paired and spread,
+        sample,
+        *doubts,
+    ]
     with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
         evaluate(dataset, [*metrics, *breakdown.metrics()])
     of_a, of_b, unused = (doubt.finding() for doubt in doubts)
@@ -108,7 +134,7 @@ def compare(dataset: Dataset, wanted: Wanted) -> Comparison:
         reading=read.reading,
         findings=(slip,) if slip else (),
         notices=heard(),
-        **(_with_labels(paired, scored, unit) if paired else {}),
+        **(_with_labels(paired, spread, counts) if paired else {}),
         problem=first,
         counts=counts,
         breakdown=breakdown.finish(),
@@ -123,13 +149,17 @@ def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
     return usual._replace(block_values=max(1, usual.block_values * min(classes, 12) // 12))
 
 
-def _with_labels(paired: PairedLosses, scored: int, unit: float) -> dict[str, Any]:
-    hits_a, hits_b, hits_of_both = paired.counts.tolist()
+def _with_labels(paired: PairedLosses, spread: SampleError, counts: Divisor) -> dict[str, Any]:
+    """Return the fields that need labels. The losses are those that `sce loss` gives."""
+    (hits_a, hits_b, hits_of_both), scored = paired.counts.tolist(), counts.scored
+    sample_error, samples = spread.result()
     return {
-        "loss_a": share(float(paired.a), scored) / unit,
-        "loss_b": share(float(paired.b), scored) / unit,
-        "loss_difference": paired.difference.mean / unit,
-        "loss_difference_error": paired.difference.error / unit,
+        "loss_a": counts.apply(float(paired.a)),
+        "loss_b": counts.apply(float(paired.b)),
+        "loss_difference": counts.apply(paired.difference.total),
+        "loss_difference_error": counts.apply(paired.difference.error * scored),
+        "loss_difference_sample_error": sample_error,
+        "samples": samples,
         "accuracy_a": share(hits_a, scored),
         "accuracy_b": share(hits_b, scored),
         "fixed": hits_b - hits_of_both,
@@ -245,9 +275,12 @@ def _verdict(report: Comparison) -> list[str]:
 
 
 def _on_the_losses(report: Comparison) -> list[str]:
-    difference, error = report.loss_difference, report.loss_difference_error
-    if difference is None or error is None or not math.isfinite(difference + error):
+    difference, error = report.loss_difference, report.loss_difference_sample_error
+    if difference is None or error is None or not math.isfinite(difference):
         return []
+    if report.samples < FEWEST_SAMPLES:
+        change = f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g}"
+        return [f"{change}, but {counted(report.samples, 'sample')} cannot show which is better."]
     change = (
         f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g} ± "
         f"{error:.2g}"

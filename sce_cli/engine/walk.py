@@ -20,7 +20,7 @@ from sce_cli.problem.problem import Problem
 Result = TypeVar("Result")
 
 LONG_RUN = 4000  # values per read; with fewer, threads mostly wait for the interpreter lock
-_BESIDE_THE_LOGITS = ("labels", "sample_weights", "keep")
+_BESIDE_THE_LOGITS = ("labels", "sample_weights", "keep", "groups")
 
 
 class Metric:

@@ -1,5 +1,6 @@
 """A list by sample, position, class or file, for programs."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,9 +11,11 @@ from sce_cli.export import arrays
 from sce_cli.export.destination import Destination
 from sce_cli.export.text import csv_cell, strict_json
 from sce_cli.metrics.breakdown import Breakdown
+from sce_cli.metrics.groups import ByGroup
 from sce_cli.metrics.listings import Listing
 from sce_cli.metrics.rows import Rows
 from sce_cli.problem.problem import Problem
+from sce_cli.readers import cells
 
 _TEXTS = ("file", "name", "label", "predicted", "top_a", "top_b")
 
@@ -32,6 +35,8 @@ def write_npy(breakdown: Breakdown, to: Destination) -> None:
 def write_json_keys(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
     """The keys that follow the report's own."""
     listing = _asked(breakdown)
+    if listing.per == "group":
+        to.write(f', "groups": {json.dumps(_group_names(listing, listing.rows()))}')
     to.write(f', "{breakdown.statistic.list_key}": ')
     arrays.write_json(
         listing.shape(flat=bool(breakdown.files)), (r["value"] for r in listing.batches()), to
@@ -49,11 +54,18 @@ def as_values(breakdown: Breakdown, problem: Problem) -> dict[str, Any]:
         return {}
     values = listing.rows()["value"].reshape(listing.shape(flat=bool(breakdown.files)))
     found: dict[str, Any] = {breakdown.statistic.list_key: values.copy()}
+    if listing.per == "group":
+        found["groups"] = tuple(_group_names(listing, listing.rows()))
     if breakdown.wanted.listed.details:
         found["details"] = tuple(
             row for part in _columns(breakdown, problem) for row in _objects(part)
         )
     return found
+
+
+def _group_names(listing: Listing, rows: Rows) -> list[str]:
+    assert isinstance(listing, ByGroup)
+    return [listing.names[index] for index in rows["index"].tolist()]
 
 
 def _objects(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
@@ -66,6 +78,10 @@ def write_csv(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
     for columns in _columns(breakdown, problem):
         for name in columns.keys() & {*_TEXTS, "probability"}:
             columns[name] = ["" if c is None else csv_cell(str(c)) for c in columns[name]]
+        if "group" in columns:
+            columns["group"] = [
+                g if cells.is_plain_number(g) else csv_cell(g) for g in columns["group"]
+            ]
         line = ",".join(["%s"] * len(columns)) + "\n"
         to.write("".join(line % row for row in zip(*columns.values(), strict=True)))
 
@@ -80,10 +96,14 @@ def _columns(breakdown: Breakdown, problem: Problem) -> Iterator[dict[str, list[
 def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, list[Any]]:
     listing, statistic, class_names = _asked(breakdown), breakdown.statistic, _class_names(problem)
     columns: dict[str, list[Any]] = {}
-    if listing.per == "file" or (breakdown.files and listing.per != "class"):
+    if listing.per == "file" or (
+        breakdown.files and listing.per not in ("class", "group", "label")
+    ):
         paths = breakdown.files or (breakdown.source,)
         columns["file"] = [paths[file] for file in rows["file"].tolist()]
-    if listing.per != "file":
+    if listing.per == "group":
+        columns["group"] = _group_names(listing, rows)
+    elif listing.per != "file":
         columns |= dict(zip(_index_titles(listing), listing.indices(rows).T.tolist(), strict=True))
     columns[statistic.key] = rows["value"].tolist()
     if not breakdown.wanted.listed.details:
@@ -94,6 +114,8 @@ def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, li
 
     if listing.per == "class":
         columns["name"] = named(rows["index"]) if class_names else [None] * len(rows)
+    elif listing.per == "label":
+        columns["name"] = _group_names(listing, rows)
     else:
         columns["name"] = listing.ids(rows)
     share_title, *answer_titles = statistic.titles

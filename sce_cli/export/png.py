@@ -43,7 +43,7 @@ def write(breakdown: Breakdown, to: Destination) -> None:
     width, height = losses.shape[-1], prod(losses.shape[:-1])
     top = max(float(part.max(where=part < np.inf, initial=0)) for _, part in pieces(losses))
     legend = f"black is 0 and white {top:.4g}, on a square-root scale; blue is ignored"
-    what = "Cross-entropy" if breakdown.statistic.key == "loss" else "KL"
+    what = {"loss": "Cross-entropy", "kl": "KL"}.get(breakdown.statistic.key, "Rise of the loss")
 
     def chunk(kind: bytes, data: bytes) -> None:
         to.write(

@@ -14,7 +14,7 @@ from sce_cli.inputs.sheets import Sheet, in_order_of_numbers
 from sce_cli.inputs.source import with_usual_name
 from sce_cli.maths import core
 from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.problem.roles import LABELS
+from sce_cli.problem.roles import GROUPS, LABELS
 
 _MANY_ROWS = 30
 _NO_LABELS = (*names.COUNTERS, *names.MASKS, *names.ALL_WEIGHTS)
@@ -134,6 +134,8 @@ def indices_that_fit(sheet: Sheet, clues: Clues) -> list[Candidate]:
 def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose all that is left, without its text if it has numbers too."""
     chosen = _unclaimed(sheet, clues) or (sheet.parts if not sheet.parts[1:] else sheet.ids[-1:])
+    if clues.role is GROUPS and chosen[1:] and sheet.header:
+        return [Candidate([column]) for column in chosen]
     texts = [column for column in chosen if column.has_words and column.kind != "truth"]
     if not 0 < len(texts) < len(chosen):
         return [Candidate(in_order_of_numbers(chosen))] * (

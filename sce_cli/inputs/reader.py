@@ -18,7 +18,7 @@ from sce_cli.inputs.source import Picked, Source
 from sce_cli.inputs.sources import Opener
 from sce_cli.problem.data import Data, Inputs, Names
 from sce_cli.problem.reading import Decision, Pick
-from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES
+from sce_cli.problem.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, ROLES
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
@@ -39,7 +39,13 @@ class Reader(NamedTuple):
     def read(self, settings: Settings) -> Inputs:
         """Return the inputs, lined up by row and by class, with the decisions that were made."""
         scores, *partners = self._opened(settings)
-        taken = {part for each in (scores, *partners) for part in each.picked_parts}
+        picks = [(each.role, part) for each in (scores, *partners) for part in each.picked_parts]
+        # A column of groups may be the labels or the key as well, but no class.
+        taken = {
+            part
+            for role, part in picks
+            if role is not GROUPS or getattr(part, "has_fractions", False)
+        }
         answers = next((each for each in partners if each.role is LABELS), None)
         clues = Clues(LOGITS, settings, settings.kind, frozenset(taken))
         chosen = self._choose_logits(scores, answers, clues)
@@ -209,7 +215,10 @@ class _Lineup:
         return classes.as_numbers(data), decisions
 
     def _by_position(self, given: Given, picked: Picked) -> tuple[Data, list[Decision]]:
-        data, decisions = classes.as_numbers(self._paired(given, picked)), list[Decision]()
+        data, decisions = self._paired(given, picked), list[Decision]()
+        if given.role is GROUPS:
+            return data, decisions
+        data = classes.as_numbers(data)
         if given.role is OTHER or self.settings.binary:  # a column for each class or question
             data, decisions = classes.in_class_order(data, self.logits.data)
         return data, decisions

@@ -8,7 +8,7 @@ from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.bundles import Bundle
 from sce_cli.inputs.classes import are_class_names
 from sce_cli.inputs.source import Source
-from sce_cli.problem.roles import OTHER
+from sce_cli.problem.roles import GROUPS, OTHER
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, single
 
@@ -41,7 +41,12 @@ def _opened(argument: Argument, hints: Hints) -> Source:
         name, contents = argument.text, objects.read(argument.value, argument.text, hints)
     else:
         name = f"the {'B' if argument.role is OTHER else argument.role.noun} argument"
-        contents = _typed(argument.text, name, hints)
+        is_words = argument.role is GROUPS and "," in argument.text and "[" not in argument.text
+        contents = (
+            single(nested.words(argument.text.split(",")))
+            if is_words
+            else _typed(argument.text, name, hints)
+        )
     if isinstance(contents, Arrays):
         return Bundle(contents, name)
     if not contents.names and not contents.texts and len(numbers := contents.numbers) < 3:

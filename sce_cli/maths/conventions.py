@@ -8,7 +8,7 @@ NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
 UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 BASES = tuple(LOGARITHMS)
-PER = ("sample", "position", "class", "file")
+PER = ("sample", "position", "class", "label", "file")
 
 FLT_MIN = 2.0**-126
 _EPSILON_BY_ITEM_SIZE = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sce_cli.base.errors import InputError
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
+from sce_cli.metrics.groups import ByGroup, ByLabel
 from sce_cli.metrics.heat import HeatMaps
 from sce_cli.metrics.listings import ByClass, ByFile, ByPosition, BySample, Listing
 from sce_cli.metrics.rows import Statistic
@@ -12,7 +14,7 @@ from sce_cli.problem.dataset import Dataset
 
 WORST = 5
 LISTINGS: dict[str, type[Listing]] = {
-    kind.per: kind for kind in (BySample, ByPosition, ByClass, ByFile)
+    kind.per: kind for kind in (BySample, ByPosition, ByClass, ByFile, ByGroup, ByLabel)
 }
 
 
@@ -22,6 +24,12 @@ class Listed(NamedTuple):
     per: str | None = None
     top: int | None = None
     details: bool = False
+
+    def by_groups(self, are_given: bool) -> "Listed":
+        """Return the list by group if --by is given, which --per would contradict."""
+        if are_given and self.per:
+            raise InputError(f"--by lists groups, so it contradicts --per {self.per}. Give one.")
+        return self._replace(per="group") if are_given else self
 
     def or_by_sample(self) -> "Listed":
         return self._replace(per=self.per or "sample")

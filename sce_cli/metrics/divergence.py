@@ -54,7 +54,7 @@ class PairedLosses(Metric):
         self.counts = np.zeros(3, np.int64)
 
     def measure(self, block: Block) -> tuple[float, float, Spread, list[int]]:
-        a, b = block.exact_plain_losses, block.other.exact_plain_losses
+        a, b = block.losses, block.other.losses
         hits = (block.hits, block.other.hits, block.hits & block.other.hits)
         difference = Spread.of(block.targets.only_scored(b - a))
         return float(a.sum()), float(b.sum()), difference, [int(np.count_nonzero(h)) for h in hits]

@@ -91,3 +91,13 @@ DIVERGENCES = Statistic(
     lambda block: block.other.scores,
     "valid",
 )
+
+
+def _loss_differences(block: Block) -> core.Floats:
+    """Return B's losses minus A's, and 0 where both are infinite."""
+    return np.where(block.other.losses == block.losses, 0.0, block.other.losses - block.losses)
+
+
+LOSS_DIFFERENCES = DIVERGENCES._replace(
+    key="loss_difference", list_key="loss_differences", nats=_loss_differences, normalization=None
+)

@@ -20,7 +20,7 @@ class Divisor(Metric):
 
     def __init__(self) -> None:
         self.files = self.positions = self.samples = self.scored = self._batch_size = 0
-        self._weight = Sum()
+        self._weight, self._row_length = Sum(), 1
 
     def begin(self, problem: Problem) -> None:
         self.settings, convention = problem.settings, problem.settings.convention

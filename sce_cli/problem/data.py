@@ -47,6 +47,7 @@ class Inputs:
     labels: Data | None = None
     class_weights: Data | None = None
     sample_weights: Data | None = None
+    groups: Data | None = None
     mask: tuple[Data, ...] = ()
     unused_mask: Data | None = None  # one that lies in a file, though no option names it
     other: Data | None = None  # the logits B of `compare`

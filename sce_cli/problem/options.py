@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
+LISTS = "Lists and gates"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
 
@@ -85,6 +86,10 @@ class Options:
     )
     loss_weight: float | None = _option(WEIGHING, "A factor on the loss.", "X", float)
 
+    by: Any = _option(
+        LISTS, "List by group, from one value per sample or position.", "INPUT", "input"
+    )
+
     def given(self, command: str) -> dict[str, Any]:
         """The options that this command takes, where they are not at their default."""
         taken = (each for each in fields(self) if each.name in taken_by(command))
@@ -123,12 +128,12 @@ _WEIGHTS = (
     "loss_weight",
 )
 _TAKEN = {
-    "loss": (*_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "loss": ("by", *_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
     "softmax": (*_VALUES, *_NET),
     "grad": (*_VALUES, *_NET, *_LABELS, *_WEIGHTS),
     "sanity": (*_VALUES, *_NET, *_LABELS),
     "doctor": (*_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
-    "compare": (*_VALUES, "from_b", *_LABELS, *_RESIZING),
+    "compare": ("by", *_VALUES, "from_b", *_LABELS, *_RESIZING),
     "calibrate": (*_VALUES, *_NET, *_LABELS, *_RESIZING),
 }
 

@@ -67,7 +67,11 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
     if inputs.labels and inputs.class_weights:
         problem = replace(problem, class_weights=_class_weights(inputs.class_weights, layout))
     if inputs.labels and inputs.sample_weights:
-        problem = replace(problem, sample_weights=_sample_weights(inputs.sample_weights, layout))
+        weights = _at_positions(inputs.sample_weights, layout, "--sample-weights needs one weight")
+        _check_amounts(inputs.sample_weights, "a sample weight")
+        problem = replace(problem, sample_weights=weights)
+    if inputs.groups:
+        problem = _grouped(problem, inputs.groups)
     problem = views.masked(problem)
     return views.shifted(problem) if settings.shift else problem
 
@@ -149,17 +153,31 @@ def _class_weights(weights: Data, layout: Layout) -> core.Floats:
     return in_memory(weights.values).astype(np.float64).ravel()
 
 
-def _sample_weights(weights: Data, layout: Layout) -> Array:
-    given = weights.values.shape
+def _grouped(problem: Problem, groups: Data) -> Problem:
+    """Return the problem with each position's group. Text becomes indices into its names."""
+    code_of: dict[str, int] = {}
+    if groups.values.dtype.kind == "O":
+        words = in_memory(groups.values).ravel().tolist()
+        code_of = {word: code for code, word in enumerate(dict.fromkeys(words))}
+        codes = np.fromiter(map(code_of.__getitem__, words), np.int32, len(words))
+        groups = replace(groups, values=codes.reshape(groups.values.shape))
+    values = _at_positions(groups, problem.layout, "--by needs one value")
+    return replace(problem, groups=values, group_names=list(code_of))
+
+
+def _at_positions(data: Data, layout: Layout, need: str) -> Array:
+    """Return values for each sample or position as an array over the positions."""
+    given = data.values.shape
     if agree(given, layout.positions):
         shape = layout.positions
     elif squeezed(given) == squeezed((layout.samples,)):
         shape = (layout.samples, *[1] * (len(layout.positions) - 1))
     else:
-        raise InputError(
-            f"--sample-weights needs one weight per sample ({layout.samples:,}) or per position "
-            f"({shape_text(layout.positions)}), but {weights.source} has the shape "
-            f"{shape_text(given)}."
+        per_position = f" or per position ({shape_text(layout.positions)})" * bool(
+            layout.sample_shape
         )
-    _check_amounts(weights, "a sample weight")
-    return repeated(reshaped(weights.values, shape), layout.positions)
+        raise InputError(
+            f"{need} per sample ({layout.samples:,}){per_position}, but {data.source} has the "
+            f"shape {shape_text(given)}."
+        )
+    return repeated(reshaped(data.values, shape), layout.positions)

@@ -30,6 +30,8 @@ class Problem:
     unused_mask: Array | None = None  # lined up as `keep` is
     class_weights: core.Floats | None = None
     sample_weights: Array | None = None  # in layout.positions
+    groups: Array | None = None  # in layout.positions: numbers, or indices into `group_names`
+    group_names: Sequence[str] = ()
     tokens: Array | None = None  # the labels before --shift
     sequence_length: int | None = None  # under --shift
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions

@@ -23,6 +23,7 @@ LOGITS = Role("logits", "logits", None, ())
 OTHER = Role("other", "logits", None, ())  # the B of `compare`
 LABELS = Role("labels", "labels", None, names.LABEL_TIERS)
 MASK = Role("mask", "mask", "mask", (*((name,) for name in names.MASKS), ("mask", "valid")))
+GROUPS = Role("groups", "groups", "by", (("groups", "group"),))
 ROLES = (
     LOGITS,
     OTHER,
@@ -34,6 +35,7 @@ ROLES = (
         "sample_weights",
         (("sample_weights", "sample_weight"), names.WEIGHTS),
     ),
+    GROUPS,
     Role(
         "class_weights",
         "class-weights",

@@ -8,7 +8,7 @@ import numpy as np
 from sce_cli.arrays import Array
 from sce_cli.arrays.boxes import index_of, pieces, squeezed
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
-from sce_cli.arrays.views import Computed, mapped
+from sce_cli.arrays.views import Computed, Repeated, mapped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import warn
 from sce_cli.base.words import shape_text
@@ -69,7 +69,7 @@ def _check_mask(mask: Data) -> None:
 
 
 def shifted(problem: Problem) -> Problem:
-    """Move labels and masks back one position. The end of each sequence has no next label."""
+    """Move labels, masks and groups back one position. A sequence's end has no next label."""
     layout, length = problem.layout, _tokens_per_sequence(problem)
     if length > layout.positions[-1] > 1 and length == problem.size:
         assert problem.inputs.labels is not None
@@ -85,6 +85,9 @@ def shifted(problem: Problem) -> Problem:
         labels=_moved_back(problem.labels, stride),
         keep=_moved_back(problem.keep),
         unused_mask=_moved_back(problem.unused_mask),
+        groups=problem.groups
+        if isinstance(problem.groups, Repeated)
+        else _moved_back(problem.groups),
         tokens=problem.labels,
         sequence_length=length,
     )
@@ -108,9 +111,11 @@ def _moved_back(array: Array | None, stride: int = 1) -> Array | None:
     if array is None:
         return None
     count = prod(array.shape)
-    moved = scratch((count,), array.dtype)
-    for (part,), values in pieces(reshaped(array, (count,))):
+    moved, flat = scratch((count,), array.dtype), reshaped(array, (count,))
+    for (part,), values in pieces(flat):
         skipped = max(0, stride - part.start)
         if skipped < len(values):
             moved[slice(part.start + skipped - stride, part.stop - stride),] = values[skipped:]
+    end = (slice(count - stride, count),)
+    moved[end] = flat[end]  # not scored, but a 0 would be a group of its own
     return reshaped(moved, array.shape)

@@ -7,8 +7,9 @@ import numpy as np
 
 from sce_cli.base.words import counted
 from sce_cli.metrics.breakdown import Breakdown
+from sce_cli.metrics.groups import ByGroup
 from sce_cli.metrics.listings import Listing
-from sce_cli.metrics.rows import Rows
+from sce_cli.metrics.rows import Rows, worst_of
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
 from sce_cli.render import heat
@@ -22,12 +23,14 @@ _FILE_WIDTH = 22
 class Lists:
     def __init__(self, page: Page, breakdown: Breakdown, problem: Problem, counts: Divisor) -> None:
         self.page, self.breakdown, self.problem, self.counts = page, breakdown, problem, counts
-        self.key = breakdown.statistic.key.replace("kl", "KL")
+        self.key = {"kl": "KL", "loss": "loss"}.get(breakdown.statistic.key, "B - A")
 
     def show(self) -> None:
         asked, worst = self.breakdown.asked, self.breakdown.worst
         if asked and asked.per == "class":
             self._by_class(asked.rows())
+        elif isinstance(asked, ByGroup):
+            self._by_group(asked)
         elif (
             asked and asked.per == "position" and (asked.top or self.breakdown.wanted.asked.details)
         ):
@@ -121,6 +124,27 @@ class Lists:
                 line.insert(2, shortened(tokens, room, keep_end=True))
         if len(rows):
             page.wide_table(header, cells)
+
+    def _by_group(self, listing: ByGroup) -> None:
+        """Show the groups in their order, or the worst of many."""
+        rows, top, page = listing.rows(), self.breakdown.wanted.asked.top, self.page
+        count, title = len(rows), listing.per.capitalize()
+        if top or count > MOST_LISTED:
+            rows = worst_of(rows[~np.isnan(rows["value"])], top or MOST_LISTED // 2)
+            title = f"Worst {listing.per}s"
+        cells = [
+            [
+                shortened(listing.names[row["index"]], 28),
+                f"{row['scored']:,.0f}",
+                page.number(row["value"]) if row["scored"] else "-",
+                percent(row["hits"] / row["scored"]),
+            ]
+            for row in rows
+        ]
+        header = [title, "scored", self.key, self.breakdown.statistic.titles[0]]
+        page.bar_table(header, cells, _relative(rows["value"]))
+        if len(rows) < count:
+            page.say(f"These are the worst of {count:,}. For all: -f csv", style="dim")
 
     def _by_class(self, rows: Rows) -> None:
         page, top = self.page, self.breakdown.wanted.asked.top

@@ -49,9 +49,8 @@ def _how_good(report: LossReport) -> str:
     is_enough = report.counts.scored >= max(_ENOUGH_SAMPLES, 2 * report.classes)
     if is_enough and math.isfinite(report.skill):
         side = "better" if report.skill >= 0 else "worse"
-        parts.append(
-            f"{abs(report.skill):.1%} {side} than predicting the base rates ({report.baseline:.4g})."
-        )
+        rates = f"the base rates ({report.baseline:.4g})"
+        parts.append(f"{abs(report.skill):.1%} {side} than predicting {rates}.")
     return " ".join(parts)
 
 
