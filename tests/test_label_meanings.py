@@ -115,7 +115,7 @@ def test_a_data_set_has_one_meaning_of_its_labels():
     assert_refused("b.csv has labels that are its classes' numeric names", "loss", "numbers")
     for name, high in {"a": 0, "b": 1, "c": 255}.items():
         np.savez(f"masks/{name}.npz", logits=Z[0], labels=Y * high)
-    assert_refused("c.npz.* 0 and 255, but .*b.npz", "loss", "masks", "--binary")
+    assert_refused("c.npz.* 255 for yes, but .*b.npz", "loss", "masks", "--binary")
     assert loss_of("masks/[ac].npz", "--binary") == loss_of("masks/[ab].npz", "--binary")
     images = np.ones((2, 3, 4, 5))
     for name in ("abc", "cba"):

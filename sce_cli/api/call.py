@@ -87,6 +87,8 @@ def options_of(arguments: dict[str, Any]) -> Options:
     given["base"] = str(given.get("base", "e"))
     if "shape" in given:
         given["shape"] = tuple(_whole(n, "shape") for n in np.ravel(given["shape"]).tolist())
+    if "positive" in given:
+        given["positive"] = str(given["positive"])
     if "id" in given:
         given["id"] = ",".join(map(str, np.ravel(given["id"]).tolist()))
     for name in (name for name in given.keys() & DECLARED if DECLARED[name].type is int):

@@ -109,7 +109,7 @@ class Block:
     @lazy
     def losses(self) -> core.Floats:
         if self.targets.is_one_class_each and (
-            self.needs_only_the_label or self.problem.class_weights is None
+            self.needs_only_the_label or self.targets.factors is None
         ):
             return self.targets.weigh(self.plain_losses)
         return self.targets.losses(self.scores.clipped_log_probabilities)

@@ -48,6 +48,13 @@ class Targets:
         if problem.sample_weights is not None:
             self.sample_weights = problem.sample_weights[box].ravel(plan.order).astype(np.float64)
 
+        # The class weights, times --pos-weight at each position, which the divisor leaves out.
+        self.factors = problem.class_weights
+        if problem.pos_weight is not None:
+            on_yes = problem.pos_weight[box].ravel(plan.order)
+            both = np.stack([np.ones(len(on_yes)), on_yes]).T
+            self.factors = both if self.factors is None else both * self.factors
+
     def _one_hot_labels(self, soft: core.Floats) -> NDArray[Any]:
         """The label that each target stands for; NaN where it is spread over several classes."""
         if not self.problem.ignored:
@@ -73,7 +80,7 @@ class Targets:
         """The targets after smoothing, times the class weights."""
         targets, weights = (
             core.smoothed(self.unweighted(), self.smoothing),
-            self.problem.class_weights,
+            self.factors,
         )
         return targets if weights is None else targets * weights
 
@@ -86,7 +93,7 @@ class Targets:
     def losses(self, log_probabilities: core.Floats, smoothing: float | None = None) -> core.Floats:
         """The loss is linear in the target, so smoothing mixes in the loss of a uniform one."""
         smoothing = self.smoothing if smoothing is None else smoothing
-        by_class, losses = self.problem.class_weights, np.zeros(len(self.labels))
+        by_class, losses = self.factors, np.zeros(len(self.labels))
         logs = log_probabilities if by_class is None else core.weighted(by_class, log_probabilities)
         if smoothing < 1:
             losses = self.plain_losses(logs)
@@ -95,7 +102,11 @@ class Targets:
         return losses if self.sample_weights is None else core.weighted(self.sample_weights, losses)
 
     def weigh(self, plain_losses: core.Floats) -> core.Floats:
+        """Return the losses times their weights, where each position has one class."""
         weights = self.weights()
+        if self.problem.pos_weight is not None and self.factors is not None:
+            weights = core.pick(self.factors, self.labels)
+            weights = weights if self.sample_weights is None else weights * self.sample_weights
         return plain_losses if weights is None else core.weighted(weights, plain_losses)
 
     def total_weight(self) -> float:

@@ -16,12 +16,14 @@ from sce_cli.base.words import listed, quoted
 from sce_cli.inputs import classes
 from sce_cli.inputs.classes import ClassFinder
 from sce_cli.inputs.decide import LabelsSeen
+from sce_cli.problem.answers import answers_among
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Decision, Way
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 
-_BY_INDEX, _BY_NAME = "labels that are class indices", "labels that are its classes' numeric names"
+_BY_INDEX = (("numbers", "labels that are class indices"),)
+_BY_NAME = (("numbers", "labels that are its classes' numeric names"),)
 _YES_THEN_NO = {
     ("yes", "no"),
     ("pos", "neg"),
@@ -61,9 +63,16 @@ def as_classes(
 
     `own` are the logits with their file's class names, and `named` with those of --names.
     """
-    if labels.class_names:
-        labels, decisions = classes.in_class_order(labels, own if own.class_names else named)
-        return classes.as_numbers(labels), decisions
+    decisions: list[Decision] = []
+    if settings.binary and labels.values.dtype.kind == "O":
+        labels, decisions = _as_yes_or_no(labels, named, settings)
+    if labels.class_names or decisions:
+        labels, of_order = (
+            classes.in_class_order(labels, own if own.class_names else named)
+            if labels.class_names
+            else (labels, [])
+        )
+        return classes.as_numbers(labels), decisions + of_order
     if labels.values.dtype.kind == "O":
         labels = _of_words(labels, own, named, settings)
     if labels.were_names:
@@ -73,6 +82,25 @@ def as_classes(
     if labels.were_names:
         return labels, [_numbers_as_names(labels, numbered, is_by_option=numbered is not own)]
     return labels, _doubt_of_yes_first(labels, own, settings)
+
+
+def _as_yes_or_no(words: Data, named: Data, settings: Settings) -> tuple[Data, list[Decision]]:
+    """Return a binary model's words as 1 and 0, unless they are numbers or named by --names."""
+    cells_of = in_memory(words.values).ravel().tolist()
+    ignored = {str(label): label for label in settings.ignore_labels}
+    distinct, positive = sorted(set(cells_of) - ignored.keys()), settings.options.positive
+    is_named = len(named.class_names) == 2 and classes.are_class_names(distinct, named.class_names)
+    if all(map(cells.is_plain_number, distinct)) or (is_named and positive is None):
+        return words, []
+    if any(cells.is_missing(word) and word.casefold() not in ("none", "-") for word in distinct):
+        return words, []  # as_numbers names its place
+    answers = answers_among(distinct, positive, words.source)
+    number_of = ignored | {word: int(word in answers.yes) for word in distinct}
+    values = np.fromiter(map(number_of.__getitem__, cells_of), np.int64, len(cells_of))
+    labels = replace(
+        words, values=values.reshape(words.values.shape), were_names=True, meaning=answers.meaning
+    )
+    return labels, [answers.decision(words.source, is_stated=positive is not None)]
 
 
 def _of_words(words: Data, own: Data, named: Data, settings: Settings) -> Data:

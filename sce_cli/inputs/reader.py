@@ -18,7 +18,7 @@ from sce_cli.inputs.source import Picked, Source
 from sce_cli.inputs.sources import Opener
 from sce_cli.problem.data import Data, Inputs, Names
 from sce_cli.problem.reading import Decision, Pick
-from sce_cli.problem.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, ROLES
+from sce_cli.problem.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, POS_WEIGHT, ROLES, Role
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
@@ -70,6 +70,8 @@ class Reader(NamedTuple):
         given = [Given(first, self.open(first, plain), first.name)]
         hints = given[0].source.hints(first.name) if others else plain
         words = (*hints.class_names, *(self.names.words if self.names else ()))
+        if settings.binary:
+            words = (*words, "yes", "no", *filter(None, [settings.options.positive]))
         hints = hints._replace(header=plain.header, class_names=words)
         for argument in others:
             own = _bare_name(argument, given)
@@ -190,7 +192,7 @@ class _Lineup:
         streams = role is OTHER and self.reader._may_stream(given, [self.scores])
         picked = take(given, chosen, clues, streams=streams)
         if role.lines_up_with == "classes":
-            data, decisions = self._by_class(picked)
+            data, decisions = self._by_class(picked, role)
         elif role is LABELS:
             chosen, data, decisions = self._as_labels(given, chosen, picked)
         else:
@@ -206,10 +208,10 @@ class _Lineup:
                 "beside them. Give those in a file of their own."
             )
 
-    def _by_class(self, picked: Picked) -> tuple[Data, list[Decision]]:
+    def _by_class(self, picked: Picked, role: Role) -> tuple[Data, list[Decision]]:
         own = self.logits.data
         named = own if own.class_names else self.named
-        if self.settings.binary:
+        if self.settings.binary and role is not POS_WEIGHT:  # its columns are labels, not classes
             named = replace(own, class_names=())
         data, decisions = classes.by_class(picked, named, self.settings.first_label)
         return classes.as_numbers(data), decisions

@@ -65,7 +65,7 @@ def _typed(text: str, source: str, hints: Hints) -> Contents:
         raise InputError(f"There are no values in {source}: it is empty.")
     words = [word.strip() for word in text.split(",")]
     are_truths = all(word.casefold() in cells.TRUTH for word in words)
-    are_words = are_truths or are_class_names(words, hints.class_names)
+    are_words = are_truths or any(are_class_names([w], hints.class_names) for w in set(words[:100]))
     if are_words and not any(map(cells.is_number, words)):
         return single(nested.words(words))
     if contents := read_typed(text, source):

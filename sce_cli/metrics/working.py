@@ -88,16 +88,17 @@ def of_loss(problem: Problem) -> Working:
         ]
         if not np.array_equal(block.plain_losses, block.exact_plain_losses):
             lines.append(Line("after clipping", block.plain_losses / unit))
-        if problem.class_weights is not None:
-            lines.append(Line("class weight", problem.class_weights[targets.labels]))
+        if targets.factors is not None:
+            factors = np.broadcast_to(targets.factors, scores.probabilities.shape)
+            lines.append(Line("class weight", factors[np.arange(len(factors)), targets.labels]))
     else:
-        name = "target" if problem.class_weights is None else "weighted target"
+        name = "target" if targets.factors is None else "weighted target"
         lines = _by_class(block, f"-{log} p", -scores.clipped_log_probabilities / unit)
         lines += _by_class(block, name, targets.distribution())
     if targets.sample_weights is not None:
         lines.append(Line("sample weight", targets.sample_weights))
     if (
-        targets.is_one_class_each == (targets.weights() is not None)
+        targets.is_one_class_each == (targets.factors is not None)
         or targets.sample_weights is not None
     ):
         lines.append(Line("loss", block.losses / unit))

@@ -1,5 +1,6 @@
 """The view behind --binary: each value becomes the two classes [0, z], or [1 - p, p]."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from sce_cli.base.notices import note, warn
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
+from sce_cli.problem.answers import Answers, answers_among
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.problem import Problem
@@ -94,47 +96,78 @@ def _pairs(values: Array, kind: str) -> Array:
     return Computed((*values.shape, 2), np.dtype(np.float64), read)
 
 
-def _with_answers(problem: Problem) -> Problem:
-    """Whole labels are class indices, and fractions make them all targets."""
-    labels, data, masks = problem.labels, problem.inputs.labels, problem.inputs.mask
-    assert labels is not None and data is not None
-    positions, ignored = problem.layout.positions, problem.ignored
+def _scored_labels(problem: Problem) -> Iterator[tuple[Box, NDArray[Any], core.Bools]]:
+    """Yield the labels a piece at a time, with which of them are neither ignored nor masked."""
+    assert problem.labels is not None
+    positions, masks = problem.layout.positions, problem.inputs.mask
     keeps = [reshaped(m.values, positions) for m in masks if agree(m.values.shape, positions)]
-    has_255 = has_others = has_fractions = False
-    wrong: tuple[Box, int, float] | None = None
-    for box, values in pieces(labels):
-        counts = np.isin(values, ignored, invert=True)
+    for box, values in pieces(problem.labels):
+        counts = np.isin(values, problem.ignored, invert=True)
         for keep in keeps:
             counts &= keep[box] != 0
+        yield box, values, counts
+
+
+def _meaning(problem: Problem, meaning: tuple[tuple[str, str], ...]) -> Problem:
+    assert problem.inputs.labels is not None
+    labels = replace(problem.inputs.labels, meaning=problem.inputs.labels.meaning or meaning)
+    return replace(problem, inputs=replace(problem.inputs, labels=labels))
+
+
+def _with_a_positive(problem: Problem, data: Data) -> Problem:
+    """Return the problem with one of two numbers as yes: that of --positive, or 1 against -1."""
+    stored, first, ignored = problem.labels, problem.settings.first_label, problem.ignored
+    assert stored is not None
+    distinct, positive = np.zeros(0, stored.dtype), problem.settings.options.positive
+    for _, values, counts in _scored_labels(problem):
+        distinct = np.union1d(distinct, values[counts])[:7]
+    if positive and distinct.dtype.kind == "b":
+        positive = {"true": "1", "false": "0"}.get(positive.casefold(), positive)
+    number_of = {str(label + first).removesuffix(".0"): label for label in distinct.tolist()}
+    answers = answers_among(list(number_of), positive, data.source)
+    yes = [number_of[word] for word in answers.yes]
+    decision = answers.decision(data.source, is_stated=positive is not None)
+    problem = replace(
+        problem, labels=mapped(stored, lambda y: np.isin(y, yes)), ignored=(), reading=(decision,)
+    )
+    kept = views.keeping(problem, mapped(stored, lambda y: np.isin(y, ignored, invert=True)))
+    return _meaning(kept, answers.meaning)
+
+
+def _with_answers(problem: Problem) -> Problem:
+    """Return the problem with whole labels as class indices, or with fractions as targets."""
+    labels, data, ignored = problem.labels, problem.inputs.labels, problem.ignored
+    assert labels is not None and data is not None
+    if problem.settings.options.positive is not None and not data.were_names:
+        return _with_a_positive(problem, data)
+    has_0 = has_255 = has_others = has_fractions = False
+    are_signs = not problem.settings.first_label
+    wrong: tuple[Box, int, float] | None = None
+    for box, values, counts in _scored_labels(problem):
         positive = values[counts & (values != 0)]
+        has_0 |= len(positive) < int(np.count_nonzero(counts))
         has_255 |= bool((positive == 255).any())
         has_others |= bool((positive != 255).any())
         has_fractions |= bool((positive < 1).any())
+        are_signs = are_signs and not has_0 and bool((abs(positive) == 1).all())
         if wrong is None and not ((positive > 0) & (positive <= 1)).all():
             first = int((counts & ~((values >= 0) & (values <= 1))).argmax())
             wrong = box, first, float(values.flat[first])
-
-    if has_255 or has_others:
-        meaning = "labels from 0 to 1" if has_others else "labels of 0 and 255"
-        problem = replace(
-            problem, inputs=replace(problem.inputs, labels=replace(data, meaning=meaning))
-        )
+    if wrong and are_signs:
+        return _with_a_positive(problem, data)
+    yes = ["1"] if has_others else ["255"] * has_255
+    problem = _meaning(problem, Answers(yes, ["0"] * has_0).meaning)
     if has_255 and not has_others:
         note("mask-of-255", f"{data.source} holds only 0 and 255, so 255 is read as 1.")
         return replace(problem, labels=mapped(labels, lambda y: np.where(y == 255, 1, y)))
     if wrong:
-        flat = np.ravel_multi_index(index_of(*wrong[:2]), positions)
+        flat = np.ravel_multi_index(index_of(*wrong[:2]), problem.layout.positions)
         place = data.place([int(at) for at in np.unravel_index(flat, data.values.shape)])
-        stored = wrong[2] + problem.settings.first_label
         raise InputError(
-            f"{data.source} holds the label {stored:.9g} at {place}, but a binary label lies "
-            "between 0 and 1. "
-            + (
-                "If -1 means no, change it to 0; if it marks"
-                if stored == -1
-                else "If 1 and 2 mean no and yes, add --first-label 1; if the value marks"
-            )
-            + " positions to leave out, give it to --ignore-label."
+            f"{data.source} holds the label {wrong[2] + problem.settings.first_label:.9g} at "
+            f"{place}, but a binary label lies between 0 and 1. If there are two labels, name the "
+            "one that means yes with --positive. If the value marks positions to leave out, give "
+            "it to --ignore-label."
         )
     if not has_fractions:
         return problem

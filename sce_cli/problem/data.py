@@ -22,7 +22,8 @@ class Data:
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
     were_names: bool = False  # labels that were class names, and are now indices from 0
-    meaning: str = ""  # which of several the labels got; a data set allows only one
+    # How the labels were read, as pairs of a question and its answer. A data set must agree.
+    meaning: tuple[tuple[str, str], ...] = ()
 
     def place(self, index: Sequence[int]) -> str:
         text = f"index [{', '.join(str(int(part)) for part in index)}]"
@@ -47,6 +48,7 @@ class Inputs:
     labels: Data | None = None
     class_weights: Data | None = None
     sample_weights: Data | None = None
+    pos_weight: Data | None = None
     groups: Data | None = None
     mask: tuple[Data, ...] = ()
     unused_mask: Data | None = None  # one that lies in a file, though no option names it

@@ -36,7 +36,8 @@ class Dataset:
         first = self.first
         now_at_file(0, len(self.files))
         yield first
-        layout, telling = first.layout, first
+        layout = first.layout
+        meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
         keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
         for file in range(1, len(self.files)):
             now_at_file(file, len(self.files))
@@ -45,8 +46,7 @@ class Dataset:
             problem = prepare(
                 inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
             )
-            telling = telling if telling.label_meaning else problem
-            _check_alike(first, problem, telling)
+            _check_alike(first, problem, meanings)
             yield replace(self.view(problem), file=file)
 
     def command(self, name: str) -> str:
@@ -60,21 +60,22 @@ class Dataset:
         return replace(self, view=lambda problem: view(self.view(problem)))
 
 
-def _check_alike(first: Problem, problem: Problem, telling: Problem) -> None:
-    """`telling` is the first file whose labels showed how they are meant."""
+def _check_alike(first: Problem, problem: Problem, meanings: dict[str, tuple[str, str]]) -> None:
+    """Stop at a file that differs. `meanings` keeps how labels were first read, and in which."""
 
-    def differs(theirs: object, own: object, *, other: Problem = first) -> InputError:
+    def differs(theirs: object, own: object, other: str = first.source) -> InputError:
         return InputError(
-            f"{problem.source} has {theirs}, but {other.source} has {own}. The files of a data "
-            "set must agree in that."
+            f"{problem.source} has {theirs}, but {other} has {own}. The files of a data set must "
+            "agree in that."
         )
 
     if problem.layout.classes != first.layout.classes:
         raise differs(f"{problem.layout.classes:,} classes", f"{first.layout.classes:,}")
     if problem.class_names != first.class_names:
         raise differs(*(f"the class names [{listed(p.class_names)}]" for p in (problem, first)))
-    if problem.label_meaning not in ("", telling.label_meaning):
-        raise differs(problem.label_meaning, telling.label_meaning, other=telling)
+    for question, answer in problem.label_meaning:
+        if (earlier := meanings.setdefault(question, (answer, problem.source)))[0] != answer:
+            raise differs(answer, *earlier)
     if (problem.labels is None) != (first.labels is None):
         raise differs(*("no labels" if p.labels is None else "labels" for p in (problem, first)))
     if problem.layout.soft != first.layout.soft and not first.settings.binary:

@@ -41,6 +41,7 @@ class Options:
     )
     from_b: str | None = _option(READING, "The same for B, if it differs from A.", "KIND", KINDS)
     binary: bool = _option(READING, "Each value answers a yes-or-no question.", default=False)
+    positive: str | None = _option(READING, "With --binary, the label that means yes.", "LABEL")
     axis: int | None = _option(READING, "The class axis; negative counts from the end.", "N", int)
     shape: Sequence[int] | None = _option(READING, "Reshape the logits, in C order.", "N,C,...")
     resize: bool = _option(
@@ -81,6 +82,9 @@ class Options:
     )
     class_weights: Any = _option(WEIGHING, "One weight per class.", "INPUT", "input")
     sample_weights: Any = _option(WEIGHING, "One weight per sample or position.", "INPUT", "input")
+    pos_weight: Any = _option(
+        WEIGHING, "With --binary, a factor on yes: one, or one per label.", "INPUT", "input"
+    )
     label_smoothing: float = _option(
         WEIGHING, "Spread this share of each target over all classes.", "X", float, default=0.0
     )
@@ -121,11 +125,11 @@ DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in f
 
 _VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "temperature")
 _NET = ("prototxt", "layer")
-_LABELS = ("first_label", "ignore_label", "mask", "shift", "base")
+_LABELS = ("positive", "first_label", "ignore_label", "mask", "shift", "base")
 _RESIZING = ("resize", "align_corners")
 _WEIGHTS = (
     *("normalization", "reduction", "class_weights", "sample_weights", "label_smoothing"),
-    "loss_weight",
+    *("pos_weight", "loss_weight"),
 )
 _TAKEN = {
     "loss": ("by", *_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),

@@ -70,6 +70,10 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         weights = _at_positions(inputs.sample_weights, layout, "--sample-weights needs one weight")
         _check_amounts(inputs.sample_weights, "a sample weight")
         problem = replace(problem, sample_weights=weights)
+    if not settings.binary and (inputs.pos_weight or settings.options.positive is not None):
+        raise InputError("--positive and --pos-weight are for yes-or-no questions. Add --binary.")
+    if inputs.labels and inputs.pos_weight:
+        problem = replace(problem, pos_weight=_pos_weight(inputs.pos_weight, layout))
     if inputs.groups:
         problem = _grouped(problem, inputs.groups)
     problem = views.masked(problem)
@@ -151,6 +155,23 @@ def _class_weights(weights: Data, layout: Layout) -> core.Floats:
         )
     _check_amounts(weights, "a class weight")
     return in_memory(weights.values).astype(np.float64).ravel()
+
+
+def _pos_weight(weights: Data, layout: Layout) -> core.Floats:
+    """Return the weights in a shape that spreads over the positions, as PyTorch's does."""
+    given, positions = weights.values.shape, layout.positions
+    fitting = [axis for axis in range(1, len(positions)) if squeezed(given) == (positions[axis],)]
+    axis = len(positions) - len(given) if given[0] > 1 else None  # PyTorch aligns the last axes
+    if squeezed(given) and not fitting:
+        raise InputError(
+            f"--pos-weight needs one number, or one for each label of the values "
+            f"({shape_text(layout.user_shape)}), but {weights.source} is {shape_text(given)}."
+        )
+    _check_amounts(weights, "a weight")
+    shape = [1] * len(positions)
+    if fitting:
+        shape[axis if axis is not None and axis in fitting else fitting[0]] = -1
+    return np.broadcast_to(in_memory(weights.values).astype(np.float64).reshape(shape), positions)
 
 
 def _grouped(problem: Problem, groups: Data) -> Problem:

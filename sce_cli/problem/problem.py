@@ -29,6 +29,7 @@ class Problem:
     keep: Array | None = None  # in layout.positions: 0 where a position is not scored
     unused_mask: Array | None = None  # lined up as `keep` is
     class_weights: core.Floats | None = None
+    pos_weight: core.Floats | None = None  # in layout.positions
     sample_weights: Array | None = None  # in layout.positions
     groups: Array | None = None  # in layout.positions: numbers, or indices into `group_names`
     group_names: Sequence[str] = ()
@@ -49,8 +50,8 @@ class Problem:
         return self.inputs.logits.source
 
     @property
-    def label_meaning(self) -> str:
-        return self.inputs.labels.meaning if self.inputs.labels else ""
+    def label_meaning(self) -> tuple[tuple[str, str], ...]:
+        return self.inputs.labels.meaning if self.inputs.labels else ()
 
     def ids(self) -> Sequence[str]:
         """The samples' names, if their file gives any."""

@@ -24,6 +24,7 @@ OTHER = Role("other", "logits", None, ())  # the B of `compare`
 LABELS = Role("labels", "labels", None, names.LABEL_TIERS)
 MASK = Role("mask", "mask", "mask", (*((name,) for name in names.MASKS), ("mask", "valid")))
 GROUPS = Role("groups", "groups", "by", (("groups", "group"),))
+POS_WEIGHT = Role("pos_weight", "class-weights", "pos_weight", (("pos_weight",),), "classes")
 ROLES = (
     LOGITS,
     OTHER,
@@ -43,4 +44,5 @@ ROLES = (
         (("class_weights", "class_weight"), names.WEIGHTS),
         "classes",
     ),
+    POS_WEIGHT,
 )

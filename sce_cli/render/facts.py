@@ -79,6 +79,7 @@ def _choices(problem: Problem, files: int) -> list[str]:
         "a mask": problem.inputs.mask,
         f"labels shifted by one{lengths}": problem.sequence_length,
         "class weights": problem.class_weights is not None,
+        "a weight on yes": problem.pos_weight is not None,
         "sample weights": problem.sample_weights is not None,
         f"label smoothing {options.label_smoothing:g}": options.label_smoothing,
         f"loss weight {settings.loss_weight:g}": scoring and settings.loss_weight != 1,

@@ -53,7 +53,7 @@ def _unsmoothed(block: Block) -> core.Floats:
 
 def _uniform_targets(block: Block) -> core.Floats:
     scores, targets, problem = block.scores, block.targets, block.problem
-    if not block.needs_only_the_label or problem.class_weights is not None:
+    if not block.needs_only_the_label or targets.factors is not None:
         return targets.losses(scores.clipped_log_probabilities, 1.0)
     means = _row_sums(scores.logits)[:, 0] / problem.layout.classes
     return targets.weigh(

@@ -1,0 +1,49 @@
+"""Which of a binary model's two labels means yes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import Notice
+from sce_cli.base.words import listed, quoted
+from sce_cli.problem.reading import Decision
+
+_PLAIN_PAIRS = {"1": "-1", "yes": "no", "true": "false"}  # which need no --positive
+
+
+class Answers(NamedTuple):
+    """The spellings of yes and of no among some labels. Either may be absent."""
+
+    yes: Sequence[str]
+    no: Sequence[str]
+
+    @property
+    def meaning(self) -> tuple[tuple[str, str], ...]:
+        sides = (("yes", self.yes), ("no", self.no))
+        return tuple((side, f"{words[0].casefold()} for {side}") for side, words in sides if words)
+
+    def decision(self, source: str, *, is_stated: bool) -> Decision:
+        text = " and ".join(text for _, text in self.meaning)
+        notice = Notice("positive-label", "note", f"Reading the labels of {source} with {text}.")
+        return Decision("classes", text, notices=() if is_stated else (notice,))
+
+
+def answers_among(labels: Sequence[str], positive: str | None, source: str) -> Answers:
+    """Return which of these distinct labels mean yes and no, by --positive or by their words."""
+    keys = {label.casefold() for label in labels}
+    if positive is None:
+        positive = next((yes for yes, no in _PLAIN_PAIRS.items() if keys <= {yes, no}), None)
+    spelt = listed(map(quoted, labels), 6)
+    if positive is None and len(keys) <= 2:
+        raise InputError(
+            f"{source} holds the labels {spelt}. Say which means yes, as in --positive {labels[0]}"
+        )
+    yes = (positive or "").casefold().removesuffix(".0")
+    if len(keys - {yes}) > 1:
+        raise InputError(
+            f"{source} holds the labels {spelt}, but a binary model has two"
+            + (f", of which --positive names one, not {positive!r}." if len(keys) == 2 else ".")
+        )
+    return Answers(
+        *([w for w in labels if (w.casefold() == yes) == side] for side in (True, False))
+    )
