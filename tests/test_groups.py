@@ -10,11 +10,13 @@ from pytest import approx
 from support import (
     DIGITS,
     assert_refused,
+    codes_of,
     json_of,
     log_softmax,
     loss_of,
     position_losses,
     random_batch,
+    saved,
     sce,
 )
 
@@ -132,3 +134,31 @@ def test_compare_clips_as_loss_does_and_its_percentiles_follow_the_base():
     assert json_of("compare", a, "[[0.6,0.4],[0.3,0.7]]", *args)["loss_a"] == loss_of(a, *args)
     bits = (np.exp(log_softmax(Z)) * (log_softmax(Z) - log_softmax(B))).sum(1) / np.log(2)
     assert json_of("compare", Z, B, "--base", 2)["kl_p99"] == approx(np.percentile(bits, 99), 0.002)
+
+
+def test_one_file_of_labels_serves_many_checkpoints():
+    for epoch in (1, 2, 10):
+        np.save(f"epoch_{epoch}", Z * epoch)
+    found = json_of("loss", "epoch_*.npy", DIGITS[1], "--per", "file", "--mask", Y > 0)["losses"]
+    assert found == approx([position_losses(Z * n, Y)[Y > 0].mean() for n in (1, 2, 10)])
+    np.save("epoch_3", Z[:1])
+    assert_refused("exactly its positions", "loss", "epoch_*.npy", DIGITS[1])
+
+
+def test_a_second_checkpoint_is_not_scored_in_silence():
+    (
+        np.savez("a", logits=Z, labels=Y),
+        np.savez("b", logits=B, labels=Y),
+        np.savez("c", logits=Z, labels=Y),
+    )
+    assert codes_of("loss", "a.npz", "b.npz") == ["logits-unused"]
+    assert not codes_of("loss", "a.npz", "c.npz")
+
+
+def test_softmax_keeps_the_ids():
+    file = saved(
+        "t.csv", "store,day,oak,elm\n" + "".join(f"{n // 3},{n % 3},0.5,{n}.25\n" for n in range(6))
+    )
+    header, first, *_ = sce("softmax", file, "--details", "-f", "csv").stdout.split()
+    assert header == "store,day,oak,elm,predicted"
+    assert first.split(",")[::4] == ["0", "oak"] and float(first.split(",")[2]) == approx(0.5621765)

@@ -1,15 +1,18 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from sce_cli.base.errors import InputError
 from sce_cli.commands.options import Option, command, steps
 
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
 FORMATS = ("json", "csv", "npy")
+_DETAILS = Option("--details", is_flag=True, help="In CSV, keep the ids and add the top class.")
 _LOG = Option("--log", is_flag=True, help="Give log-probabilities.")
 
 
-@command("softmax", "LOGITS", "Probabilities from logits.", FORMATS, _LOG, steps())
+@command("softmax", "LOGITS", "Probabilities from logits.", FORMATS, _LOG, _DETAILS, steps())
 def softmax(request: "Request") -> object:
     """The probabilities that LOGITS give to each class; with --binary, their sigmoid.
 
@@ -21,4 +24,7 @@ def softmax(request: "Request") -> object:
     """
     from sce_cli.metrics import values
 
-    return request.shown(values.softmax(request.single("unused").first, log=request.given["log"]))
+    if (details := request.given["details"]) and request.form != "csv":
+        raise InputError("--details adds columns to CSV. Add -f csv, or -o FILE.csv.")
+    result = values.softmax(request.single("unused").first, log=request.given["log"])
+    return request.shown(replace(result, with_details=details))

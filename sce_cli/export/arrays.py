@@ -2,7 +2,9 @@
 
 import io
 import json
+import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from math import prod
 
 import numpy as np
@@ -14,7 +16,7 @@ from sce_cli.arrays.files import File, FileArray
 from sce_cli.arrays.scratch import Assembly, reshaped, scratch
 from sce_cli.base import sizes
 from sce_cli.export.destination import Destination
-from sce_cli.export.text import csv_cell
+from sce_cli.export.text import cell_of, csv_cell
 from sce_cli.maths import core
 from sce_cli.metrics.values import Values
 from sce_cli.readers import cells
@@ -24,7 +26,9 @@ Stretches = Iterator[core.Floats]  # of any shapes; one after another, the value
 
 def write_values(values: Values, form: str, to: Destination) -> None:
     plan, shape = values.plan, values.plan.layout.user_shape
-    if form == "csv":
+    if form == "csv" and values.with_details:
+        _write_details(values, to)
+    elif form == "csv":
         _write_rows(*_rows(values), to)
     elif form == "npy" and to.is_new_file and not plan.blocks_are_in_c_order:
         to.write(header := _npy_header(shape))
@@ -77,6 +81,28 @@ def _write_rows(batches: Stretches, names: Sequence[str], to: Destination) -> No
             lines = (",".join(map(repr, row)) for row in rows[start : start + step].tolist())
             to.write(header + "\n".join(lines) + "\n")
             header = ""
+
+
+def _write_details(values: Values, to: Destination) -> None:
+    """Write the rows between their ids and their predicted class."""
+    (batches, names), problem = _rows(values), values.problem
+    binary, first = problem.settings.binary, problem.settings.first_label
+    ids = problem.inputs.logits.ids() if binary or problem.size == problem.layout.samples else {}
+    half, done = math.log(0.5) if values.are_logs else 0.5, 0
+    for rows in batches:
+        titles = list(names) or [str(first + index) for index in range(rows.shape[1])]
+        if binary and not titles[1:]:
+            titles, predicted = ["probability"], [str(int(row[0] > half)) for row in rows]
+        elif binary:
+            predicted = [" ".join(compress(titles, row > half)) for row in rows]
+        else:
+            predicted = [titles[index] for index in rows.argmax(axis=1).tolist()]
+        lines = [] if done else [",".join(map(csv_cell, [*ids, *titles, "predicted"]))]
+        for row, (numbers, answer) in enumerate(zip(rows, predicted, strict=True), done):
+            before = (cell_of(column[row]) for column in ids.values())
+            lines.append(",".join([*before, *map(repr, numbers.tolist()), cell_of(answer)]))
+        to.write("\n".join(lines) + "\n")
+        done += len(rows)
 
 
 def _npy_header(shape: Shape) -> bytes:

@@ -9,13 +9,12 @@ import numpy as np
 from sce_cli.base import sizes
 from sce_cli.export import arrays
 from sce_cli.export.destination import Destination
-from sce_cli.export.text import csv_cell, strict_json
+from sce_cli.export.text import cell_of, csv_cell, strict_json
 from sce_cli.metrics.breakdown import Breakdown
 from sce_cli.metrics.groups import ByGroup
 from sce_cli.metrics.listings import Listing
 from sce_cli.metrics.rows import Rows
 from sce_cli.problem.problem import Problem
-from sce_cli.readers import cells
 
 _TEXTS = ("file", "name", "label", "predicted", "top_a", "top_b")
 
@@ -79,9 +78,7 @@ def write_csv(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
         for name in columns.keys() & {*_TEXTS, "probability"}:
             columns[name] = ["" if c is None else csv_cell(str(c)) for c in columns[name]]
         if "group" in columns:
-            columns["group"] = [
-                g if cells.is_plain_number(g) else csv_cell(g) for g in columns["group"]
-            ]
+            columns["group"] = list(map(cell_of, columns["group"]))
         line = ",".join(["%s"] * len(columns)) + "\n"
         to.write("".join(line % row for row in zip(*columns.values(), strict=True)))
 

@@ -7,6 +7,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from sce_cli.base.report import published
+from sce_cli.readers import cells
 
 _looks_like_a_formula = re.compile(r"'*(?:\s*[-=+@]|[\t\r])").match
 _needs_quotes = re.compile(r'[",;\t\r\n]|^[\s#]|\s$').search
@@ -32,3 +33,8 @@ def csv_cell(text: str, *, quote: bool = False) -> str:
     if _looks_like_a_formula(text):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if quote or _needs_quotes(text) else text
+
+
+def cell_of(name: str) -> str:
+    """Return a name for CSV. One that is a number, such as -1, needs no apostrophe."""
+    return name if cells.is_plain_number(name) and name[-1].isdigit() else csv_cell(name)

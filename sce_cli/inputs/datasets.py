@@ -17,6 +17,7 @@ from sce_cli.inputs.sources import opener
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options
+from sce_cli.problem.roles import LABELS, OTHER
 from sce_cli.problem.settings import Settings, check, resolve
 from sce_cli.readers.contents import Hints
 
@@ -54,6 +55,8 @@ def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Data
     many = [argument for argument in call.arguments if argument.members]
     files, stamps = _paired_files(many), dict[str, tuple[int, int]]()
 
+    labels = call.argument(LABELS)
+
     def load(file: int) -> Inputs:
         paths, open_own = dict(zip(many, files[file], strict=True)), opener()
         for path in set(files[file]):  # a later pass must read the same
@@ -69,14 +72,22 @@ def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Data
         own = tuple(a.member(paths[a]) if a.members else a for a in call.arguments)
         return reader._replace(arguments=own, open=open_either).read(settings)
 
-    return Dataset([paths[0] for paths in files], load, settings, call.spell, is_many=True)
+    return Dataset(
+        [paths[0] for paths in files],
+        load,
+        settings,
+        call.spell,
+        is_many=True,
+        shares_labels=bool(labels and not labels.members),
+    )
 
 
 def _check_sides(call: Call) -> None:
+    """Refuse a data set beside a single file, unless that one can serve every file of logits."""
     logits = call.arguments[0]
     for argument in call.arguments[1:]:
-        is_per_file = bool(logits.members) and argument.role.lines_up_with == "positions"
-        if bool(argument.members) != is_per_file and (argument.path or not argument.role.option):
+        can_be_many = bool(logits.members) and argument.role.lines_up_with == "positions"
+        if not can_be_many if argument.members else logits.members and argument.role is OTHER:
             many, one = (argument, logits) if argument.members else (logits, argument)
             raise InputError(
                 f"{many.path} is a data set, but {one.text[:200]} is not. Give a folder or "

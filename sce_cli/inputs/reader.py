@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, silenced
@@ -269,17 +271,15 @@ class _Lineup:
             decisions += second_looks.at_the_indices(data, self.scores, self.clues)
         return chosen, data, decisions
 
-    def _labels_beside(self, given: Given) -> Data | None:
-        """Return the labels that lie beside this input's own logits, if it has both."""
+    def _both_in(self, given: Given) -> tuple[Data, Data] | None:
+        """Return this input's own logits and labels, in the logits' rows, if it has both."""
         clues = self.clues._replace(role=LOGITS, taken=frozenset(), shared=frozenset())
         scores = Given(given.argument._replace(role=LOGITS), given.source, None)
         with suppress(InputError), silenced():
             if not given.source.parts[1:] or not (own := choose(scores, clues, self.reader.call)):
                 return None
-            theirs, ours = (
-                take(scores, own, clues, streams=True).data.values,
-                self.logits.data.values,
-            )
+            other = take(scores, own, clues, streams=True).data
+            theirs, ours = other.values, self.logits.data.values
             clues = clues._replace(role=LABELS, taken=frozenset(own.parts), logits_parts=own.parts)
             is_alike = (
                 theirs.dtype.kind in ("f", ours.dtype.kind) and theirs.shape[1:] == ours.shape[1:]
@@ -287,20 +287,26 @@ class _Lineup:
             if (is_alike or given.role is OTHER) and (
                 chosen := choose(scores.beside(LABELS), clues, self.reader.call)
             ):
-                return self.labels_in(given, take(scores.beside(LABELS), chosen, clues))[0]
+                answers = self.labels_in(given, take(scores.beside(LABELS), chosen, clues))[0]
+                return self._paired(
+                    given, Picked(other)
+                ) if given.role is LABELS else other, answers
         return None
 
     def _notices_on_the_labels(self, every: list[Given]) -> Iterator[Notice]:
         """Yield what the other labels in these files show, and stop at two shards."""
         used, by_role = self.found["labels"], {each.role: each for each in every}
         other, answers = by_role.get(OTHER), by_role.get(LABELS)
-        theirs = self._labels_beside(other) if other and not other.name else None
-        if theirs and not labels.are_equal(theirs, used):
+        theirs = self._both_in(other) if other and not other.name else None
+        if theirs and not labels.are_equal(theirs[1], used):
             yield second_looks.labels_differ(self.found["other"], used)
-        if answers and not (answers.name or other or answers.source is self.scores.source):
-            own = self._labels_beside(answers) and self._labels_beside(self.scores)
-            if own and not labels.are_equal(own, used):
+        is_another_file = answers and not (answers.name or answers.source is self.scores.source)
+        second = self._both_in(answers) if answers and is_another_file and not other else None
+        if answers and second and (first := self._both_in(self.scores)):
+            if not labels.are_equal(first[1], used):
                 raise second_looks.two_shards_error(self.scores.argument, answers.argument, used)
+            if is_piped(first[0].values) or not labels.are_equal(second[0], first[0]):
+                yield second_looks.logits_unused(first[0], second[0])
         yield from second_looks.at_the_shift(used, self.found.get("sample_weights"), self.settings)
 
     def inputs(self, every: list[Given]) -> Inputs:
@@ -317,7 +323,9 @@ class _Lineup:
             at = next(at for at, each in enumerate(self.reading) if each.role == "labels")
             self.reading[at] = replace(self.reading[at], notices=self.reading[at].notices + notices)
         keys = [key for key in self.logits.keys if key not in self.clues.taken]
-        logits = replace(self.logits.data, ids=rows.row_names(keys, self.settings.options.id))
+        logits = replace(
+            self.logits.data, ids=partial(rows.id_columns, keys, self.settings.options.id)
+        )
         order = [*dict.fromkeys(role.title for role in ROLES), "rows", "classes"]
         reading = tuple(sorted(self.reading, key=lambda each: order.index(each.role)))
         return Inputs(

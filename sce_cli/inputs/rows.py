@@ -1,6 +1,6 @@
 """How the rows of two inputs pair: by what they share, whatever it is called, or else in order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
@@ -310,28 +310,36 @@ def _no_key_error(match: Match, sides: Sides) -> InputError:
     )
 
 
-def id_columns(keys: Sequence[Column], stated: str | None) -> list[Column]:
-    """Return what names the rows: the stated key, else an id, else text, else the index."""
-    if stated and (
-        found := [c for word in stated.split(",") for c in with_name(keys, word.strip())]
-    ):
-        return found
+def id_columns(keys: Sequence[Column], stated: str | None) -> dict[str, list[str]]:
+    """Return the columns that name the rows, by title.
+
+    They are the stated key; else an id, text or the index; else the first that do so together.
+    """
+    found = [
+        column
+        for word in (stated or "").split(",")
+        if word
+        for column in with_name(keys, word.strip())
+    ]
     usable = [c for c in keys if not (names.is_label(c.key) or names.is_prediction(c.key))]
-    usable = [c for c in usable if c.has_words or c.is_index or c.is_unique]
     usable = [c for c in usable if not (c.place < 0 and not c.title and c.counts_up)]
-    usable.sort(
+    ranked = sorted(
+        (
+            column
+            for column in usable
+            if column.has_words or names.names_rows(column.key) or column.is_unique
+        ),
         key=lambda c: (
             c.key != "id",
             not names.is_id(c.title or ""),
             not names.is_text(c.key),
+            not c.is_unique,
             c.is_index,
+        ),
+    )
+    if not found and not (ranked and (ranked[0].is_unique or names.is_text(ranked[0].key))):
+        keys_of_two = (
+            Match([(c, c) for c in pair]) for pair in combinations(usable[:_MOST_KEY_COLUMNS], 2)
         )
-    )
-    return usable[:1]
-
-
-def row_names(keys: Sequence[Column], stated: str | None) -> Callable[[], Sequence[str]]:
-    """Return a function that gives each row's name, for the lists that show them."""
-    return lambda: list(
-        map(" ".join, zip(*(c.words for c in id_columns(keys, stated)), strict=True))
-    )
+        found = next(([left for left, _ in key.pairs] for key in keys_of_two if key.is_key), [])
+    return {str(column.title or ""): column.words for column in found or ranked[:1]}

@@ -109,6 +109,14 @@ def labels_differ(other: Data, used: Data) -> Notice:
     return Notice("labels-differ", "warning", text)
 
 
+def logits_unused(first: Data, second: Data) -> Notice:
+    text = (
+        f"Only {first.source} is scored: the second input gives the labels, and {second.source} is "
+        "not used. For both models, use sce compare."
+    )
+    return Notice("logits-unused", "warning", text)
+
+
 def two_shards_error(first: Argument, second: Argument, used: Data) -> InputError:
     ways = ([first.text, used.source], [first.text], [second.text])
     return InputError(

@@ -37,6 +37,7 @@ class Values:
     counts: Divisor | None
     steps: Callable[[], working.Working]
     are_logs: bool = False
+    with_details: bool = False  # the rows' ids and their predicted class
 
 
 def softmax(problem: Problem, *, log: bool = False) -> Values:

@@ -17,7 +17,7 @@ class Data:
     source: str  # what messages call it; for a file, an argument that names it
     class_names: tuple[str, ...] = ()
     lines: Sequence[int] = ()  # the line of the file that each row came from
-    ids: Callable[[], Sequence[str]] | None = None  # the rows' names, loaded when shown
+    ids: Callable[[], dict[str, list[str]]] = dict  # the columns that name its rows, by title
     batches: tuple[int, ...] = ()  # the lengths of the batches that it was joined from
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order

@@ -25,6 +25,7 @@ class Dataset:
     settings: Settings
     spell: Callable[[Way, Options | None, str | None], str]  # the user's call, with changes
     is_many: bool = False  # a folder or a pattern, even if it holds one file
+    shares_labels: bool = False  # one input of labels serves every file
     view: Callable[[Problem], Problem] = lambda problem: problem
 
     @cached_property
@@ -35,7 +36,7 @@ class Dataset:
     def __iter__(self) -> Iterator[Problem]:
         first = self.first
         now_at_file(0, len(self.files))
-        yield first
+        yield self._with_all_its_labels(first)
         layout = first.layout
         meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
         keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
@@ -47,7 +48,16 @@ class Dataset:
                 inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
             )
             _check_alike(first, problem, meanings)
-            yield replace(self.view(problem), file=file)
+            yield replace(self.view(self._with_all_its_labels(problem)), file=file)
+
+    def _with_all_its_labels(self, problem: Problem) -> Problem:
+        """Refuse a file that holds only a part of what shared labels are for: a shard."""
+        if self.shares_labels and problem.layout.repeats_logits:
+            raise InputError(
+                f"{problem.source} holds one sample, but one input of labels serves a data set "
+                "only if each file has exactly its positions. Give a folder of labels."
+            )
+        return problem
 
     def command(self, name: str) -> str:
         """Return the call of this command on these inputs, under this data set's options."""

@@ -55,7 +55,7 @@ class Problem:
 
     def ids(self) -> Sequence[str]:
         """The samples' names, if their file gives any."""
-        ids = self.inputs.logits.ids() if self.inputs.logits.ids else ()
+        ids = list(map(" ".join, zip(*self.inputs.logits.ids().values(), strict=True)))
         return ids if len(ids) == self.layout.samples else ()
 
     def with_classes(self, box: Box) -> Box:
