@@ -1,14 +1,18 @@
 """The standard error of a loss, its baseline and its skill."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from support import (
     DIGITS,
     EXAMPLE,
     ROOT,
+    assert_refused,
     json_of,
     log_softmax,
     loss_of,
@@ -92,3 +96,52 @@ def test_keras_sums_the_means_of_a_binary_models_rows():
     assert loss_of(Z, answers, "--binary", "--like", "keras", "--reduction", "sum") == approx(
         expected
     )
+
+
+@pytest.mark.parametrize(("key", "decimals"), [("class 8", 15), ("class 8, rounded to tenths", 1)])
+def test_the_bins_of_one_class_are_scikit_learns(key, decimals):
+    args = (P[:, 8].round(decimals), Y == 8, "--binary", "--from", "probabilities", "--bins", 10)
+    report = json_of("calibrate", *args, "--class", 1)
+    bins = pd.DataFrame(report["bins"]).query("count > 0").astype(float)
+    shares, means = SKLEARN[f"calibration_curve of {key}"]
+    assert [*bins.accuracy, *bins.confidence] == approx([*shares, *means])
+    assert report["ece"] == approx(bins["count"] @ abs(bins.accuracy - bins.confidence) / 450)
+
+
+def test_a_class_goes_by_its_name_and_apply_fits_nothing():
+    names = ("--names", ",".join("abcdefghij"))
+    by_name = json_of("calibrate", *DIGITS, *names, "--class", "i", "--apply", 2)
+    assert (
+        by_name["ece_after"]
+        == json_of("calibrate", *DIGITS, "--class", 8, "--temperature", 2)["ece"]
+    )
+    assert (by_name["temperature"], by_name["loss_after"]) == (
+        2,
+        approx(position_losses(Z / 2, Y).mean()),
+    )
+    assert sce_cli.calibrate(Z, Y, class_=8, apply=2).ece_after == by_name["ece_after"]
+    assert_refused("classes are 0 to 9", "calibrate", *DIGITS, "--class", 10)
+
+
+def test_the_note_on_a_bias_says_what_the_temperature_leaves_of_it():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(-2, 1, 4000)
+    labels = rng.random(4000) < 1 / (1 + np.exp(-logits))
+    (notice,) = json_of("calibrate", logits / 4, labels, "--binary")["notices"]
+    before, after = map(float, re.findall(r"(-?[\d.]+) points", notice["message"]))
+    assert before > 20 and abs(after) < 1
+
+
+@pytest.mark.parametrize(("suffix", "mark"), [("png", b"PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")])
+def test_the_diagram_in_each_format(suffix, mark):
+    sce(
+        "calibrate",
+        *DIGITS,
+        "--names",
+        "$_{a$,b,c,d,e,f,g,h,i,猫",
+        "--class",
+        0,
+        "-o",
+        f"d.{suffix}",
+    )
+    assert mark in Path(f"d.{suffix}").read_bytes()[:400]

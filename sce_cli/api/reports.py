@@ -67,12 +67,18 @@ def compare(
     return call("compare", work, locals(), "optional")
 
 
-@documented(bins="The number of equal bins of confidence.")
+@documented(
+    class_="Bin this class's probability, not the top one's.",
+    apply="Judge this temperature, and fit none.",
+    bins="The number of equal bins of confidence.",
+)
 def calibrate(
     logits: Input,
     labels: Input = None,
     *,
     bins: int = 15,
+    class_: str | int | None = None,
+    apply: float | None = None,
     like: str | None = None,
     from_: str | None = None,
     binary: bool = False,
@@ -100,7 +106,11 @@ def calibrate(
     1.8205
     """
     return call(
-        "calibrate", lambda data: only_published(calibration.calibrate(data, bins)), locals()
+        "calibrate",
+        lambda data: only_published(
+            calibration.calibrate(data, bins, None if class_ is None else str(class_), apply)
+        ),
+        locals(),
     )
 
 

@@ -5,7 +5,7 @@ from sce_cli.commands.options import Option, command, gates, quiet
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
-FORMATS = ("json", "png")
+FORMATS = ("json", "png", "svg", "pdf")
 
 
 @command(
@@ -14,6 +14,10 @@ FORMATS = ("json", "png")
     "Whether 90% means 90%, and the temperature that mends it.",
     FORMATS,
     Option("--bins", type=int, default=15, metavar="N", help="Bins of confidence; default 15."),
+    Option(
+        "--class", "class_", metavar="NAME", help="Bin this class's probability, not the top one's."
+    ),
+    Option("--apply", type=float, metavar="T", help="Judge this temperature, and fit none."),
     *gates(),
     quiet("the temperature"),
 )
@@ -24,9 +28,12 @@ def calibrate(request: "Request") -> object:
     Examples:
       sce calibrate logits.npy labels.npy
       sce calibrate predictions.csv --from probabilities --max ece=0.05
-      sce calibrate validation.npz -q -o diagram.png
+      sce calibrate validation.npz -q -o diagram.svg
+      sce calibrate test.npz --apply 1.7 --class cat
     """
     from sce_cli.diagnose.calibrate import Calibration, calibrate
 
     request.read_gates(Calibration)
-    return calibrate(request.dataset("needed"), request.given["bins"])
+    return calibrate(
+        request.dataset("needed"), *(request.given[n] for n in ("bins", "class_", "apply"))
+    )

@@ -28,7 +28,15 @@ if TYPE_CHECKING:
     from sce_cli.metrics.values import Values
 
 _POSITIONAL = {"LOGITS": LOGITS, "A": LOGITS, "B": OTHER, "LABELS": LABELS}
-_SUFFIXES = {".json": "json", ".csv": "csv", ".npy": "npy", ".png": "png", ".txt": "table"}
+_SUFFIXES = {
+    ".json": "json",
+    ".csv": "csv",
+    ".npy": "npy",
+    ".png": "png",
+    ".svg": "svg",
+    ".pdf": "pdf",
+    ".txt": "table",
+}
 
 
 class Request:

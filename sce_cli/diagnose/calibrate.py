@@ -1,7 +1,6 @@
 """The report of `sce calibrate`: is the confidence earned, and which temperature mends it?"""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,25 +10,23 @@ from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note, warn
 from sce_cli.base.report import unpublished
-from sce_cli.base.words import counted, quoted
-from sce_cli.engine.targets import BadLabel
-from sce_cli.engine.walk import evaluate, first_block
+from sce_cli.base.words import counted, listed, quoted
+from sce_cli.diagnose.temperature import best_temperature, guess_of_the_scale
+from sce_cli.engine.walk import evaluate
+from sce_cli.inputs.classes import ClassFinder
 from sce_cli.maths import core
 from sce_cli.metrics.loss import checked_loss
-from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slope, Slopes
+from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slopes
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Loss
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
+from sce_cli.readers import cells
 
 MOST_BINS = 1000
 CLEAR_GAP = 4  # standard errors, since it is the largest of many classes or bins
 LEAST_BIAS = 0.05
-_LAST_STEP = 2e-5  # Newton's method squares the relative error, to well under 1e-7
-_MOST_PASSES = 200
-_SMALL_SCALE = 0.01
-_GUESSED_FROM_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,9 @@ class Calibration:
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
     confidence_after: float = unpublished()
+    bins_after: tuple[Bin, ...] = unpublished()
+    class_name: str | None = unpublished()  # of --class
+    is_fitted: bool = unpublished()  # False under --apply
 
     @property
     def bare(self) -> str:
@@ -77,25 +77,47 @@ class Calibration:
         )
 
 
-def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
+def calibrate(
+    dataset: Dataset, bins: int = 15, of_class: str | None = None, applied: float | None = None
+) -> Calibration:
+    """Return the report. `of_class` bins one class, and `applied` takes the place of a fit."""
     if not 1 <= bins <= MOST_BINS:
         raise InputError(f"--bins must lie between 1 and {MOST_BINS:,}, not {bins}.")
+    if applied is not None and not 0 < applied < math.inf:
+        raise InputError(f"--apply takes a temperature that is finite and above 0, not {applied}.")
     first, unit = dataset.first, dataset.settings.nats_per_unit
-    dataset = dataset.seen_through(_as_indices)
-    before, after, residuals = Reliability(bins), Reliability(bins), Residuals(first.layout.classes)
-    slopes = Slopes(_guess_of_the_scale(dataset.first))
-    loss, reading = checked_loss(dataset, residuals, before, slopes)
+    dataset, chosen = dataset.seen_through(_as_indices), _class_index(first, of_class)
+    top, top_after, residuals = (
+        Reliability(bins),
+        Reliability(bins),
+        Residuals(first.layout.classes),
+    )
+    before, after = (
+        (top, top_after) if chosen is None else (Reliability(bins, chosen) for _ in range(2))
+    )
+    slopes = Slopes(guess_of_the_scale(dataset.first)) if applied is None else None
+    loss, reading = checked_loss(dataset, residuals, *{top, before}, slopes)
     counts, loss_after = loss.divisor, Loss()
-    if left_out := counts.scored - slopes.at.fitted:
+    if slopes and (left_out := counts.scored - slopes.at.fitted):
         warn(
             "impossible-label",
             f"The label has a probability of 0 at {counted(left_out, 'position')}, which no "
             "temperature mends. The fit leaves that out.",
         )
-    _note_a_bias(residuals, counts.scored, first)
-    temperature = _temperature(dataset, slopes.at)
+    temperature = best_temperature(dataset, slopes.at) if slopes else float(applied or 1)
+    favoured = _favoured_class(residuals, counts.scored)
+    favoured_after = None if favoured is None else Reliability(1, favoured)
     if has_fit := not math.isnan(temperature):
-        evaluate(dataset.changed(temperature=temperature), [loss_after, after])
+        evaluate(
+            dataset.changed(temperature=temperature),
+            [loss_after, *{top_after, after}, favoured_after],
+        )
+    if favoured is not None and favoured_after:
+        excesses = (
+            residuals.sums[favoured] / counts.scored,
+            favoured_after.confidence - favoured_after.accuracy,
+        )
+        _note_a_bias(_name_of(first, favoured), *excesses, temperature)
     report = Calibration(
         verdict="",
         temperature=temperature,
@@ -104,8 +126,8 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         ece=before.ece,
         ece_after=after.ece,
         brier=share(math.fsum(residuals.squares), counts.scored),
-        accuracy=before.accuracy,
-        confidence=before.confidence,
+        accuracy=top.accuracy,
+        confidence=top.confidence,
         bins=before.bins(),
         positions=counts.positions,
         ignored=counts.positions - counts.scored,
@@ -115,23 +137,49 @@ def calibrate(dataset: Dataset, bins: int = 15) -> Calibration:
         notices=heard(),
         problem=first,
         counts=counts,
-        confidence_after=after.confidence,
+        confidence_after=top_after.confidence,
+        bins_after=after.bins(),
+        class_name=None if chosen is None else _name_of(first, chosen),
+        is_fitted=applied is None,
     )
-    return replace(report, verdict=" ".join(_verdict(report)))
+    return replace(report, verdict=" ".join(_verdict(report, before)))
 
 
-def _note_a_bias(residuals: Residuals, scored: int, problem: Problem) -> None:
-    """Too much probability for one class and too little for another cancel in the top class's."""
+def _class_index(problem: Problem, wanted: str | None) -> int | None:
+    """Return the class that --class names, by its name or else by its label."""
+    if wanted is None:
+        return None
+    settings, names, count = problem.settings, problem.class_names, problem.layout.classes
+    found = ClassFinder(names).find(wanted)
+    if found is None and settings.binary:
+        answers = {answer.rpartition(" for ")[0]: side for side, answer in problem.label_meaning}
+        found = {"no": 0, "yes": 1}.get(answers.get(wanted.casefold(), wanted.casefold()))
+    if found is None and cells.is_whole(wanted):
+        found = int(wanted) - settings.first_label
+    if found is None or not 0 <= found < count:
+        known = listed(names) or f"{settings.first_label} to {settings.first_label + count - 1}"
+        raise InputError(f"--class names {quoted(wanted)}, but the classes are {known}.")
+    return found
+
+
+def _name_of(problem: Problem, index: int) -> str:
+    names = problem.class_names
+    return quoted(names[index]) if names else str(index + problem.settings.first_label)
+
+
+def _favoured_class(residuals: Residuals, scored: int) -> int | None:
+    """Return the class whose mean probability most clearly passes its share of the labels."""
     sums = np.where(residuals.sums > CLEAR_GAP * np.sqrt(residuals.squares), residuals.sums, 0)
-    favoured = int(sums.argmax())
-    if (excess := share(float(sums[favoured]), scored)) > LEAST_BIAS:
-        name = quoted(problem.class_names[favoured]) if problem.class_names else favoured
-        note(
-            "class-bias",
-            f"The mean probability of class {name} is {100 * excess:.1f} points above its share "
-            "of the labels, as after training on reweighted or resampled classes. The ECE can "
-            "hide that, and no temperature mends it.",
-        )
+    return int(sums.argmax()) if share(float(sums.max()), scored) > LEAST_BIAS else None
+
+
+def _note_a_bias(name: str, excess: float, excess_after: float, temperature: float) -> None:
+    after = f" At the temperature {temperature:.4g}, the gap is {100 * excess_after:.1f} points."
+    note(
+        "class-bias",
+        f"The mean probability of class {name} is {100 * excess:.1f} points above its share of "
+        f"the labels, which the ECE can hide.{'' if math.isnan(temperature) else after}",
+    )
 
 
 def _as_indices(problem: Problem) -> Problem:
@@ -153,66 +201,14 @@ def _as_indices(problem: Problem) -> Problem:
     return replace(problem, labels=indices, layout=replace(problem.layout, soft=False))
 
 
-def _guess_of_the_scale(problem: Problem) -> float:
-    """The best 1/T for the first positions, which spares most of the passes over the rest."""
-    block = first_block(problem, max(1, _GUESSED_FROM_VALUES // problem.layout.classes))
-    try:
-        scale = _best_scale(lambda scale: Slopes(scale).measure(block), Slopes(1.0).measure(block))
-    except BadLabel:  # the pass that follows explains it
-        return 1.0
-    return scale if 0 < scale < math.inf else 1.0
-
-
-def _temperature(dataset: Dataset, start: Slope) -> float:
-    def slope_at(scale: float) -> Slope:
-        evaluate(dataset, [slopes := Slopes(scale)])
-        return slopes.at
-
-    if not start.fitted:
-        return math.nan
-    if 0 < (scale := _best_scale(slope_at, start)) < math.inf:
-        return 1 / scale
-    why = (
-        "Every prediction is right, so the loss keeps falling as the temperature nears 0"
-        if scale
-        else "The labels' logits are no higher than the average logit, so the loss keeps falling "
-        "as the temperature grows"
-    )
-    warn("no-best-temperature", f"{why}. No temperature is best: fit on more, held-out rows.")
-    return math.nan
-
-
-def _best_scale(slope_at: Callable[[float], Slope], latest: Slope) -> float:
-    """The loss is convex in 1/T, so Newton's method, kept inside a bracket, needs few passes.
-
-    Gives 0 or inf where the loss falls all the way to that end.
-    """
-    if not latest.beaten or math.isnan(latest.slope):
-        return math.inf
-    low, high = -math.inf, math.inf  # the slope is negative at low, and not at high
-    for _ in range(_MOST_PASSES):
-        low, high = (latest.scale, high) if latest.slope < 0 else (low, latest.scale)
-        if not high:
-            return 0.0
-        step = -latest.slope / max(latest.curvature, 1e-300)
-        scale = latest.scale + step
-        if abs(step) <= _LAST_STEP * latest.scale:
-            break
-        if high == math.inf:
-            scale = min(scale, 8 * low)
-        elif not max(low, 0) < scale < high:
-            # 0 comes last: there, classes masked with a huge number make the curvature useless.
-            towards_zero = high / 8 if high > _SMALL_SCALE else 0.0
-            scale = towards_zero if low < 0 else (low + high) / 2
-        latest = slope_at(scale)
-    return scale
-
-
-def _verdict(report: Calibration) -> tuple[str, str]:
+def _verdict(report: Calibration, binned: Reliability) -> tuple[str, str]:
+    """Return a headline, and the figures that it rests on."""
     if not report.counts.scored:
         return "There is nothing to judge:", "no position is scored."
-    gap = report.confidence - report.accuracy
+    gap = binned.confidence - binned.accuracy
     evidence = f"It is {report.confidence:.1%} sure on average, and right at {report.accuracy:.1%}"
+    if name := report.class_name:
+        evidence = f"Class {name} gets {binned.confidence:.1%} on average, and is the label at {binned.accuracy:.1%}"
     if abs(gap) <= 2 * report.noise and report.is_off_in_places:
         return (
             "The confidence is right only on average.",
@@ -224,4 +220,9 @@ def _verdict(report: Calibration) -> tuple[str, str]:
             f"{evidence}: a gap within the noise of {report.counts.scored:,} positions.",
         )
     side = "over" if gap > 0 else "under"
+    if name:
+        return (
+            f"The model {side}estimates the class by {100 * abs(gap):.1f} points.",
+            f"{evidence}.",
+        )
     return f"The model is {side}confident by {100 * abs(gap):.1f} points.", f"{evidence}."

@@ -1,48 +1,63 @@
-"""The reliability diagram of `sce calibrate`, as a PNG."""
+"""The reliability diagram of `sce calibrate`, as PNG, SVG or PDF."""
 
 import io
+import math
+import warnings
+from typing import Any
 
 from sce_cli.base.errors import needs_formats
 from sce_cli.diagnose.calibrate import Calibration
 from sce_cli.export.destination import Destination
+from sce_cli.metrics.reliability import Bin
 
-_LEFT, _TOP, _SIDE, _COUNTS_HEIGHT = 80, 50, 480, 70
-_BAR, _GAP, _GRID = "#3b75af", "#e0604d", "#dddddd"
+_COLOURS = ("#c8553d", "#2a6f97")  # as given, and at the temperature
 
 
-def draw(report: Calibration, to: Destination) -> None:
+def draw(report: Calibration, form: str, to: Destination) -> None:
+    """Draw the bins as given and at the temperature side by side, each above its counts."""
     try:
-        from PIL import Image, ImageDraw, ImageFont
+        from matplotlib.figure import Figure  # pyplot would pick a back end, and keep state
     except ImportError:
-        raise needs_formats("Drawing the diagram", "pillow") from None
-    image = Image.new("RGB", (_LEFT + _SIDE + 30, _TOP + _SIDE + _COUNTS_HEIGHT + 75), "white")
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(14)
-    floor = _TOP + _SIDE + 15 + _COUNTS_HEIGHT
-
-    def at(confidence: float, accuracy: float) -> tuple[float, float]:
-        return _LEFT + _SIDE * confidence, _TOP + _SIDE * (1 - accuracy)
-
-    def write(x: float, y: float, text: str, anchor: str) -> None:
-        pen.text((x, y), text, "black", font, anchor)
-
-    for tick in (step / 5 for step in range(6)):
-        pen.line([at(0, tick), at(1, tick)], _GRID)
-        write(_LEFT - 8, at(0, tick)[1], f"{tick:.0%}", "rm")
-        write(at(tick, 0)[0], floor + 6, f"{tick:.0%}", "mt")
-    most = max(each.count for each in report.bins)
-    for each in (each for each in report.bins if each.count):
-        (left, bottom), (right, top) = at(each.low, 0), at(each.high, each.accuracy)
-        right, claimed = max(left, right - 2), at(0, each.confidence)[1]
-        pen.rectangle([left, min(top, bottom - 1), right, bottom], _BAR)
-        pen.line([left, claimed, right, claimed], _GAP, 3)
-        pen.rectangle(
-            [left, floor - max(1, _COUNTS_HEIGHT * each.count / most), right, floor], "grey"
-        )
-    pen.line([at(0, 0), at(1, 1)], "black")
-    write(_LEFT - 8, floor - _COUNTS_HEIGHT, f"{most:,}", "rt")
-    write(_LEFT - 8, floor, "count", "rb")
-    write(_LEFT + _SIDE / 2, floor + 30, "Confidence", "mt")
-    write(_LEFT, 8, "Accuracy (blue) against mean confidence (red) in each bin", "lt")
-    write(_LEFT, 27, f"ECE {report.ece:.4f}; best temperature {report.temperature:.4g}", "lt")
-    image.save(buffer := io.BytesIO(), "PNG")
+        raise needs_formats("Drawing the diagram", "matplotlib") from None
+    panels = [("As given", report.bins, report.ece, report.loss)]
+    if not math.isnan(report.temperature):
+        title = f"At temperature {report.temperature:.3g}"
+        panels.append((title, report.bins_after, report.ece_after, report.loss_after))
+    figure = Figure(figsize=(1 + 4.8 * len(panels), 6), dpi=150, layout="constrained")
+    axes = figure.subplots(
+        2, len(panels), sharex=True, sharey="row", squeeze=False, height_ratios=(4, 1)
+    )
+    name = report.class_name
+    for (curve, counts), (title, bins, ece, loss), colour in zip(
+        axes.T, panels, _COLOURS, strict=False
+    ):
+        _draw_bins(curve, counts, [each for each in bins if each.count], colour)
+        curve.set_title(f"{title}: ECE {ece:.3f}, loss {loss:.3f}", fontsize=13)
+        counts.set_xlabel("Predicted probability" if name else "Confidence", fontsize=12)
+    axes[0, 0].set_ylabel("Share with this label" if name else "Accuracy", fontsize=12)
+    axes[1, 0].set_ylabel("Count", fontsize=12)
+    axes[0, 0].legend(loc="upper left", frameon=False)
+    heading = f"Reliability{f' of class {name}' if name else ''} over {report.counts.scored:,} predictions"
+    figure.suptitle(heading, fontsize=16, fontweight="bold", parse_math=False)
+    with warnings.catch_warnings(action="ignore"):  # a class's name may lack a glyph
+        figure.savefig(buffer := io.BytesIO(), format=form)
     to.write(buffer.getvalue())
+
+
+def _draw_bins(curve: Any, counts: Any, bins: list[Bin], colour: str) -> None:
+    curve.plot([0, 1], [0, 1], "--", color="grey", label="Perfectly calibrated")
+    means, shares = [b.confidence for b in bins], [b.accuracy for b in bins]
+    curve.plot(means, shares, "o-", color=colour, linewidth=2, label="Model", clip_on=False)
+    curve.set(xlim=(0, 1), ylim=(0, 1.02))
+    curve.grid(alpha=0.25)
+    widths = [0.92 * (b.high - b.low) for b in bins]
+    bars = counts.bar(
+        [(b.low + b.high) / 2 for b in bins], [b.count for b in bins], widths, color=colour
+    )
+    if len(bins) <= 20 and max((b.count for b in bins), default=0) < 10_000:
+        counts.bar_label(bars, fontsize=8)
+    counts.margins(y=0.25)
+    for axis in (curve.xaxis, curve.yaxis):
+        axis.set_major_formatter("{x:.0%}")
+    for panel in (curve, counts):
+        panel.spines[["top", "right"]].set_visible(False)

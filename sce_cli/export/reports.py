@@ -15,7 +15,7 @@ def write(report: Any, form: str, to: Destination) -> None:
     elif form in ("png", "svg", "pdf") and not breakdown:
         from sce_cli.export.diagram import draw
 
-        draw(report, to)
+        draw(report, form, to)
     elif form == "png":
         png.write(breakdown, to)
     elif form == "npy":

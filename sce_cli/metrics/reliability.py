@@ -24,16 +24,28 @@ class Bin:
 
 
 class Reliability(Metric):
-    def __init__(self, bins: int) -> None:
-        self.edges = np.arange(bins + 1) / bins
+    """Bins the top class's probability, or that of one class, against how often it is right."""
+
+    def __init__(self, bins: int, of_class: int | None = None) -> None:
+        self.of_class = of_class
+        # For one class, scikit-learn's own edges: its last digits decide the bin of a p of 0.7.
+        self.edges = np.arange(bins + 1) / bins if of_class is None else np.linspace(0, 1, bins + 1)
         self._sums = np.zeros((3, bins))  # of positions, confidence and hits
 
     def measure(self, block: Block) -> core.Floats:
-        confidence = block.targets.only_scored(block.scores.confidence)
-        hits, count = block.targets.only_scored(block.hits), len(self.edges) - 1
-        # Multiplying finds the bin or the one above it; the edges themselves then decide.
-        bins = np.minimum((confidence * count).astype(np.intp), count - 1)
-        bins -= (confidence <= self.edges[bins]) & (bins > 0)
+        scored, count = block.targets.only_scored, len(self.edges) - 1
+        if self.of_class is None:
+            confidence, hits = scored(block.scores.confidence), scored(block.hits)
+            # Multiplying finds the bin or the one above it; the edges themselves then decide.
+            bins = np.minimum((confidence * count).astype(np.intp), count - 1)
+            bins -= (confidence <= self.edges[bins]) & (bins > 0)
+        else:
+            chosen = np.full(len(block.scored), self.of_class)
+            confidence = scored(block.scores.probabilities_of(chosen))
+            hits, bins = (
+                scored(block.targets.labels == chosen),
+                self.edges[1:-1].searchsorted(confidence),
+            )
         misses, right = np.bincount(2 * bins + hits, minlength=2 * count).reshape(count, 2).T
         return np.array([misses + right, np.bincount(bins, confidence, count), right])
 

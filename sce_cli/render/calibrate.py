@@ -28,18 +28,20 @@ def show(page: Page, report: Calibration) -> None:
     ]
     header, *body = (row[: 3 if has_fit else 2] for row in rows)
     page.wide_table(header, body)
-    if has_fit:
+    if has_fit and report.is_fitted:
         page.line()
         page.say("To apply the fit: ", (f"--temperature {report.temperature:.9g}", "bold cyan"))
         page.say(
             "It was fitted and judged on the same rows, which flatters it a little. Check it "
-            "on others.",
+            "on others with --apply.",
             style="dim",
         )
 
 
 def _diagram(page: Page, report: Calibration) -> None:
     header = ["Confidence", "count", "mean", "accuracy"]
+    if report.class_name:
+        header = ["Probability", "count", "mean", "is label"]
     first = next(index for index, each in enumerate(report.bins) if each.count)
     bins, decimals = report.bins[first:], int(len(report.bins) > 50)
     rows: list[list[Cell]] = [
