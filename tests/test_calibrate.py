@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image
+from matplotlib.figure import Figure
 from pytest import approx
 from scipy.optimize import brentq
 from support import DIGITS, assert_refused, codes_of, json_of, log_softmax, loss_of, mean_loss, sce
@@ -127,20 +127,14 @@ def test_a_label_of_probability_0_is_left_out_of_the_fit():
     assert sce_cli.calibrate(logits, Y).temperature == approx(best_temperature(Z[1:], Y[1:]))
 
 
-def test_the_diagram_draws_each_bin_as_high_as_its_accuracy():
-    sce(
-        "calibrate",
-        "[[0.9,0.1],[0.9,0.1],[0.9,0.1],[0.9,0.1]]",
-        "0,1,1,1",
-        "--from",
-        "probabilities",
-        "--bins",
-        2,
-        "-o",
-        "d.png",
-    )
-    column = np.asarray(Image.open("d.png"))[:, 500]
-    assert (column == (0x3B, 0x75, 0xAF)).all(axis=1).sum() == approx(480 / 4, abs=2)
+def test_the_diagram_draws_each_bin_as_high_as_its_accuracy(monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+    sce("calibrate", *DIGITS, "-o", "diagram.png")
+    bins = [each for each in json_of("calibrate", *DIGITS)["bins"] if each["count"]]
+    curve, _, counts, _ = figures[0].axes
+    assert curve.lines[1].get_xydata().tolist() == [[b["confidence"], b["accuracy"]] for b in bins]
+    assert [bar.get_height() for bar in counts.patches] == [each["count"] for each in bins]
 
 
 def test_refusals():

@@ -61,7 +61,7 @@ def command(
 
     The command takes inputs, its own options, and the shared ones that apply to it.
     """
-    formats = ("table", *formats)
+    formats = ("table", "markdown", *formats)
     params = [
         click.Argument(["inputs"], nargs=-1, type=_Input(), metavar=usage),
         *own,

@@ -16,9 +16,15 @@ def width_of(form: str) -> int:
 def send(report: Any, command: str, form: str, given: dict[str, Any], to: Destination) -> None:
     """Write the report. With -q and a file, its bare result goes to standard output as well."""
     if form in SCREENS:
+        from sce_cli.render.markdown import MarkdownPage
         from sce_cli.render.page import Page
 
-        page = Page(given["digits"], width_of(form), to.handle.isatty())
+        digits, width = given["digits"], width_of(form)
+        page = (
+            Page(digits, width, to.handle.isatty())
+            if form == "table"
+            else MarkdownPage(digits, width)
+        )
         import_module(f"sce_cli.render.{command}").show(page, report)
         to.write(page.text())
     elif form == "bare":

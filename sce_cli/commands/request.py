@@ -36,6 +36,7 @@ _SUFFIXES = {
     ".svg": "svg",
     ".pdf": "pdf",
     ".txt": "table",
+    ".md": "markdown",
 }
 
 

@@ -208,7 +208,8 @@ def _verdict(report: Calibration, binned: Reliability) -> tuple[str, str]:
     gap = binned.confidence - binned.accuracy
     evidence = f"It is {report.confidence:.1%} sure on average, and right at {report.accuracy:.1%}"
     if name := report.class_name:
-        evidence = f"Class {name} gets {binned.confidence:.1%} on average, and is the label at {binned.accuracy:.1%}"
+        evidence = f"Class {name} gets {binned.confidence:.1%} on average"
+        evidence += f", and is the label at {binned.accuracy:.1%}"
     if abs(gap) <= 2 * report.noise and report.is_off_in_places:
         return (
             "The confidence is right only on average.",

@@ -36,8 +36,9 @@ def draw(report: Calibration, form: str, to: Destination) -> None:
         counts.set_xlabel("Predicted probability" if name else "Confidence", fontsize=12)
     axes[0, 0].set_ylabel("Share with this label" if name else "Accuracy", fontsize=12)
     axes[1, 0].set_ylabel("Count", fontsize=12)
-    axes[0, 0].legend(loc="upper left", frameon=False)
-    heading = f"Reliability{f' of class {name}' if name else ''} over {report.counts.scored:,} predictions"
+    axes[0, 0].legend(loc="best", frameon=False)
+    of_class = f" of class {name}" if name else ""
+    heading = f"Reliability{of_class} over {report.counts.scored:,} predictions"
     figure.suptitle(heading, fontsize=16, fontweight="bold", parse_math=False)
     with warnings.catch_warnings(action="ignore"):  # a class's name may lack a glyph
         figure.savefig(buffer := io.BytesIO(), format=form)
@@ -47,8 +48,10 @@ def draw(report: Calibration, form: str, to: Destination) -> None:
 def _draw_bins(curve: Any, counts: Any, bins: list[Bin], colour: str) -> None:
     curve.plot([0, 1], [0, 1], "--", color="grey", label="Perfectly calibrated")
     means, shares = [b.confidence for b in bins], [b.accuracy for b in bins]
-    curve.plot(means, shares, "o-", color=colour, linewidth=2, label="Model", clip_on=False)
-    curve.set(xlim=(0, 1), ylim=(0, 1.02))
+    curve.plot(means, shares, color=colour, alpha=0.5, label="Model; a dot grows with its count")
+    areas = [15 + 250 * (b.count / max(each.count for each in bins)) ** 0.5 for b in bins]
+    curve.scatter(means, shares, areas, colour, clip_on=False, zorder=3)
+    curve.set(xlim=(0, 1), ylim=(0, 1.05))
     curve.grid(alpha=0.25)
     widths = [0.92 * (b.high - b.low) for b in bins]
     bars = counts.bar(

@@ -1,5 +1,7 @@
 """The rules that say which columns of a table are the classes. docs/inputs.md states them."""
 
+from itertools import islice
+
 import numpy as np
 
 from sce_cli.base import names
@@ -187,7 +189,8 @@ def _is_a_count(column: Column, columns: list[Column], sheet: Sheet, clues: Clue
     if sheet.rows < _TELLING_ROWS or not np.isfinite(glance[0]):
         return False
     if glance[0] == glance[-1] and not np.ptp(column.numbers):
-        return bool(glance[0] > 0) and any(np.ptp(other.numbers[:GLANCE]) for other in columns)
+        varying = (other for other in columns if np.ptp(other.numbers[:GLANCE]))
+        return bool(glance[0] > 0) and len([*islice(varying, 2)]) > 1 - clues.settings.binary
     known = column.numbers if column.is_whole else glance[~np.isnan(glance)]
     is_whole = column.is_whole or (
         _TELLING_ROWS <= len(known) < len(glance) and not (known % 1).any()

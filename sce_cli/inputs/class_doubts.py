@@ -98,8 +98,7 @@ def judged(columns: list[Column], sheet: Sheet, clues: Clues) -> Candidate:
     ] * bool(is_telling):
         apart = sorted(set(columns) - set(main), key=lambda column: column.place)
         if main[1:] and 0 < len(apart) == len(unused) and not never_the_label(main, clues):
-            text = f"{titles(apart)} stands apart and is never the label, so it is left out"
-            return Candidate(main, [columns], (warning(sheet, text),))
+            return Candidate(main, [columns])
     if is_telling:
         doubts.append(
             f"column {listed(quoted(c.title) for c in unused)} is never the label in "
