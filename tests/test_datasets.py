@@ -158,7 +158,7 @@ def test_a_file_that_does_not_belong_is_named(arrays, pattern):
 
 def test_refusals():
     shards("s", [5], logits=LOGITS, labels=LABELS)
-    assert_refused("s is a data set, but", "loss", "s", LABELS)
+    assert_refused("For shards, give a folder of labels", "loss", "s", LABELS)
     assert_refused("takes one file", "softmax", "s")
     assert_refused("PNG shows one file", "loss", "s", "-o", "map.png")
     assert_refused("overwrite an input", "loss", "s", "-f", "npy", "-o", "s/part1.npz")

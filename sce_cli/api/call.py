@@ -21,7 +21,8 @@ from sce_cli.maths.conventions import PER
 from sce_cli.metrics.breakdown import Listed
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES, Role
+from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
+from sce_cli.readers.cells import TRUTH
 
 Result = TypeVar("Result")
 Input = Any  # an array, a tensor, a DataFrame, a Series, a dict, nested lists, or a path
@@ -61,7 +62,12 @@ def call(
     def run() -> Result:
         given = {name: value for name, value in arguments.items() if value is not None}
         roles = _POSITIONAL | {role.option: role for role in ROLES if role.option}
-        inputs = tuple(_argument(given[n], n, role) for n, role in roles.items() if n in given)
+        inputs = tuple(
+            _argument(value, name, role)
+            for name, role in roles.items()
+            if name in given
+            for value in (_masks(given[name], given) if role is MASK else [given[name]])
+        )
         if not inputs or inputs[0].role is not LOGITS or arguments.get("b", True) is None:
             raise InputError("The logits are None.")
         names = _argument(given["names"], "names", None) if "names" in given else None
@@ -70,6 +76,18 @@ def call(
         )
 
     return listened_to(run, arguments["strict"], stacklevel=4)
+
+
+def _masks(value: Any, given: dict[str, Any]) -> Sequence[Any]:
+    """Return each mask: a list holds several if they are names, or have the labels' own shape."""
+    shape = tuple(getattr(given.get("labels"), "shape", ()))
+    items = value if isinstance(value, list | tuple) and value else [None]
+    are_several = all(
+        (isinstance(item, str) and item.casefold() not in TRUTH)
+        or (shape and getattr(item, "shape", None) == shape)
+        for item in items
+    )
+    return items if are_several else [value]
 
 
 def _argument(value: Any, name: str, role: Role | None) -> Argument:

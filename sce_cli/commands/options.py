@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sce_cli.maths.conventions import PER
-from sce_cli.problem.options import COUNTING, DECLARED, LISTS, READING, WEIGHING, flag, taken_by
+from sce_cli.problem.options import (
+    COUNTING,
+    DECLARED,
+    LISTS,
+    READING,
+    REPEATABLE,
+    WEIGHING,
+    flag,
+    taken_by,
+)
 
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
@@ -82,18 +91,28 @@ def command(
 
 def _declared(name: str) -> Option:
     group, text, metavar, kind = DECLARED[name]
-    names = {"header": ["--header/--no-header"], "ignore_label": [flag(name), "--ignore-index"]}
+    names = {each: [f"--{each}/--no-{each}"] for each in ("header", "shift")}
+    names["ignore_label"] = [flag(name), "--ignore-index"]
     settings: dict[str, Any] = {"is_flag": True}
     if metavar:
         kind = click.Choice(kind, case_sensitive=False) if isinstance(kind, tuple) else kind
         settings = {"metavar": metavar, "type": _Input() if kind == "input" else kind}
-    if name == "ignore_label":
+    if name in REPEATABLE:
         settings["multiple"], text = True, text.replace(", or several", "; repeatable")
+    elif DECLARED[name].type == "input":
+        settings |= {"multiple": True, "callback": only_one}
     if name == "shape":
         settings["callback"] = _shape
     return Option(
         *names.get(name, [flag(name)]), name, group=group, help=text, default=None, **settings
     )
+
+
+def only_one(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Refuse a second input, which would replace the first without a word."""
+    if values[1:]:
+        raise click.BadParameter(f"it takes one input, but is given {len(values)} times.")
+    return values[0] if values else None
 
 
 def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:

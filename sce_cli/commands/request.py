@@ -52,11 +52,12 @@ class Request:
         self.given, self.quiet = given, bool(given.get("quiet"))
         self._context = click.get_current_context()
         self._context.obj.strict = given["strict"]
-        self.options = Options(**{n: given[n] for n in DECLARED if given.get(n) is not None})
+        self.options = Options(**{n: given[n] for n in DECLARED if given.get(n) not in (None, ())})
         named = [
-            parse(given[role.option])._replace(role=role)
+            parse(text)._replace(role=role)
             for role in ROLES
-            if role.option and given.get(role.option) is not None
+            if role.option and (texts := given.get(role.option)) is not None
+            for text in (texts if isinstance(texts, tuple) else [texts])
         ]
         arguments = (*self._positional(given["inputs"], usage), *named)
         names = None if given.get("names") is None else parse(given["names"])

@@ -54,11 +54,19 @@ class Block:
 
     @property
     def samples(self) -> slice:
-        return slice(0, 1) if self.problem.layout.is_one_sample else self.box[0]
+        layout, part = self.problem.layout, self.box[0]
+        if layout.starts is not None:
+            return slice(
+                int(layout.samples_at(part.start)), int(layout.samples_at(part.stop - 1)) + 1
+            )
+        return slice(0, 1) if layout.is_one_sample else part
 
     def sample_sums(self, per_position: NDArray[Any]) -> NDArray[Any]:
         """Return the sum over each of `samples`, of the positions that lie in this block."""
-        count = self.samples.stop - self.samples.start
+        count, layout = self.samples.stop - self.samples.start, self.problem.layout
+        if layout.starts is not None:
+            samples = layout.samples_at(np.arange(self.box[0].start, self.box[0].stop))
+            return np.bincount(samples - samples[0], per_position, count)
         sums: NDArray[Any] = per_position.reshape(count, -1, order=self.plan.order).sum(axis=1)
         return sums
 

@@ -129,13 +129,7 @@ def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, li
 
 
 def _index_titles(listing: Listing) -> list[str]:
-    if listing.per != "position":
-        return [listing.per]
-    layout = listing.files[0].layout
-    axes = len(layout.sample_shape)
-    usual = {1: ["position"], 2: ["row", "column"]}
-    within = usual.get(axes, [f"index_{axis}" for axis in range(axes)])
-    return within if layout.is_one_sample else ["sample", *within]
+    return listing.files[0].layout.index_titles if listing.per == "position" else [listing.per]
 
 
 def _class_names(problem: Problem) -> Sequence[str | int]:

@@ -189,7 +189,9 @@ def _is_a_count(column: Column, columns: list[Column], sheet: Sheet, clues: Clue
     if sheet.rows < _TELLING_ROWS or not np.isfinite(glance[0]):
         return False
     if glance[0] == glance[-1] and not np.ptp(column.numbers):
-        varying = (other for other in columns if np.ptp(other.numbers[:GLANCE]))
+        varying = (
+            other for other in columns if other.has_fractions and np.ptp(other.numbers[:GLANCE])
+        )
         return bool(glance[0] > 0) and len([*islice(varying, 2)]) > 1 - clues.settings.binary
     known = column.numbers if column.is_whole else glance[~np.isnan(glance)]
     is_whole = column.is_whole or (

@@ -35,7 +35,8 @@ def settings_of(options: Options, *, softmax_only: bool = False) -> Settings:
             options.prototxt, options.layer, softmax_only=softmax_only, binary=options.binary
         )
     return resolve(
-        replace(options, from_=options.from_ or "logits") if softmax_only else options, layer
+        replace(options, from_=options.from_ or "logits", shift=False) if softmax_only else options,
+        layer,
     )
 
 

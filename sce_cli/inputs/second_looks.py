@@ -156,12 +156,42 @@ def unused_mask(
     every: list[Given], typed: Mapping[Role, Argument], found: Mapping[str, Any]
 ) -> Data | None:
     """Return a mask that lies in a file though no option names it, under the name that picks it."""
-    weights = found.get("sample_weights")
-    for given, part in () if found["mask"] else _lying_in(every, names.MASKS):
+    weights, used = found.get("sample_weights"), found.get("labels")
+    for given, part in () if found["mask"] else _lying_in(every, _mask_names(every, used)):
         with suppress(InputError):
-            source = f"{given.source.name}:{part.title}"
-            mask = classes.as_numbers(given.source.take([part], source).data)
-            if not weights or weights.source != mask.source:
+            mask = classes.as_numbers(
+                given.source.take([part], f"{given.source.name}:{part.title}").data
+            )
+            is_the_encoders = (
+                part.key == "attention_mask" and used and _is_the_encoders(mask, used, given)
+            )
+            if not is_the_encoders and (not weights or weights.source != mask.source):
                 path = typed[given.role].path
                 return replace(mask, source=f"{path}:{part.title}" if path else part.title)
     return None
+
+
+def _mask_names(every: list[Given], used: Data | None) -> tuple[str, ...]:
+    return ("decoder_attention_mask", *names.MASKS)
+
+
+def _is_the_encoders(mask: Data, used: Data, given: Given) -> bool:
+    """Return whether an attention mask is for other tokens than the labels.
+
+    Under their own padding, labels are all one token. Where they vary, they belong to another
+    sequence if they have padding of their own, or are not the input's ids.
+    """
+    if any(part.key.startswith(("decoder_", "encoder_")) for part in given.source.parts):
+        return True
+    if mask.values.shape != used.values.shape:
+        return False
+    tokens, is_kept = labels.opening(used), labels.opening(mask) != 0
+    if len(np.unique(tokens[~is_kept & (tokens >= 0)])) < 2:
+        return False
+    ids = [labels.opening(given.source.take([p], "").data) for p in given.source.named("input_ids")]
+    if not ids or ids[0].shape != tokens.shape:
+        return bool((tokens[is_kept] == -100).any())
+    return not any(
+        (own == tokens)[is_kept & (tokens >= 0)].mean() > 0.5
+        for own in (ids[0], np.roll(ids[0], -1))
+    )

@@ -8,7 +8,7 @@ NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
 UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 BASES = tuple(LOGARITHMS)
-PER = ("sample", "position", "class", "label", "file")
+PER = ("sample", "sequence", "position", "class", "label", "file")
 
 FLT_MIN = 2.0**-126
 _EPSILON_BY_ITEM_SIZE = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
@@ -39,6 +39,7 @@ class Convention(NamedTuple):
     empty_mean: float = float("nan")
     softmax_floor: float | None = None
     probability_clip: Clip | None = None
+    shifts: bool = False  # it scores each token against the next label
     sums_row_means: bool = False  # its sum first takes the mean along the last axis
 
 
@@ -58,6 +59,9 @@ CONVENTIONS = {
     "tensorflow": _BY_COUNT._replace(title="TensorFlow"),
     "optax": _BY_COUNT._replace(title="optax"),
     "onnx": Convention("ONNX", axis=1),
+    "transformers": Convention(
+        "transformers", -1, "logits", (-100,), "weights", "valid", shifts=True
+    ),
     "sklearn": Convention(
         "scikit-learn",
         axis=-1,
@@ -70,6 +74,7 @@ CONVENTIONS = {
 BINARY_CONVENTIONS = CONVENTIONS | {
     "caffe": Convention("Caffe", None, "logits", (), "batch-size", "batch-size", 0.0),
     "torch": _BY_COUNT._replace(title="PyTorch", probability_clip=Clip(math.exp(-100))),
+    "transformers": _BY_COUNT._replace(title="transformers"),
     "keras": CONVENTIONS["keras"]._replace(
         probability_clip=Clip(1e-7, also_from_above=True, before_complement=True),
         sums_row_means=True,

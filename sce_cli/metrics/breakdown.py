@@ -8,13 +8,13 @@ from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
 from sce_cli.metrics.groups import ByGroup, ByLabel
 from sce_cli.metrics.heat import HeatMaps
-from sce_cli.metrics.listings import ByClass, ByFile, ByPosition, BySample, Listing
+from sce_cli.metrics.listings import ByClass, ByFile, ByPosition, BySample, BySequence, Listing
 from sce_cli.metrics.rows import Statistic
 from sce_cli.problem.dataset import Dataset
 
 WORST = 5
 LISTINGS: dict[str, type[Listing]] = {
-    kind.per: kind for kind in (BySample, ByPosition, ByClass, ByFile, ByGroup, ByLabel)
+    kind.per: kind for kind in (BySample, BySequence, ByPosition, ByClass, ByFile, ByGroup, ByLabel)
 }
 
 

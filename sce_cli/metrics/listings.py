@@ -56,7 +56,7 @@ class Listing(Metric):
     def begin(self, problem: Problem) -> None:
         if self.files:
             self._put_away()
-        is_named = self.details and self.per in ("sample", "position")
+        is_named = self.details and self.per in ("sample", "sequence", "position")
         self.files.append(FileFacts(problem.layout, problem.ids() if is_named else ()))
 
     def _of_last_file(self) -> Iterator[Rows]:
@@ -108,12 +108,8 @@ class Listing(Metric):
         return (sum(map(prod, shapes)),) if flat else shapes[0]
 
     def indices(self, rows: Rows) -> core.Ints:
-        """Rows × axes: each row's index within its file."""
-        indices = np.empty((len(rows), len(self.file_shape(0))), np.intp)
-        for file in np.unique(rows["file"]).tolist():
-            own = rows["file"] == file
-            indices[own] = np.transpose(np.unravel_index(rows["index"][own], self.file_shape(file)))
-        return indices
+        """Return each row's index within its file, as rows × axes."""
+        return rows["index"].reshape(-1, 1)
 
     def ids(self, rows: Rows) -> list[str | None]:
         places = zip(rows["file"].tolist(), self.indices(rows)[:, 0].tolist(), strict=True)
@@ -131,7 +127,7 @@ class ByPosition(Listing):
         super().begin(problem)
         if self.details and not problem.file:
             self.fields += OF_ONE_POSITION
-        if len(problem.layout.positions) != len(self.file_shape(0)):
+        if len(problem.layout.index_titles) != len(self.files[0].layout.index_titles):
             raise InputError(
                 f"{problem.source} has another number of axes than the first file, so their "
                 "positions cannot be listed together. Use -q, or -f json."
@@ -145,6 +141,17 @@ class ByPosition(Listing):
 
     def file_shape(self, file: int) -> Shape:
         return self.files[file].layout.positions
+
+    def indices(self, rows: Rows) -> core.Ints:
+        indices = np.empty((len(rows), len(self.files[0].layout.index_titles)), np.intp)
+        for file in np.unique(rows["file"]).tolist():
+            own, layout = rows["file"] == file, self.files[file].layout
+            if layout.starts is None:
+                indices[own] = np.transpose(np.unravel_index(rows["index"][own], layout.positions))
+            else:
+                samples = layout.samples_at(rows["index"][own])
+                indices[own] = np.c_[samples, rows["index"][own] - layout.starts[samples]]
+        return indices
 
     def measure(self, block: Block) -> tuple[Box, Rows] | None:
         if self._assembly is None:
@@ -206,10 +213,12 @@ def _tokens_before(problem: Problem, flat: int) -> list[int]:
     *sample, step = (int(part) for part in np.unravel_index(flat, positions))
     stop = step + bool(problem.sequence_length)
     sequence_start = step - flat % (problem.sequence_length or positions[-1])
+    if problem.layout.starts is not None:
+        sequence_start = int(problem.layout.starts[problem.layout.samples_at(flat)])
     start = max(0, sequence_start, stop - CONTEXT_TOKENS)
     box = (*(slice(at, at + 1) for at in sample), slice(start, stop))
     before = tokens[box].ravel().tolist() if start < stop else []
-    known = [int(token) if 0 <= token < problem.layout.classes else -1 for token in before]
+    known = [int(token) if 0 <= token < len(problem.class_names) else -1 for token in before]
     return [-1] * (CONTEXT_TOKENS - len(known)) + known
 
 
@@ -238,12 +247,22 @@ class BySample(Listing):
         layout = self.files[-1].layout
         for box, counts in pieces(self._sums["scored"]):
             columns = {name: sums[box] for name, sums in self._sums.items()}
-            columns["value"] = columns["value"] / self.unit / np.maximum(counts, 1)
-            if "label" in columns and layout.sample_shape:  # longer samples than the first file's
+            columns["value"] = columns["value"] / self.unit
+            if self.per == "sample":
+                columns["value"] /= np.maximum(counts, 1)
+            if (
+                "label" in columns and prod(layout.positions) != layout.samples
+            ):  # longer samples than the first file's
                 columns |= {
                     name: np.where(counts == 1, columns[name], -1) for name in OF_ONE_POSITION
                 }
             yield self._records(box[0].start, columns)
+
+
+class BySequence(BySample):
+    """Each sample's sum, which for a loss is minus its log-likelihood."""
+
+    per = "sequence"
 
 
 class ByClass(Listing):

@@ -93,7 +93,8 @@ def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[De
 
 
 def could_be_shown_whole(problem: Problem) -> bool:
-    return problem.size <= MOST_POSITIONS_WHOLE and problem.layout.classes <= MOST_CLASSES_WHOLE
+    is_small = problem.size <= MOST_POSITIONS_WHOLE and problem.layout.classes <= MOST_CLASSES_WHOLE
+    return is_small and problem.layout.starts is None
 
 
 def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:

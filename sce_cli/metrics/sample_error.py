@@ -64,7 +64,7 @@ class SampleError(Metric):
     def begin(self, problem: Problem) -> None:
         self._finish_the_file()
         self._divisor.begin(problem)
-        if problem.layout.samples < problem.size:
+        if problem.layout.samples < problem.size or problem.layout.starts is not None:
             self._waiting = [scratch((problem.layout.samples,)) for _ in range(2)]
 
     def measure(self, block: Block) -> RatioSums | tuple[Box, core.Floats, core.Floats]:

@@ -9,6 +9,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import now_at_file
 from sce_cli.base.words import listed
 from sce_cli.problem.data import Inputs
+from sce_cli.problem.layout import Misfit
 from sce_cli.problem.options import Options
 from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
@@ -31,12 +32,12 @@ class Dataset:
     @cached_property
     def first(self) -> Problem:
         now_at_file(0, len(self.files))
-        return self.view(prepare(self.load(0), self.settings))
+        return self._prepared(self.load(0), self.settings, None)
 
     def __iter__(self) -> Iterator[Problem]:
         first = self.first
         now_at_file(0, len(self.files))
-        yield self._with_all_its_labels(first)
+        yield first
         layout = first.layout
         meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
         keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
@@ -44,20 +45,25 @@ class Dataset:
             now_at_file(file, len(self.files))
             inputs = self.load(file)
             same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
-            problem = prepare(
+            problem = self._prepared(
                 inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
             )
             _check_alike(first, problem, meanings)
-            yield replace(self.view(self._with_all_its_labels(problem)), file=file)
+            yield replace(problem, file=file)
 
-    def _with_all_its_labels(self, problem: Problem) -> Problem:
-        """Refuse a file that holds only a part of what shared labels are for: a shard."""
+    def _prepared(self, inputs: Inputs, settings: Settings, axis: int | None) -> Problem:
+        """Return one file's problem. Labels that all files share must fit each one exactly."""
+        advice = (
+            "One input of labels serves a data set only if each file has exactly its positions. "
+            "For shards, give a folder of labels."
+        )
+        try:
+            problem = prepare(inputs, settings, axis)
+        except Misfit as error:
+            raise InputError(f"{error} {advice}") if self.shares_labels else error from None
         if self.shares_labels and problem.layout.repeats_logits:
-            raise InputError(
-                f"{problem.source} holds one sample, but one input of labels serves a data set "
-                "only if each file has exactly its positions. Give a folder of labels."
-            )
-        return problem
+            raise InputError(f"{problem.source} holds one sample. {advice}")
+        return self.view(problem)
 
     def command(self, name: str) -> str:
         """Return the call of this command on these inputs, under this data set's options."""

@@ -1,15 +1,16 @@
 """The shape rules: which axis holds the classes, and how the labels line up with the logits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import prod
 from operator import mul
+from typing import Any
 
 import numpy as np
 
 from sce_cli.arrays import Shape
-from sce_cli.arrays.boxes import pieces, squeezed, without
+from sce_cli.arrays.boxes import pieces, replaced, squeezed, without
 from sce_cli.arrays.reductions import sums_to_one
 from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.base import limits
@@ -28,6 +29,10 @@ _BINARY = "If each value answers its own yes-or-no question, add --binary."
 _MANY_VALUES = 10  # more than a typed prediction with as many answers has
 
 
+class Misfit(InputError):
+    """Labels whose shape does not fit the logits."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """How the logits are read. A vector counts as 1×C."""
@@ -39,6 +44,9 @@ class Layout:
     repeats_labels: bool = False
     soft: bool = False  # the labels are one-hot or soft targets, not indices
     binary_shape: Shape | None = None  # under --binary: the values' own shape
+    padding: int = 0  # stored classes past --vocab-size
+    # Where the positions are one flat list of sequences: the start of each, and the end of all.
+    starts: core.Ints | None = field(default=None, compare=False)
 
     @property
     def classes(self) -> int:
@@ -59,6 +67,8 @@ class Layout:
 
     @property
     def samples(self) -> int:
+        if self.starts is not None:
+            return len(self.starts) - 1
         return 1 if self.is_one_sample else self.positions[0]
 
     @property
@@ -66,8 +76,17 @@ class Layout:
         return self.positions if self.is_one_sample else self.positions[1:]
 
     @property
+    def index_titles(self) -> list[str]:
+        """What the indices of a position are called."""
+        axes = len(self.sample_shape) + (self.starts is not None)
+        usual = {1: ["position"], 2: ["row", "column"]}
+        within = usual.get(axes, [f"index_{axis}" for axis in range(axes)])
+        return within if self.is_one_sample else ["sample", *within]
+
+    @property
     def user_shape(self) -> Shape:
-        return self.binary_shape or (self.shape[1:] if self.is_vector else self.shape)
+        shape = replaced(self.shape, self.axis, self.classes + self.padding)
+        return self.binary_shape or (shape[1:] if self.is_vector else shape)
 
     @property
     def user_axis(self) -> int | None:
@@ -76,7 +95,7 @@ class Layout:
     @property
     def batch_size(self) -> int:
         """As Caffe counts it."""
-        return self.shape[0] if self.binary_shape else prod(self.shape[: self.axis])
+        return self.samples if self.binary_shape else prod(self.shape[: self.axis])
 
     @property
     def label_count(self) -> int:
@@ -86,6 +105,14 @@ class Layout:
     @property
     def label_shape(self) -> Shape:
         return self.shape if self.soft else self.positions
+
+    def with_lengths(self, lengths: Sequence[int] | core.Ints) -> "Layout":
+        return replace(self, starts=np.r_[0, np.cumsum(lengths)])
+
+    def samples_at(self, flat: Any) -> Any:
+        """Return the sequence that each of these flat positions lies in."""
+        assert self.starts is not None
+        return self.starts.searchsorted(flat, "right") - 1
 
 
 def agree(first: Shape, second: Shape) -> bool:
@@ -378,7 +405,7 @@ class _Rules:
         ):
             advice = "One row is over: --header or --no-header says whether it holds names."
         shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
-        return InputError(
+        return Misfit(
             f"The labels in {labels.source} (shape {shape_text(given)}) do not fit "
             f"{self.logits.source} (shape {shape_text(shape)}). With the classes on axis {axis} "
             f"it needs {counted(prod(positions), 'label')}, shaped {shape_text(positions)}, or "

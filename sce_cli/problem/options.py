@@ -5,11 +5,12 @@ the Python functions' keywords to it. It needs no NumPy, so `--help` is quick.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
+REPEATABLE = ("ignore_label", "mask")
 LISTS = "Lists and gates"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
@@ -64,8 +65,10 @@ class Options:
     ignore_label: Sequence[int] = _option(
         COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()
     )
-    mask: Any = _option(COUNTING, "Leave out the labels where this is 0.", "INPUT", "input")
-    shift: bool = _option(COUNTING, "Score each token against the next label.", default=False)
+    mask: Any = _option(
+        COUNTING, "Leave out the labels where this is 0, or several.", "INPUT", "input"
+    )
+    shift: bool | None = _option(COUNTING, "Score each token against the next label, or do not.")
 
     temperature: float = _option(WEIGHING, "Divide the logits by this.", "T", float, default=1.0)
     base: str = _option(
@@ -95,7 +98,9 @@ class Options:
     )
 
     def given(self, command: str) -> dict[str, Any]:
-        """The options that this command takes, where they are not at their default."""
+        """Return the options that this command takes, where they are not at their default."""
+        if self.shift is False and not (self.like and CONVENTIONS[self.like].shifts):
+            return replace(self, shift=None).given(command)
         taken = (each for each in fields(self) if each.name in taken_by(command))
         pairs = ((each, getattr(self, each.name)) for each in taken)
         return {
@@ -108,8 +113,8 @@ class Options:
         for name, value in self.given(command).items():
             if isinstance(value, bool):
                 words.append(flag(name) if value else f"--no-{name}")
-            elif name == "ignore_label":
-                words += [word for label in value for word in (flag(name), str(label))]
+            elif name in REPEATABLE and isinstance(value, tuple):
+                words += [word for each in value for word in (flag(name), str(each))]
             elif name == "shape":
                 words += [flag(name), ",".join(map(str, value))]
             else:

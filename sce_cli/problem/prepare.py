@@ -7,7 +7,7 @@ import numpy as np
 from sce_cli.arrays import Array, Shape
 from sce_cli.arrays.boxes import index_of, pieces, squeezed
 from sce_cli.arrays.scratch import in_memory, is_fortran, is_piped, rereadable, reshaped
-from sce_cli.arrays.views import repeated
+from sce_cli.arrays.views import Repeated, repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
@@ -17,7 +17,7 @@ from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import announce
+from sce_cli.problem.reading import Decision, Way, announce
 from sce_cli.problem.settings import Settings
 
 
@@ -77,13 +77,28 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
     if inputs.groups:
         problem = _grouped(problem, inputs.groups)
     problem = views.masked(problem)
-    return views.shifted(problem) if settings.shift else problem
+    return _shifted(problem) if settings.shift else problem
+
+
+def _shifted(problem: Problem) -> Problem:
+    """Return the problem under --shift. If a framework implies that, a matrix keeps the rival."""
+    views.note_left_padding(problem)
+    if problem.settings.options.shift is None and len(problem.layout.shape) == 2:
+        stated, rival = Way(options={"shift": True}), Way("no shift", {"shift": False})
+        text = "each row scored against the next row's label"
+        problem = replace(
+            problem, reading=(*problem.reading, Decision("rows", text, False, stated, (rival,)))
+        )
+    return views.shifted(problem)
 
 
 def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
     if inputs.labels is None and usual_axis is None:
         usual_axis = pairing.axis_without_labels(inputs, settings)
     layout, reading = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
+    lengths = inputs.logits.batches or (inputs.labels.batches if inputs.labels else ())
+    if settings.shift and layout.positions == (sum(lengths),):  # a list of T×V tensors
+        layout = layout.with_lengths(lengths)
     plan, other = Plan(layout), inputs.other
     streams = (
         plan.blocks_are_in_c_order
@@ -191,6 +206,10 @@ def _at_positions(data: Data, layout: Layout, need: str) -> Array:
     given = data.values.shape
     if agree(given, layout.positions):
         shape = layout.positions
+    elif squeezed(given) == squeezed((layout.samples,)) and layout.starts is not None:
+        return Repeated(
+            np.repeat(in_memory(data.values).ravel(), np.diff(layout.starts)), layout.positions
+        )
     elif squeezed(given) == squeezed((layout.samples,)):
         shape = (layout.samples, *[1] * (len(layout.positions) - 1))
     else:

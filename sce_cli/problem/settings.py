@@ -82,7 +82,7 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         tuple(options.ignore_label) or defaults.ignore_labels,
         normalization,
         loss_weight,
-        options.shift,
+        convention.shifts if options.shift is None else options.shift,
     )
 
 

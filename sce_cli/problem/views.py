@@ -5,13 +5,14 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.arrays import Array
-from sce_cli.arrays.boxes import index_of, pieces, squeezed
+from sce_cli.arrays import Array, Box
+from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
 from sce_cli.arrays.views import Computed, Repeated, mapped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import note, warn
 from sce_cli.base.words import shape_text
+from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.layout import agree
 from sce_cli.problem.problem import Problem
@@ -91,12 +92,43 @@ def shifted(problem: Problem) -> Problem:
         tokens=problem.labels,
         sequence_length=length,
     )
-    has_next = Computed(
-        layout.positions,
-        np.dtype(bool),
-        lambda box: (np.ravel_multi_index(np.ogrid[box], layout.positions) + 1) % length != 0,
-    )
-    return keeping(moved, has_next)
+
+    def has_next(box: Box) -> core.Bools:
+        following = np.ravel_multi_index(np.ogrid[box], layout.positions) + 1
+        if layout.starts is None:
+            return np.asarray(following % length != 0)
+        return np.asarray(layout.samples_at(following) == layout.samples_at(following - 1))
+
+    return keeping(moved, Computed(layout.positions, np.dtype(bool), has_next))
+
+
+def note_left_padding(problem: Problem) -> None:
+    """Note sequences whose first real token is scored, although it is predicted from padding."""
+    inputs, labels = problem.inputs, problem.labels
+    if labels is None or problem.layout.soft or len(positions := problem.layout.positions) != 2:
+        return
+    box = whole((min(positions[0], max(1, 2**18 // positions[1])), positions[1]))
+    for mask in filter(None, (*inputs.mask, inputs.unused_mask)):
+        if not agree(mask.values.shape, positions):
+            continue
+        first = (reshaped(mask.values, positions)[box] != 0).argmax(axis=1)
+        rows, tokens = np.flatnonzero(first), labels[box]
+        before = np.unique(tokens[np.arange(positions[1]) < first[:, None]])
+        # A prompt is masked in the same way, but is not one token over and over.
+        is_padding = "attention" in mask.source or (
+            first.sum() > 2 and len(before) == 1 and before[0] not in problem.ignored
+        )
+        is_scored = ~np.isin(tokens[rows, first[rows]], problem.ignored)
+        if problem.keep is not None:
+            is_scored &= problem.keep[box][rows, first[rows]] != 0
+        if is_padding and is_scored.any():
+            note(
+                "left-padding",
+                f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is "
+                "predicted from padding. It is scored, as in transformers. To leave it out, set "
+                "its label to -100 and add --ignore-label -100.",
+            )
+            return
 
 
 def _tokens_per_sequence(problem: Problem) -> int:

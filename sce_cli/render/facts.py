@@ -66,9 +66,13 @@ def _choices(problem: Problem, files: int) -> list[str]:
         problem.settings.options,
         problem.labels is not None,
     )
-    lengths = f" in sequences of {problem.sequence_length}" if files == 1 else ""
+    lengths = (
+        f" in sequences of {problem.sequence_length}"
+        if files == 1 and problem.layout.starts is None
+        else ""
+    )
     choices = {
-        f"{settings.convention.title}'s conventions": settings.imitates,
+        f"{settings.convention.title}'s conventions".replace("rs's", "rs'"): settings.imitates,
         f"{settings.kind} as input": settings.kind != "logits",
         f"B as {options.from_b}": options.from_b,
         f"logits resized{', corners aligned' * options.align_corners}": options.resize,
@@ -76,7 +80,7 @@ def _choices(problem: Problem, files: int) -> list[str]:
         "one-hot or soft targets": problem.layout.soft,
         f"labels counted from {settings.first_label}": scoring and settings.first_label,
         f"label {listed(settings.ignore_labels)} ignored": scoring and settings.ignore_labels,
-        "a mask": problem.inputs.mask,
+        counted(len(problem.inputs.mask), "mask").replace("1 ", "a "): problem.inputs.mask,
         f"labels shifted by one{lengths}": problem.sequence_length,
         "class weights": problem.class_weights is not None,
         "a weight on yes": problem.pos_weight is not None,

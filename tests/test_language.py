@@ -1,0 +1,82 @@
+"""The losses of language models: shifts, masks, sequences, caps and bytes."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import (
+    assert_refused,
+    codes_of,
+    json_of,
+    log_softmax,
+    loss_of,
+    npy_of,
+    position_losses,
+    random_batch,
+    sce,
+)
+
+import sce_cli
+
+Z, Y = random_batch(np.random.default_rng(0), (3, 8, 11), 2)
+NEXT = position_losses(Z[:, :-1], Y[:, 1:])
+LIKE = ("--like", "transformers")
+
+
+def test_transformers_shifts_and_ignores_minus_100():
+    labels = np.where(np.arange(8) < 6, Y, -100)
+    assert loss_of(Z, labels, *LIKE) == approx(NEXT[:, :5].mean())
+    assert loss_of(Z, labels, *LIKE, "--no-shift") == approx(position_losses(Z, Y)[:, :6].mean())
+    assert sce_cli.loss(Z, labels, like="transformers") == approx(NEXT[:, :5].mean())
+    assert npy_of("softmax", Z, *LIKE) == approx(np.exp(log_softmax(Z)))
+
+
+def test_a_classifier_under_transformers_is_told_of_no_shift():
+    labels = Y.ravel()
+    assert_refused("--no-shift", "loss", 9 * np.eye(11)[labels], labels, *LIKE, "--strict")
+
+
+def test_per_sequence_is_the_sum():
+    assert json_of("loss", Z, Y, *LIKE, "--per", "sequence")["losses"] == approx(NEXT.sum(1))
+    assert "Sequence" in sce("loss", Z, Y, *LIKE, "--per", "sequence").stdout
+
+
+def test_masks_combine_and_no_other_input_is_replaced():
+    ids, answer = np.tile([0, 1, 2, 0, 1, 2, 3, 4], (3, 1)), Y > 2
+    np.savez("b", logits=Z, labels=Y, position_ids=ids, answer=answer)
+    expected = NEXT[((ids > 0) & answer)[:, 1:]].mean()
+    assert loss_of("b.npz", *LIKE, "--mask", "answer", "--mask", "position_ids") == approx(expected)
+    assert sce_cli.loss(Z, Y, like="transformers", mask=[ids, answer]) == approx(expected)
+    for option in ("--names", "--sample-weights", "--class-weights", "--by"):
+        assert_refused("given 2 times", "loss", "b.npz", option, "1,2", option, "3,4")
+
+
+def test_a_list_of_sequences_keeps_them_apart():
+    torch = pytest.importorskip("torch")
+    lengths = (8, 3, 5)
+    lists = [[torch.tensor(x[n, :length]) for n, length in enumerate(lengths)] for x in (Z, Y)]
+    torch.save(dict(zip(("logits", "labels"), lists, strict=True)), "b.pt")
+    sums = [NEXT[n, : length - 1].sum() for n, length in enumerate(lengths)]
+    assert json_of("loss", "b.pt", "--shift", "--per", "sequence")["losses"] == approx(sums)
+    assert sce_cli.loss(*lists, shift=True) == approx(sum(sums) / 13)
+    assert (
+        sce("loss", "b.pt", "--shift", "--per", "position", "-f", "csv").stdout.split()[9][:4]
+        == "1,0,"
+    )
+
+
+def test_left_padding_gets_a_note_whose_advice_works():
+    mask = np.arange(8) >= np.array([[0], [3], [0]])
+    np.savez("b", logits=Z, labels=np.where(mask, Y, -100), attention_mask=mask)
+    assert codes_of("loss", "b.npz", *LIKE) == ["left-padding"]
+    np.savez("c", logits=Z, labels=np.where(mask & np.roll(mask, 1), Y, -100), attention_mask=mask)
+    assert not codes_of("loss", "c.npz", *LIKE)
+
+
+def test_the_encoders_mask_is_not_advised_for_the_labels():
+    mask, options = np.arange(8) < np.array([[8], [3], [5]]), (*LIKE, "--no-shift")
+    np.savez("b", logits=Z, labels=Y, attention_mask=mask, input_ids=Y[::-1] + 1)
+    assert not codes_of("loss", "b.npz", *options)
+    np.savez("c", logits=Z, labels=Y * mask, attention_mask=mask, input_ids=Y[::-1] + 1)
+    assert codes_of("loss", "c.npz", *options) == ["padding-scored"]
+    np.savez("d", logits=Z, labels=Y, attention_mask=mask, decoder_attention_mask=mask[::-1])
+    assert "--mask d.npz:decoder_attention_mask" in sce("loss", "d.npz", *options).stderr
