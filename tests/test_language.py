@@ -1,5 +1,8 @@
 """The losses of language models: shifts, masks, sequences, caps and bytes."""
 
+import gzip
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -12,6 +15,7 @@ from support import (
     npy_of,
     position_losses,
     random_batch,
+    saved,
     sce,
 )
 
@@ -80,3 +84,52 @@ def test_the_encoders_mask_is_not_advised_for_the_labels():
     assert codes_of("loss", "c.npz", *options) == ["padding-scored"]
     np.savez("d", logits=Z, labels=Y, attention_mask=mask, decoder_attention_mask=mask[::-1])
     assert "--mask d.npz:decoder_attention_mask" in sce("loss", "d.npz", *options).stderr
+
+
+def capped_loss(logits, labels, weights):
+    """With a vocabulary of 9, a cap of 4, a temperature of 2 and a z-loss of 0.1."""
+    z = np.where(np.isinf(logits), logits, 4 * np.tanh(logits / 4))[..., :9][labels >= 0] / 2
+    labels = labels[labels >= 0]
+    z_loss = 0.1 * np.mean(np.logaddexp.reduce(z, -1) ** 2)
+    return np.average(position_losses(z, labels), weights=weights[labels]) + z_loss, z_loss
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("axis", [1, 2])
+def test_cap_z_loss_and_vocabulary_against_finite_differences(order, axis, small_blocks):
+    small_blocks(40)
+    logits, labels, weights = Z.copy(), np.where(Y < 8, Y, -100), np.arange(1.0, 10)
+    logits[0, :, 8] = -np.inf
+    options = "--vocab-size 9 --soft-cap 4 --temperature 2 --z-loss 0.1 --ignore-label -100"
+    stored = np.asarray(np.moveaxis(logits, 2, axis), order=order)
+    args = (stored, labels, "--class-weights", weights, *options.split())
+    report = json_of("loss", *args)
+    assert (report["loss"], report["z_loss"]) == approx(capped_loss(logits, labels, weights))
+    assert report["sum"] / report["divisor"] == approx(report["loss"] - report["z_loss"])
+    assert (report["classes"], report["shape"]) == (9, list(stored.shape))
+    steps = 1e-6 * np.eye(Z.size).reshape(-1, *Z.shape)
+    slopes = [
+        np.subtract(*(capped_loss(logits + s, labels, weights)[0] for s in (step, -step)))
+        for step in steps
+    ]
+    found = np.moveaxis(npy_of("grad", *args), axis, 2)
+    assert (
+        found == approx(np.reshape(slopes, Z.shape) / 2e-6, abs=1e-8) and not found[..., 9:].any()
+    )
+
+
+def test_a_padded_vocabulary_through_a_pipe_and_in_compare(small_blocks):
+    small_blocks(30)
+    packed = saved("z.gz", gzip.compress(Path(saved("z.npy", Z)).read_bytes()))
+    assert loss_of(packed, Y % 9, "--vocab-size", 9) == approx(
+        position_losses(Z[..., :9], Y % 9).mean()
+    )
+    assert json_of("compare", Z, Z[..., :10], "--axis", 2, "--vocab-size", 9)["kl"] == 0
+    assert_refused("label 10", "loss", Z, Y * 0 + 10, "--vocab-size", 9)
+
+
+def test_the_steps_show_the_cap_and_the_z_loss():
+    args, z = ("9,1", "1", "--soft-cap", 3, "--z-loss", 0.5, "--steps"), 3 * np.tanh([3, 1 / 3])
+    text = sce("loss", *args).stdout
+    assert f"{z[0]:.7f}" in text and f"z-loss: {np.logaddexp(*z) ** 2 / 2:.7f}" in text
+    assert f"{np.cosh(3) ** -2:.7f}" in sce("grad", *args).stdout

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import File, FileArray, Pipe
-from sce_cli.arrays.views import Computed, Repeated, Transposed, permuted, stored_axes
+from sce_cli.arrays.views import Computed, Cut, Repeated, Transposed, permuted, stored_axes
 from sce_cli.base import sizes
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import progress
@@ -53,7 +53,7 @@ def in_memory(array: Array) -> NDArray[Any]:
 
 
 def is_piped(array: Array) -> bool:
-    if isinstance(array, Transposed):
+    if isinstance(array, Transposed | Cut):
         return is_piped(array.base)
     return isinstance(array, FileArray) and isinstance(array.file, Pipe)
 
@@ -122,6 +122,8 @@ def is_scattered(array: Array, steps: Shape, long_enough: int) -> bool:
     """Whether a box of these extents lies in many short runs of the array's file."""
     if isinstance(array, Transposed):
         return is_scattered(array.base, permuted(steps, array.stored_axes), long_enough)
+    if isinstance(array, Cut):
+        return is_scattered(array.base, array.widened(steps), long_enough)
     if isinstance(array, Repeated):
         return is_scattered(array.base, tuple(map(min, steps, array.base.shape)), long_enough)
     run = run_length(array.shape, steps)

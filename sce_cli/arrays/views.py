@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.arrays import Array, Box, Shape, WritableArray
-from sce_cli.arrays.boxes import extents
+from sce_cli.arrays.boxes import extents, replaced, whole
 
 Item = TypeVar("Item")
 
@@ -66,6 +66,40 @@ class Computed:
 
     def __getitem__(self, box: Box) -> NDArray[Any]:
         return self.compute(box)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cut:
+    """The first `length` items along one axis of `base`."""
+
+    base: Array
+    axis: int
+    length: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.base.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return replaced(self.base.shape, self.axis, self.length)
+
+    def widened(self, steps: Shape) -> Shape:
+        """Return the extents that are read: all of the axis, so that a pipe skips nothing."""
+        is_whole = steps[self.axis] == self.length
+        return replaced(steps, self.axis, self.base.shape[self.axis]) if is_whole else steps
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        start, length = box[self.axis].start, self.widened(extents(box))[self.axis]
+        return self.base[replaced(box, self.axis, slice(start, start + length))][
+            whole(extents(box))
+        ]
+
+
+def cut(array: Array, axis: int, length: int) -> Array:
+    if isinstance(array, Transposed):
+        return Transposed(cut(array.base, array.stored_axes.index(axis), length), array.stored_axes)
+    return Cut(array, axis, length)
 
 
 def mapped(base: Array, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Array:

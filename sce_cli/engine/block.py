@@ -94,7 +94,7 @@ class Block:
         scores, targets = self.scores, self.targets
         if not self.needs_only_the_label:
             return targets.plain_losses(scores.log_probabilities)
-        if self._shares_scores:
+        if self._shares_scores or self.settings.options.z_loss:  # the softmax is needed anyway
             losses = kernel.losses_by_softmax(scores.logits, scores.softmax, targets.labels)
         else:
             losses = kernel.label_losses(scores.logits, targets.labels)
@@ -134,13 +134,19 @@ class Block:
         kl, *gaps = kernel.divergences(a.logits, a.softmax, b.logits, b.softmax)
         return self.targets.masked(kl), self.targets.masked(gaps[0]), self.targets.masked(gaps[1])
 
-    def gradient(self, scale: float) -> core.Floats:
-        """The derivative of scale × the sum of the exact losses, by the logits."""
+    def gradient(self, scale: float, z_scale: float = 0.0) -> core.Floats:
+        """Return the derivative of scale × Σ exact losses + z_scale × Σ (ln Σ exp z)²."""
         scores, targets = self.scores, self.targets
         slopes = core.gradient(scores.exponentials, scores.softmax, targets.distribution())
         if targets.sample_weights is not None:
             slopes *= targets.sample_weights[:, None]
         slopes *= scale / scores.temperature
+        if z_scale:
+            slopes += (
+                scores.probabilities * (2 * z_scale / scores.temperature * scores.log_sums)[:, None]
+            )
+        if scores.cap:
+            slopes *= core.soft_cap_slopes(scores.values, scores.cap)
         if targets.count < len(slopes):
             slopes[~targets.scored] = 0.0
         slopes += 0.0  # turns -0.0 into 0.0

@@ -39,6 +39,7 @@ class Scores:
     def __init__(self, problem: Problem, plan: Plan, box: Box) -> None:
         self.problem, self.plan, self.box = problem, plan, box
         self.kind, self.temperature = problem.settings.kind, problem.settings.options.temperature
+        self.cap = problem.settings.options.soft_cap if self.kind == "logits" else None
         # Otherwise the probabilities are used as they are given, whatever they sum to.
         self.takes_softmax = self.kind == "logits" or self.temperature != 1
 
@@ -58,7 +59,9 @@ class Scores:
 
     @lazy
     def untempered(self) -> core.Slab:
-        """Logits, whatever the kind of the values."""
+        """Logits, whatever the kind of the values, after any soft cap."""
+        if self.cap:
+            return core.soft_capped(self.stored, self.cap)
         is_probabilities = self.kind == "probabilities"
         return np.log(self.stored, dtype=np.float64) if is_probabilities else self.stored
 
@@ -71,6 +74,14 @@ class Scores:
     @lazy
     def softmax(self) -> core.Softmax:
         return kernel.softmax(self.logits)
+
+    @lazy
+    def log_sums(self) -> core.Floats:
+        """ln Σ exp z, with z after the cap and the temperature."""
+        peaks = self.softmax.peak
+        if self.temperature != 1:  # scaling has moved them to 0
+            peaks = core.pick_in_slab(self.untempered, self.softmax.top) / self.temperature
+        return peaks + kernel.log1p(self.softmax.rest)
 
     @lazy
     def exponentials(self) -> core.Floats:

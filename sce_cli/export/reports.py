@@ -5,13 +5,13 @@ from typing import Any
 from sce_cli.export import arrays, lists, png
 from sce_cli.export.destination import Destination
 from sce_cli.export.text import strict_json
-from sce_cli.metrics.values import Values
+from sce_cli.metrics.values import Values, padded
 
 
 def write(report: Any, form: str, to: Destination) -> None:
     breakdown: Any = getattr(report, "breakdown", None)
     if isinstance(report, Values):
-        arrays.write_values(report, form, to)
+        arrays.write_values(padded(report), form, to)
     elif form in ("png", "svg", "pdf") and not breakdown:
         from sce_cli.export.diagram import draw
 

@@ -57,6 +57,8 @@ class LossReport:
     files: int
     reading: tuple[Decision, ...]
     notices: tuple[Notice, ...]
+    z_loss: float | None = optional()
+    bits_per_byte: float | None = optional()
     losses: core.Floats | None = optional()  # these three: in Python; the JSON streams them
     groups: tuple[str, ...] | None = optional()
     details: tuple[dict[str, Any], ...] | None = optional()
@@ -79,7 +81,7 @@ def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[De
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
     warn_of(kinds.finding(), unused.finding(), loss.divisor.finding(), infinite)
-    exact = loss.divisor.apply(float(loss.exact))
+    exact = loss.divisor.apply(float(loss.exact)) + loss.z_loss
     if loss.divisor.value() and not math.isclose(exact, loss.value, rel_tol=1e-7):
         convention = dataset.first.settings.convention
         clip = convention.probability_clip
@@ -124,6 +126,7 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         files=counts.files,
         reading=reading,
         notices=heard(),
+        z_loss=loss.z_loss if first.settings.options.z_loss else None,
         problem=first,
         counts=counts,
         samples=samples,

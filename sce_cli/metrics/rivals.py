@@ -93,7 +93,7 @@ def _trial(problem: Problem) -> Trial | None:
 
 def _rival_trial(problem: Problem, way: Way) -> Trial | None:
     """Score the first block as this way reads it. Return None if `sce` would refuse that."""
-    inputs = problem.unresized or problem.inputs
+    inputs = problem.as_read or problem.inputs
     with suppress(InputError), silenced():
         settings = problem.settings.changed(**way.options)
         if inputs.reread and (way.picks or way.options.keys() & {"id", "names"}):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
+from sce_cli.maths import core
 from sce_cli.metrics.sums import Marked, Sum, share
 from sce_cli.problem import faults
 from sce_cli.problem.problem import Problem
@@ -72,6 +73,10 @@ class Divisor(Metric):
             return 0.0
         return settings.loss_weight * (nats / settings.nats_per_unit) / divisor + 0.0
 
+    def apply_to_z(self, squares: float) -> float:
+        """Return the z-loss of a sum of (ln Σ exp z)², which no weight divides."""
+        return self.apply(squares, "none" if self.normalization == "none" else "valid")
+
     def finding(self) -> faults.Finding | None:
         if self.scored and self.value():
             return None
@@ -85,6 +90,7 @@ class _Sums(NamedTuple):
     exact: float
     plain: float
     infinite: Marked
+    z_squares: float
 
 
 class Loss(Metric):
@@ -92,7 +98,7 @@ class Loss(Metric):
 
     def __init__(self) -> None:
         self.divisor, self.infinite = Divisor(), Marked()
-        self.total, self.exact, self.plain = Sum(), Sum(), Sum()
+        self.total, self.exact, self.plain, self.z_squares = Sum(), Sum(), Sum(), Sum()
 
     def begin(self, problem: Problem) -> None:
         self.divisor.begin(problem)
@@ -105,18 +111,25 @@ class Loss(Metric):
         plain = total if block.plain_losses is losses else float(block.plain_losses.sum())
         if not math.isfinite(exact):
             infinite = Marked.of(block, np.isinf(block.exact_losses), block.exact_losses)
-        return _Sums(self.divisor.measure(block), total, exact, plain, infinite)
+        squares = float(z_squares(block).sum()) if block.settings.options.z_loss else 0.0
+        return _Sums(self.divisor.measure(block), total, exact, plain, infinite, squares)
 
     def add(self, part: _Sums) -> None:
         self.divisor.add(part.counts)
         self.total.add(part.total)
         self.exact.add(part.exact)
         self.plain.add(part.plain)
+        self.z_squares.add(part.z_squares)
         self.infinite = self.infinite.merged(part.infinite)
 
     @property
     def value(self) -> float:
-        return self.divisor.apply(float(self.total))
+        return self.divisor.apply(float(self.total)) + self.z_loss
+
+    @property
+    def z_loss(self) -> float:
+        amount = self.divisor.settings.options.z_loss
+        return self.divisor.apply_to_z(amount * float(self.z_squares)) if amount else 0.0
 
     @property
     def plain_mean(self) -> float:
@@ -126,6 +139,10 @@ class Loss(Metric):
     @property
     def perplexity(self) -> float:
         return exp(self.plain_mean)
+
+
+def z_squares(block: Block) -> core.Floats:
+    return block.targets.masked(np.square(block.scores.log_sums))
 
 
 @np.errstate(over="ignore")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sce_cli.arrays import Box, Shape
-from sce_cli.arrays.boxes import extents, index_of, without
+from sce_cli.arrays.boxes import extents, index_of, replaced, without
 from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import evaluate, walk
@@ -61,9 +61,10 @@ def gradient(dataset: Dataset) -> Values:
         [problem], [ReadingCheck(dataset), counts, unused], labels_only=True
     )  # the first block needs the divisor
     warn_of(unused.finding(), counts.finding())
-    scale = counts.apply(1.0)
-    plan, blocks = _streamed(problem, lambda block: block.gradient(scale))
-    return Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, scale))
+    amount = problem.settings.options.z_loss
+    scales = counts.apply(1.0), counts.apply_to_z(amount) if amount else 0.0
+    plan, blocks = _streamed(problem, lambda block: block.gradient(*scales))
+    return Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))
 
 
 def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[Plan, Blocks]:
@@ -84,7 +85,26 @@ def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[P
     return plan, blocks()
 
 
+def padded(values: Values) -> Values:
+    """Return the values in the logits' own shape, with nothing for classes past --vocab-size."""
+    layout = values.plan.layout
+    if not layout.padding:
+        return values
+    stored, fill = layout.classes + layout.padding, -np.inf if values.are_logs else 0.0
+    widths = replaced(((0, 0),) * len(layout.shape), layout.axis, (0, layout.padding))
+    blocks = (
+        (replaced(box, layout.axis, slice(0, stored)), np.pad(part, widths, constant_values=fill))
+        for box, part in values.blocks
+    )
+    whole = replace(layout, shape=replaced(layout.shape, layout.axis, stored), padding=0)
+    names = values.problem.class_names
+    names = names and (*names, *map(str, range(layout.classes, stored)))
+    problem = replace(values.problem, layout=whole, class_names=names)
+    return replace(values, problem=problem, plan=values.plan._replace(layout=whole), blocks=blocks)
+
+
 def gathered(values: Values) -> core.Floats:
+    values = padded(values)
     result = np.empty(values.plan.layout.shape)
     for box, part in values.blocks:
         result[box] = part

@@ -43,9 +43,9 @@ def of_softmax(problem: Problem, log: bool) -> Working:
     return Working([*sections, last], block.scored)
 
 
-def of_gradient(problem: Problem, scale: float) -> Working:
+def of_gradient(problem: Problem, scale: float, z_scale: float) -> Working:
     block = _opening(problem)
-    targets, slopes = block.targets, block.gradient(scale)
+    targets, slopes = block.targets, block.gradient(scale, z_scale)
     wanted, chances = targets.distribution(), block.scores.probabilities
     totals = wanted.sum(axis=1, keepdims=True)
     term = "p" if np.allclose(totals, 1) else "p × sum of targets"
@@ -57,15 +57,33 @@ def of_gradient(problem: Problem, scale: float) -> Working:
     if problem.settings.binary:
         lines = [Line("target", wanted[:, 1]), Line(f"{term} - target", differences[:, 1])]
         return Working(
-            [*_sigmoid(block), lines, [factor, Line("gradient", slopes[:, 1])]], block.scored
+            [
+                *_sigmoid(block),
+                lines,
+                [factor, *_beyond_the_factor(block, z_scale), Line("gradient", slopes[:, 1])],
+            ],
+            block.scored,
         )
     sections = [
         _by_class(block, "p = its share", chances),
         _by_class(block, "target", wanted),
         _by_class(block, f"{term} - target", differences),
-        [factor, *_by_class(block, "gradient", slopes)],
+        [factor, *_beyond_the_factor(block, z_scale), *_by_class(block, "gradient", slopes)],
     ]
     return Working([*_softmax(block), *sections], block.scored)
+
+
+def _beyond_the_factor(block: Block, z_scale: float) -> list[Line]:
+    """Return what a z-loss adds to the gradient, and what a soft cap then multiplies it by."""
+    scores, lines = block.scores, []
+    if z_scale:
+        pull = 2 * z_scale / scores.temperature * scores.log_sums[:, None] * scores.probabilities
+        lines += _by_class(block, "+ from the z-loss", pull)
+    if scores.cap:
+        lines += _by_class(
+            block, "× slope of the cap", core.soft_cap_slopes(scores.values, scores.cap)
+        )
+    return lines
 
 
 def of_loss(problem: Problem) -> Working:
@@ -104,6 +122,8 @@ def of_loss(problem: Problem) -> Working:
         lines.append(Line("loss", block.losses / unit))
     elif not targets.is_one_class_each:
         lines.append(Line("sum of products", block.losses / unit))
+    if problem.settings.options.z_loss:
+        lines.append(Line("(ln their sum)²", np.square(scores.log_sums)))
     start = _sigmoid(block) if binary else _softmax(block)
     return Working([*start, lines], block.scored, block.losses / unit)
 
@@ -135,6 +155,8 @@ def _softmax(block: Block) -> list[list[Line]]:
     if np.abs(largest[block.scored]).max(initial=0) > _LARGE_LOGIT:
         given.append(Line("largest, m", largest))
         logits, term = logits - largest[:, None], f"{term} - m"
+    if block.scores.cap:
+        given = [*_by_class(block, "before the cap", block.scores.values), *given]
     powers = np.exp(logits)
     return [
         given,

@@ -70,6 +70,10 @@ class Options:
     )
     shift: bool | None = _option(COUNTING, "Score each token against the next label, or do not.")
 
+    vocab_size: int | None = _option(
+        READING, "Only the first N classes exist; the rest are padding.", "N", int
+    )
+    soft_cap: float | None = _option(WEIGHING, "Cap the logits softly, as C·tanh(z/C).", "C", float)
     temperature: float = _option(WEIGHING, "Divide the logits by this.", "T", float, default=1.0)
     base: str = _option(
         WEIGHING, "The base of the logarithm: e (default), 2 or 10.", "BASE", BASES, default="e"
@@ -90,6 +94,9 @@ class Options:
     )
     label_smoothing: float = _option(
         WEIGHING, "Spread this share of each target over all classes.", "X", float, default=0.0
+    )
+    z_loss: float = _option(
+        WEIGHING, "Add this times the mean of (ln Σ exp z)².", "S", float, default=0.0
     )
     loss_weight: float | None = _option(WEIGHING, "A factor on the loss.", "X", float)
 
@@ -128,22 +135,23 @@ def flag(name: str) -> str:
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
-_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "temperature")
+_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names")
+_SOFTMAX = ("vocab_size", "soft_cap", "temperature")
 _NET = ("prototxt", "layer")
 _LABELS = ("positive", "first_label", "ignore_label", "mask", "shift", "base")
 _RESIZING = ("resize", "align_corners")
 _WEIGHTS = (
     *("normalization", "reduction", "class_weights", "sample_weights", "label_smoothing"),
-    *("pos_weight", "loss_weight"),
+    *("pos_weight", "z_loss", "loss_weight"),
 )
 _TAKEN = {
-    "loss": ("by", *_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
-    "softmax": (*_VALUES, *_NET),
-    "grad": (*_VALUES, *_NET, *_LABELS, *_WEIGHTS),
-    "sanity": (*_VALUES, *_NET, *_LABELS),
-    "doctor": (*_VALUES, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
-    "compare": ("by", *_VALUES, "from_b", *_LABELS, *_RESIZING),
-    "calibrate": (*_VALUES, *_NET, *_LABELS, *_RESIZING),
+    "loss": ("by", *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "softmax": (*_VALUES, *_SOFTMAX, *_NET),
+    "grad": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_WEIGHTS),
+    "sanity": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS),
+    "doctor": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "compare": ("by", *_VALUES, *_SOFTMAX, "from_b", *_LABELS, *_RESIZING),
+    "calibrate": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING),
 }
 
 

@@ -26,7 +26,8 @@ class Plan(NamedTuple):
 
     def steps(self, most_positions: int | None = None) -> Shape:
         """The extents of a block, over the positions' axes."""
-        most = most_positions or sizes.current().block_values // max(2, self.layout.classes)
+        stored = max(2, self.layout.classes + self.layout.padding)
+        most = most_positions or sizes.current().block_values // stored
         return tile(self.layout.positions[:: self._step], most)[:: self._step]
 
     def boxes(self, region: Box | None = None, steps: Shape | None = None) -> Iterator[Box]:

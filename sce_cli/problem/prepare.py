@@ -51,17 +51,20 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         inputs = with_rereadable_logits(inputs)
     if binary.is_implied(inputs, settings):
         settings = settings.changed(binary=True)
-    unresized = None
+    as_read = None
     if settings.options.resize:
-        unresized = with_rereadable_logits(inputs)
-        inputs, usual_axis = resize.resized(unresized, settings)
+        as_read = with_rereadable_logits(inputs)
+        inputs, usual_axis = resize.resized(as_read, settings)
     if settings.binary:
         problem = binary.as_two_classes(inputs, settings)
     else:
         problem = _lined_up(inputs, settings, usual_axis)
     reading = (*inputs.reading, *problem.reading)
     problem = replace(
-        problem, class_names=_class_names(problem), reading=reading, unresized=unresized
+        problem,
+        class_names=_class_names(problem),
+        reading=reading,
+        as_read=as_read or problem.as_read,
     )
     layout = problem.layout
     if inputs.labels and inputs.class_weights:
@@ -112,8 +115,13 @@ def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         inputs = with_rereadable_logits(inputs)
     logits = spread(inputs.logits.values, layout.shape, layout.repeats_logits)
     problem = Problem(inputs, settings, layout, logits, reading=reading)
-    if inputs.other:
-        problem = replace(problem, other=pairing.lined_up_with(problem, inputs.other))
+    if inputs.labels:
+        labels = spread(inputs.labels.values, layout.label_shape, layout.repeats_labels)
+        problem = replace(problem, labels=labels)
+    if settings.options.vocab_size:
+        problem = views.without_padding(problem, settings.options.vocab_size)
+    if problem.inputs.other:
+        problem = replace(problem, other=pairing.lined_up_with(problem, problem.inputs.other))
     if inputs.labels is None:
         return problem
     if layout.soft:
@@ -124,8 +132,7 @@ def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
                 f"{inputs.labels.source} holds targets, not indices, so a position is ignored "
                 "only where its target is one-hot on an ignored class.",
             )
-    labels = spread(inputs.labels.values, layout.label_shape, layout.repeats_labels)
-    return views.counted_from_zero(replace(problem, labels=labels))
+    return views.counted_from_zero(problem)
 
 
 def spread(values: Array, shape: Shape, repeats: bool) -> Array:
@@ -140,8 +147,8 @@ def _class_names(problem: Problem) -> tuple[str, ...]:
         fit = len(own) == layout.classes and (layout.has_classes_last or not could_be_a_table)
         return own if fit and not problem.settings.binary else ()
     count = len(names.words)
-    if count == layout.classes:
-        return names.words
+    if count in (layout.classes, layout.classes + layout.padding):
+        return names.words[: layout.classes]
     if not names.is_vocabulary:  # a model pads its vocabulary to a round size
         warn(
             "names-count",
@@ -163,13 +170,14 @@ def _check_amounts(data: Data, what: str) -> None:
 
 
 def _class_weights(weights: Data, layout: Layout) -> core.Floats:
-    if squeezed(weights.values.shape) != squeezed((layout.classes,)):
+    counts = (layout.classes, layout.classes + layout.padding)
+    if squeezed(weights.values.shape) not in (squeezed((count,)) for count in counts):
         raise InputError(
             f"--class-weights needs one weight for each of the {counted(layout.classes, 'class')}, "
             f"but {weights.source} has the shape {shape_text(weights.values.shape)}."
         )
     _check_amounts(weights, "a class weight")
-    return in_memory(weights.values).astype(np.float64).ravel()
+    return in_memory(weights.values).astype(np.float64).ravel()[: layout.classes]
 
 
 def _pos_weight(weights: Data, layout: Layout) -> core.Floats:

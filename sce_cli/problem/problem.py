@@ -38,7 +38,7 @@ class Problem:
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
     kind_option: str = "--from"  # what tells the kind of these values
     reading: tuple[Decision, ...] = ()
-    unresized: Inputs | None = None  # under --resize
+    as_read: Inputs | None = None  # where --resize or --vocab-size has changed the inputs
     file: int = 0  # the place in its data set
 
     @property

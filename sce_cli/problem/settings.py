@@ -73,6 +73,8 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         loss_weight = layer.loss_weight if layer else 1.0
     if not math.isfinite(loss_weight):
         raise InputError(f"--loss-weight must be finite, not {loss_weight}.")
+    if (options.soft_cap or options.z_loss) and (options.from_ or defaults.kind) != "logits":
+        raise InputError("--soft-cap and --z-loss act on logits, so they need --from logits.")
     return Settings(
         options,
         layer,
@@ -100,6 +102,12 @@ def check(options: Options) -> None:
         raise InputError(f"--label-smoothing must lie between 0 and 1, not {smoothing}.")
     if not 0 < options.temperature < math.inf:
         raise InputError(f"--temperature must be finite and above 0, not {options.temperature}.")
+    if options.soft_cap is not None and not 0 < options.soft_cap < math.inf:
+        raise InputError(f"--soft-cap must be finite and above 0, not {options.soft_cap}.")
+    if not 0 <= options.z_loss < math.inf:
+        raise InputError(f"--z-loss must be finite and not negative, not {options.z_loss}.")
+    if options.vocab_size is not None and (options.vocab_size < 1 or options.binary):
+        raise InputError("--vocab-size counts classes, so it must be 1 or more, without --binary.")
     if reduction and divisor and (reduction == "sum") != (divisor == "none"):
         raise InputError(
             f"--reduction {reduction} contradicts --normalization {divisor}. Give only one."

@@ -8,7 +8,7 @@ import numpy as np
 from sce_cli.arrays import Array, Box
 from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
-from sce_cli.arrays.views import Computed, Repeated, mapped
+from sce_cli.arrays.views import Computed, Repeated, cut, mapped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import shape_text
@@ -28,6 +28,35 @@ def counted_from_zero(problem: Problem) -> Problem:
         labels = mapped(in_c_order(labels), lambda stored: stored.astype(wide) - first)
     ignored = tuple(label - first for label in problem.settings.ignore_labels)
     return replace(problem, labels=labels, ignored=ignored)
+
+
+def without_padding(problem: Problem, size: int) -> Problem:
+    """Return the problem with only the first `size` classes. B may be padded to another count."""
+    layout, inputs, axis = problem.layout, problem.inputs, problem.layout.axis
+    if size > layout.classes:
+        raise InputError(
+            f"--vocab-size is {size:,}, but {problem.source} has {layout.classes:,} classes."
+        )
+    logits, labels, other = cut(problem.logits, axis, size), problem.labels, inputs.other
+    if labels is not None and layout.soft:
+        stored, labels = labels, cut(labels, axis, size)
+        if sum(np.count_nonzero(x) for _, x in pieces(stored)) > sum(
+            np.count_nonzero(x) for _, x in pieces(labels)
+        ):
+            raise InputError(f"The targets give a share to classes past --vocab-size {size:,}.")
+    if other and other.values.shape == inputs.logits.values.shape:
+        other = replace(other, values=reshaped(other.values, layout.shape))
+    if other and len(other.values.shape) == len(layout.shape) and other.values.shape[axis] >= size:
+        other = replace(other, values=cut(other.values, axis, size))
+    kept = replace(inputs.logits, values=logits, class_names=inputs.logits.class_names[:size])
+    return replace(
+        problem,
+        inputs=replace(inputs, logits=kept, other=other),
+        layout=replace(layout, shape=logits.shape, padding=layout.classes - size),
+        logits=logits,
+        labels=labels,
+        as_read=inputs,
+    )
 
 
 def keeping(problem: Problem, keep: Array) -> Problem:

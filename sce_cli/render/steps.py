@@ -43,9 +43,10 @@ def show_loss(page: Page, report: LossReport, working: Working) -> None:
     )
     page.say(f"Sum of all: {addition}{total}")
     factor = f"{weight:g} × " if weight != 1 else ""
-    page.say(
-        f"Divided: {factor}{total} / {facts.amount(report.divisor)} = {page.number(report.loss)}"
-    )
+    z_loss, divisor = report.z_loss or 0.0, facts.amount(report.divisor)
+    page.say(f"Divided: {factor}{total} / {divisor} = {page.number(report.loss - z_loss)}")
+    if report.z_loss is not None:
+        page.say(f"Plus the z-loss: {page.number(z_loss)}, which gives {page.number(report.loss)}")
 
 
 def _say_what_is_left(page: Page, count: int, advice: str) -> None:

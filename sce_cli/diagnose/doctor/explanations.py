@@ -248,8 +248,8 @@ def _clips(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
 
 
 def _axes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
-    layout, extent = survey.first.layout, survey.extent
-    if math.isnan(sums["values"]) or not extent or survey.first.settings.options.resize:
+    layout, extent, options = survey.first.layout, survey.extent, survey.first.settings.options
+    if math.isnan(sums["values"]) or not extent or options.resize or options.soft_cap:
         return
     temperature = survey.first.settings.options.temperature
     for axis, length in enumerate(layout.shape):
