@@ -17,6 +17,7 @@ OF_KIND = {
         "logp",
         "log_p",
     ),
+    "token-logprobs": ("token_logprobs", "token_log_probs", "per_token_logps", "logps"),
 }
 # Scores where they hold fractions, and predicted classes where they do not.
 PREDICTIONS = ("predictions", "prediction", "preds", "pred", "y_pred", "predicted", "y_hat", "yhat")

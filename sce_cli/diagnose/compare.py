@@ -51,7 +51,7 @@ class Comparison:
     max_logit_difference: float
     positions: int
     ignored: int
-    classes: int
+    classes: int | None  # None for token log-probabilities
     files: int
     reading: tuple[Decision, ...]
     findings: tuple[Finding, ...]
@@ -92,7 +92,7 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
     breakdown = Breakdown.plan(dataset, MEASURES[measure], wanted)
     counts, sample, spread = Divisor(), FirstRows(), SampleError(LOSS_DIFFERENCES)
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
-    doubts = KindCheck(), KindCheck(of_other=True), UnusedMask()
+    doubts = KindCheck(needs_all=True), KindCheck(of_other=True, needs_all=True), UnusedMask()
     read = ReadingCheck(dataset)
     metrics = [
         read,
@@ -114,7 +114,13 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
     median, p99 = (min(divergence.quantiles.percentile(percent), kl_max) for percent in (50, 99))
     a, b = sample.rows()
     within_rounding = bool(scored) and kl_max <= _rounding_kl(first, a)
-    slip = scored and not within_rounding and (_permuted(first.other, a, b) or _scaled(a, b))
+    has_classes = first.settings.has_classes
+    slip = (
+        has_classes
+        and scored
+        and not within_rounding
+        and (_permuted(first.other, a, b) or _scaled(a, b))
+    )
     report = Comparison(
         verdict="",
         kl=share(float(divergence.total), scored) / unit,
@@ -122,14 +128,14 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
         kl_median=median / unit,
         kl_p99=p99 / unit,
         kl_max=kl_max / unit,
-        agreement=share(divergence.agreements, scored),
+        agreement=share(divergence.agreements, scored) if has_classes else math.nan,
         max_probability_difference=probability_gap,
         max_logit_difference=value_gap
         if first.settings.kind == first.other.settings.kind
         else math.nan,
         positions=counts.positions,
         ignored=counts.positions - scored,
-        classes=first.layout.classes,
+        classes=first.layout.classes if has_classes else None,
         files=counts.files,
         reading=read.reading,
         findings=(slip,) if slip else (),
@@ -151,7 +157,8 @@ def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
 
 def _with_labels(paired: PairedLosses, spread: SampleError, counts: Divisor) -> dict[str, Any]:
     """Return the fields that need labels. The losses are those that `sce loss` gives."""
-    (hits_a, hits_b, hits_of_both), scored = paired.counts.tolist(), counts.scored
+    hits: list[float] = paired.counts.tolist() if counts.settings.has_classes else [math.nan] * 3
+    (hits_a, hits_b, hits_of_both), scored = hits, counts.scored
     sample_error, samples = spread.result()
     return {
         "loss_a": counts.apply(float(paired.a)),
@@ -254,24 +261,30 @@ def _verdict(report: Comparison) -> list[str]:
         return ["There is nothing to compare: no position is scored."]
     if report.max_logit_difference == 0:
         return ["A and B are identical."]
-    differing = round(scored * (1 - report.agreement))
-    tops = f"at {differing:,} of {scored:,} positions ({1 - report.agreement:.2%})"
-    tops = (
-        f"The top class differs {tops}." if differing else "The top class is the same everywhere."
-    )
+    tops = _on_the_top_classes(report)
     if report.within_rounding:
         return [
             "A and B are the same up to rounding.",
             f"No position's KL is over {report.kl_max:.2g}.",
-            tops,
+            *tops,
         ]
     if math.isinf(report.kl):
-        return ["B rules out a class that A allows, so the KL is infinite.", tops]
+        return ["B rules out a class that A allows, so the KL is infinite.", *tops]
     return [
         f"B differs from A by a mean KL of {report.kl:.3g} {unit}.",
-        tops,
+        *tops,
         *_on_the_losses(report),
     ]
+
+
+def _on_the_top_classes(report: Comparison) -> list[str]:
+    if math.isnan(report.agreement):
+        return []
+    scored = report.counts.scored
+    if not (differing := round(scored * (1 - report.agreement))):
+        return ["The top class is the same everywhere."]
+    where = f"{differing:,} of {scored:,} positions ({1 - report.agreement:.2%})"
+    return [f"The top class differs at {where}."]
 
 
 def _on_the_losses(report: Comparison) -> list[str]:

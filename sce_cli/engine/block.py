@@ -70,6 +70,18 @@ class Block:
         sums: NDArray[Any] = per_position.reshape(count, -1, order=self.plan.order).sum(axis=1)
         return sums
 
+    @lazy
+    def token_ids(self) -> core.Ints:
+        """What stood at each position, as an index into the names; -1 if that is not known."""
+        if self.settings.has_classes:
+            return self.targets.labels
+        tokens = self.problem.tokens
+        return (
+            np.full(len(self.scored), -1)
+            if tokens is None
+            else tokens[self.box].ravel(self.plan.order)
+        )
+
     def label_indices(self) -> core.Ints:
         """Return which of a multi-label model's L labels each position answers."""
         indices = np.arange(self.box[1].start, self.box[1].stop)
@@ -131,8 +143,18 @@ class Block:
     def divergences(self) -> tuple[core.Floats, core.Floats, core.Floats]:
         """KL(A‖B), and the largest differences of probabilities and of logits."""
         a, b = self.scores, self.other.scores
-        kl, *gaps = kernel.divergences(a.logits, a.softmax, b.logits, b.softmax)
-        return self.targets.masked(kl), self.targets.masked(gaps[0]), self.targets.masked(gaps[1])
+        if not self.settings.has_classes:
+            gaps = self.targets.masked(
+                np.where(a.values == b.values, 0.0, b.values - a.values)[:, 0]
+            )
+            chances = self.targets.masked(np.abs(a.probabilities - b.probabilities)[:, 0])
+            return core.sampled_divergence(gaps), chances, np.abs(gaps)
+        kl, *largest = kernel.divergences(a.logits, a.softmax, b.logits, b.softmax)
+        return (
+            self.targets.masked(kl),
+            self.targets.masked(largest[0]),
+            self.targets.masked(largest[1]),
+        )
 
     def gradient(self, scale: float, z_scale: float = 0.0) -> core.Floats:
         """Return the derivative of scale × Σ exact losses + z_scale × Σ (ln Σ exp z)²."""

@@ -1,6 +1,7 @@
 """A list by sample, position, class or file, for programs."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -122,9 +123,9 @@ def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, li
         columns |= dict(
             zip(answer_titles, (named(rows["label"]), named(rows["predicted"])), strict=True)
         )
-        columns["probability"] = np.where(
-            rows["label"] < 0, None, rows["probability"].astype(object)
-        ).tolist()  # type: ignore[call-overload]
+        columns["probability"] = [
+            None if math.isnan(p) else p for p in rows["probability"].tolist()
+        ]
     return columns
 
 

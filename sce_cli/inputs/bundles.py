@@ -7,6 +7,7 @@ from math import prod
 from sce_cli.arrays import Array, Shape
 from sce_cli.arrays.boxes import pieces
 from sce_cli.arrays.scratch import in_memory, is_piped, rereadable
+from sce_cli.arrays.uneven import row_count
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, silenced
@@ -82,7 +83,7 @@ class Bundle:
             Column(other.title.rpartition("/")[2], -1, other.words)
             for other in self.parts
             if other is not part and other.key not in (*_NO_KEYS, *names.CLASS_NAMES)
-            if other.shape == values.shape[:1] and (other.kind in "Oiu" or _names_rows(other))
+            if other.shape == (row_count(values),) and (other.kind in "Oiu" or _names_rows(other))
         ]
         return Picked(data, keys, self._class_list())
 

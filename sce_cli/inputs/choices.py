@@ -68,7 +68,7 @@ def choose(given: Given, clues: Clues, call: Call) -> Candidate | None:
     ):
         chosen = Candidate(source.parts)  # a Series
     else:
-        chosen = decide(source, _rules(given), clues, call)
+        chosen = decide(source, _rules(given, clues), clues, call)
         if chosen and are_scores and isinstance(source, Sheet):
             notes = class_columns.notes_on(chosen.parts, source, clues)
             chosen = chosen._replace(notices=(*chosen.notices, *notes))
@@ -77,7 +77,9 @@ def choose(given: Given, clues: Clues, call: Call) -> Candidate | None:
     return chosen
 
 
-def _rules(given: Given) -> Sequence[Rule]:
+def _rules(given: Given, clues: Clues) -> Sequence[Rule]:
+    if given.role in (LOGITS, OTHER) and given.is_table and not clues.settings.has_classes:
+        return class_columns.FOR_TOKENS
     if given.role in (LOGITS, OTHER):
         return class_columns.RULES if given.is_table else bundles.FOR_LOGITS
     if given.is_beside_the_logits:

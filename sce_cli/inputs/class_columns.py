@@ -26,7 +26,7 @@ def named_scores(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose a column of lists, or for a binary model of numbers, that is named as scores."""
     tiers = names.OF_KIND[clues.kind], names.SCORES
     found = with_usual_name(_lists(sheet, clues), *tiers)
-    if clues.settings.binary and not found:
+    if (clues.settings.binary or not clues.settings.has_classes) and not found:
         found = with_usual_name([c for c in _possible(sheet, clues) if "/" not in c.key], *tiers)
     return [_candidate([column], clues) for column in found]
 
@@ -110,6 +110,7 @@ def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
 
 
 RULES = (named_scores, families_and_runs, unnamed_lists, a_lone_score, the_rest)
+FOR_TOKENS = (named_scores, unnamed_lists, the_rest)
 
 
 def notes_on(chosen: list[Column], sheet: Sheet, clues: Clues) -> tuple[Notice, ...]:

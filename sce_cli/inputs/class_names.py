@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ import numpy as np
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
+from sce_cli.base.vocabulary import Names, of_byte_level, of_sentence_piece
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.classes import as_words
 from sce_cli.inputs.decide import as_picked
 from sce_cli.inputs.sources import opener
-from sce_cli.problem.data import Names
 from sce_cli.readers import source_name, text
 from sce_cli.readers.contents import Hints
 from sce_cli.readers.objects import is_table
@@ -124,7 +124,29 @@ def _of_mapping(document: dict[Any, Any], source: str) -> Names:
     added = document.get("added_tokens")
     for token in added if isinstance(added, list) else ():
         pairs += [(token.get("id"), token.get("content"))] if isinstance(token, dict) else []
-    return _numbered(pairs, source, True)
+    tokens = _numbered(pairs, source, True)
+    tokens.spellings = _spellings(document, tokens.words, {index for index, _ in pairs})
+    return tokens
+
+
+def _spellings(
+    tokenizer: dict[Any, Any], words: Sequence[str], known: set[int]
+) -> list[bytes | None] | None:
+    """Return the bytes of a tokenizer.json's tokens; None if it loses spaces, as WordPiece does."""
+    model, added = tokenizer.get("model"), tokenizer.get("added_tokens")
+    if not isinstance(model, dict) or model.get("end_of_word_suffix"):
+        return None
+    steps = repr([tokenizer.get(step) for step in ("normalizer", "pre_tokenizer", "decoder")])
+    if "ByteLevel" not in steps and "▁" not in steps:
+        return None
+    spell = of_byte_level if "ByteLevel" in steps else of_sentence_piece
+    spellings = [spell(word) if index in known else None for index, word in enumerate(words)]
+    for token in (
+        token for token in (added if isinstance(added, list) else ()) if isinstance(token, dict)
+    ):
+        text = words[token["id"]].replace("▁", " ").encode(errors="replace")
+        spellings[token["id"]] = None if token.get("special") else text
+    return spellings
 
 
 def _numbered(pairs: list[tuple[Any, Any]], source: str, is_vocabulary: bool) -> Names:

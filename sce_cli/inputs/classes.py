@@ -16,10 +16,11 @@ from sce_cli.arrays.boxes import whole
 from sce_cli.arrays.scratch import in_memory, is_piped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
+from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.source import Picked
 from sce_cli.maths import core
-from sce_cli.problem.data import Data, Names
+from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Decision
 from sce_cli.readers import cells
 
@@ -70,7 +71,7 @@ def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
     ):
         advice = "Put them in one order, or leave --names out."
         raise other_order_error(given.source, given.words, logits, advice)
-    return replace(logits, class_names=given.words)
+    return replace(logits, class_names=tuple(given.words))
 
 
 def as_words(values: NDArray[Any]) -> list[str]:

@@ -20,7 +20,9 @@ Cells = NDArray[Any] | Callable[[], list[str]]  # numbers, lists, or words that 
 GLANCE = 200  # rows; most columns fail a test within so many
 
 _could_be_a_number = re.compile(r"\W*(?:\d|inf|nan|$)|<?n/?a>?$|null$|none$|#", re.IGNORECASE).match
-_starts_a_list = re.compile(r"(?:tensor\(|array\()?\[[\s\[]*(?:[-+.\d]|inf|nan|np\.)").match
+_starts_a_list = re.compile(
+    r"(?:tensor\(|array\()?\[[\s\[]*(?:[-+.\d]|inf|nan|null|None|np\.)"
+).match
 
 
 class Column:

@@ -14,11 +14,13 @@ from sce_cli.inputs.call import Call
 from sce_cli.inputs.reader import LabelsAre, Reader
 from sce_cli.inputs.source import Source
 from sce_cli.inputs.sources import opener
+from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options
 from sce_cli.problem.roles import LABELS, OTHER
 from sce_cli.problem.settings import Settings, check, resolve
+from sce_cli.problem.token_logprobs import refuse_what_needs_classes
 from sce_cli.readers.contents import Hints
 
 Key = tuple[str, ...]
@@ -47,8 +49,15 @@ def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Data
         from sce_cli.inputs import class_names
 
         names = class_names.read(call.names)
+    seen = None
+    if TOKEN_LOGPROBS in (settings.kind, call.options.from_b):
+        from sce_cli.readers.responses import SeenTokens
+
+        refuse_what_needs_classes(call.command, settings, call.argument(LABELS) is not None)
+        seen = SeenTokens()
+        names, labels_are = seen.names, "unused"
     logits, open_shared = call.arguments[0], opener()
-    reader = Reader(call, call.arguments, open_shared, labels_are, names, one_pass)
+    reader = Reader(call, call.arguments, open_shared, labels_are, names, one_pass, seen)
     _check_sides(call)
     if not logits.members:
         inputs = reader.read(settings)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, silenced
+from sce_cli.base.vocabulary import Names
 from sce_cli.inputs import classes, labels, rows, second_looks
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.call import Call
@@ -18,12 +19,15 @@ from sce_cli.inputs.class_doubts import spellings_of
 from sce_cli.inputs.decide import Candidate, Clues, LabelsSeen, decision_of, not_found
 from sce_cli.inputs.source import Picked, Source
 from sce_cli.inputs.sources import Opener
-from sce_cli.problem.data import Data, Inputs, Names
+from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.reading import Decision, Pick
 from sce_cli.problem.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, POS_WEIGHT, ROLES, Role
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
+
+if TYPE_CHECKING:
+    from sce_cli.readers.responses import SeenTokens
 
 LabelsAre = Literal["needed", "optional", "unused"]
 
@@ -37,6 +41,7 @@ class Reader(NamedTuple):
     labels_are: LabelsAre
     names: Names | None = None
     one_pass: bool = False  # then logits may stay in their pipe
+    tokens: "SeenTokens | None" = None  # for token log-probabilities
 
     def read(self, settings: Settings) -> Inputs:
         """Return the inputs, lined up by row and by class, with the decisions that were made."""
@@ -68,13 +73,13 @@ class Reader(NamedTuple):
     def _opened(self, settings: Settings) -> list[Given]:
         """Open each argument, in the order of the roles. The logits tell how to read the rest."""
         first, *others = (a for role in ROLES for a in self.arguments if a.role is role)
-        plain = Hints(settings.options.header)
+        plain = Hints(settings.options.header, tokens=self.tokens)
         given = [Given(first, self.open(first, plain), first.name)]
         hints = given[0].source.hints(first.name) if others else plain
-        words = (*hints.class_names, *(self.names.words if self.names else ()))
+        words = (*hints.class_names, *(self.names.words if self.names and not self.tokens else ()))
         if settings.binary:
             words = (*words, "yes", "no", *filter(None, [settings.options.positive]))
-        hints = hints._replace(header=plain.header, class_names=words)
+        hints = hints._replace(header=plain.header, class_names=words, tokens=self.tokens)
         for argument in others:
             own = _bare_name(argument, given)
             own_hints = plain if argument.role is OTHER else hints
@@ -83,7 +88,7 @@ class Reader(NamedTuple):
 
     def _choose_logits(self, scores: Given, answers: Given | None, clues: Clues) -> Candidate:
         """Choose the logits. In a table, a first look at the labels shows which are classes."""
-        if scores.is_table and not scores.name:
+        if scores.is_table and not scores.name and not self.tokens:
             other = answers.source if answers and answers.source is not scores.source else None
             shared = (
                 frozenset(part.key for part in other.parts if part.title) if other else frozenset()
@@ -147,7 +152,9 @@ class _Lineup:
     ) -> None:
         self.reader, self.scores, self.settings = reader, scores, clues.settings
         self.logits = logits._replace(data=classes.as_numbers(logits.data))
-        self.named = classes.with_names(self.logits.data, reader.names, self.settings.binary)
+        self.named = classes.with_names(
+            self.logits.data, None if reader.tokens else reader.names, self.settings.binary
+        )
         self.found: dict[str, Any] = {"mask": ()}
         self.reading = [decision_of(scores.source, chosen, LOGITS)]
         self.pairings: dict[Source, rows.Pairing] = {}
@@ -312,7 +319,7 @@ class _Lineup:
     def inputs(self, every: list[Given]) -> Inputs:
         """Return the result, with what was noticed in the files but not asked for."""
         unused_mask = None
-        if self.reader.labels_are != "unused":
+        if self.reader.labels_are != "unused" or self.reader.tokens:
             typed = {each.role: each for each in self.reader.call.arguments}
             unused_mask = second_looks.unused_mask(every, typed, self.found)
         if "labels" in self.found:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
+from sce_cli.arrays.uneven import Uneven
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
@@ -85,7 +86,9 @@ class Pairing(NamedTuple):
             return data
         rows = self.key.rows
         lines = np.asarray(data.lines)[rows].tolist() if len(data.lines) else ()
-        return replace(data, values=in_memory(data.values)[rows], lines=lines)
+        values = data.values
+        moved = values.in_order(rows) if isinstance(values, Uneven) else in_memory(values)[rows]
+        return replace(data, values=moved, lines=lines)
 
 
 class Sides:

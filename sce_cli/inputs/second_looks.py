@@ -172,7 +172,9 @@ def unused_mask(
 
 
 def _mask_names(every: list[Given], used: Data | None) -> tuple[str, ...]:
-    return ("decoder_attention_mask", *names.MASKS)
+    """Return the names of masks, the likeliest first. Without labels, any *_mask may be one."""
+    keys = (part.key for each in every for part in each.source.parts) if used is None else ()
+    return ("decoder_attention_mask", *names.MASKS, *(key for key in keys if key.endswith("_mask")))
 
 
 def _is_the_encoders(mask: Data, used: Data, given: Given) -> bool:

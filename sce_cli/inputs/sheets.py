@@ -3,12 +3,13 @@
 import json
 import os.path
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sce_cli.arrays import Array
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
@@ -25,7 +26,10 @@ _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
 class Sheet:
     """`ids` are the columns that are named as ids or as an index, and hold no fractions."""
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(
+        self, table: Table, name: str, to_array: Callable[[Any, str], Array] = nested.to_array
+    ) -> None:
+        self._to_array = to_array
         self.table, self.name, self.header = table, name, table.names
         self.rows, width = table.numbers.shape
         self.columns = [
@@ -96,7 +100,7 @@ class Sheet:
         beside = [*self.parts, *self.index]
         return Picked(data, [c for c in beside if c not in chosen and (c.has_words or c.is_whole)])
 
-    def _values(self, columns: list[Column]) -> NDArray[Any]:
+    def _values(self, columns: list[Column]) -> Array:
         first, places = columns[0], [column.place for column in columns]
         if not columns[1:] and first.kind == "lists":
             return self._lists(first)
@@ -114,15 +118,16 @@ class Sheet:
             values = values.astype(np.result_type(*{self.table.narrow[p] for p in places}))
         return values.ravel() if 1 in values.shape else values
 
-    def _lists(self, column: Column) -> NDArray[Any]:
+    def _lists(self, column: Column) -> Array:
         """Return a column of lists as rows × the lists' shape."""
         if not column.has_words:
             return column.numbers
         words, source = column.words, f"{self.name}:{column.key}"
         if "" in words:
             raise self.bad_cell(column, words.index(""))
+        text = "[" + ",\n".join(words) + "]"
         try:
-            return nested.to_array(json.loads(text := "[" + ",\n".join(words) + "]"), source)
+            return self._to_array(json.loads(text.replace("None", "null")), source)
         except (json.JSONDecodeError, RecursionError):
             from sce_cli.readers import pasted
 

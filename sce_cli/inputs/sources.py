@@ -55,7 +55,7 @@ def _opened(argument: Argument, hints: Hints) -> Source:
         return Bundle(Arrays({UNNAMED: lambda: values}, contents.lines), name)
     from sce_cli.inputs.sheets import Sheet
 
-    return Sheet(contents, name)
+    return Sheet(contents, name, nested.converter(hints))
 
 
 def _typed(text: str, source: str, hints: Hints) -> Contents:
@@ -68,7 +68,7 @@ def _typed(text: str, source: str, hints: Hints) -> Contents:
     are_words = are_truths or any(are_class_names([w], hints.class_names) for w in set(words[:100]))
     if are_words and not any(map(cells.is_number, words)):
         return single(nested.words(words))
-    if contents := read_typed(text, source):
+    if contents := read_typed(text, source, hints):
         return contents
     what = "No file matches" if "*" in text else "There is no file"
     raise InputError(

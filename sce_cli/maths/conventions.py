@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-KINDS = ("logits", "probabilities", "log-probabilities")
+TOKEN_LOGPROBS = "token-logprobs"  # ln p of the token that was there, and of no other
+KINDS = ("logits", "probabilities", "log-probabilities", TOKEN_LOGPROBS)
 NORMALIZATIONS = ("weights", "valid", "full", "batch-size", "none")
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
 UNITS = {"e": "nats", "2": "bits", "10": "bans"}

@@ -152,6 +152,15 @@ def cross_entropy(log_probabilities: Floats, targets: Floats) -> Floats:
     return losses
 
 
+@_non_finite_allowed
+def sampled_divergence(gaps: Floats) -> Floats:
+    """Return e^d - 1 - d for d = ln q - ln p. Its mean over samples from p is KL(p‖q)."""
+    near = gaps**2 / 2 * (1 + gaps / 3 * (1 + gaps / 4 * (1 + gaps / 5)))  # expm1(d) - d cancels
+    return np.where(
+        np.abs(gaps) < 1e-3, near, np.where(gaps == np.inf, np.inf, np.expm1(gaps) - gaps)
+    )
+
+
 def one_hot(labels: Ints, classes: int) -> Floats:
     rows = np.zeros((len(labels), classes), order="C" if classes > FEW_CLASSES else "F")
     put(rows, labels, 1.0)

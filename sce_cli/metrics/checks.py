@@ -68,6 +68,8 @@ class Check(Metric):
 
     def measure(self, block: Block) -> None:
         for each in (block, block.other) if block.problem.other else (block,):
+            if not each.settings.has_classes:
+                return  # their view has looked at every value
             if each.scores.kind != "logits":
                 found = refused(each)
             elif self.by_losses and each.needs_only_the_label:
@@ -86,12 +88,15 @@ class _Signs(NamedTuple):
     count: int  # type: ignore[assignment]
     misfits: Marked
     like_token_ids: bool
+    partial_rows: Marked
 
 
 class KindCheck(Metric):
     """Values that can be scored, but do not look like what `--from` says they are."""
 
-    def __init__(self, *, of_other: bool = False) -> None:
+    def __init__(self, *, of_other: bool = False, needs_all: bool = False) -> None:
+        """With `needs_all`, log-probabilities must be whole distributions, not the top few."""
+        self.needs_all, self._partial_rows = needs_all, Marked()
         self.of_other, self.misfits, self._like_token_ids = of_other, Marked(), False
         self._could_be_probabilities, self._all_could, self._count = True, True, 0
 
@@ -107,25 +112,30 @@ class KindCheck(Metric):
 
     def measure(self, block: Block) -> _Signs:
         block = block.other if self.of_other else block
-        scores, misfits = block.scores, Marked()
+        scores, misfits, partial_rows = block.scores, Marked(), Marked()
         if scores.kind == "probabilities":
             sums = scores.values.sum(axis=1)
             misfits = Marked.of(block, block.scored & ~core.near_one(sums), sums)
         elif scores.kind == "log-probabilities":
             peaks = scores.values.max(axis=1)
             misfits = Marked.of(block, block.scored & (peaks > core.ROUNDING), peaks)
+            if self.needs_all and not misfits.size:
+                sums = np.exp(scores.values).sum(axis=1)
+                partial_rows = Marked.of(block, block.scored & ~core.near_one(sums), sums)
         is_open = scores.kind == "logits" and self._could_be_probabilities and not self._is_settled
         return _Signs(
             is_open and _are_probabilities(block),
             block.targets.count,
             misfits,
             _are_token_ids(block),
+            partial_rows,
         )
 
     def add(self, part: _Signs) -> None:
         self._could_be_probabilities &= part.like_probabilities or self._is_settled
         self._count += part.count
         self._like_token_ids |= part.like_token_ids
+        self._partial_rows = self._partial_rows.merged(part.partial_rows)
         self.misfits = self.misfits.merged(part.misfits)
 
     @property
@@ -144,7 +154,7 @@ class KindCheck(Metric):
         is_logs = settings.kind == "log-probabilities"
         return self.misfits.finding(
             partial(faults.positive_logs, option) if is_logs else faults.unnormalized
-        )
+        ) or self._partial_rows.finding(faults.partial_distribution)
 
 
 def _are_probabilities(block: Block) -> bool:

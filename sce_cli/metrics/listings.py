@@ -206,7 +206,8 @@ class ByPosition(Listing):
 def _tokens_before(problem: Problem, flat: int) -> list[int]:
     """What a language model had read when it predicted this position's label."""
     names, positions = problem.inputs.names, problem.layout.positions
-    tokens = problem.tokens if problem.sequence_length else problem.labels
+    is_as_labelled = problem.settings.has_classes and not problem.sequence_length
+    tokens = problem.labels if is_as_labelled else problem.tokens
     is_text = names and (names.is_vocabulary or problem.sequence_length)
     if tokens is None or problem.layout.soft or not is_text:
         return [-1] * CONTEXT_TOKENS
@@ -271,6 +272,8 @@ class ByClass(Listing):
     per = "class"
 
     def begin(self, problem: Problem) -> None:
+        if not problem.settings.has_classes:
+            raise InputError("Token log-probabilities have no classes. Try --per sequence.")
         if not problem.file:
             super().begin(problem)
             self._sums = np.zeros((len(self.fields), problem.layout.classes))
@@ -303,17 +306,17 @@ class ByFile(Listing):
 
     def begin(self, problem: Problem) -> None:
         super().begin(problem)
-        self._divisor, self._total, self._hits = Divisor(), Sum(), 0
+        self._divisor, self._total, self._hits = Divisor(), Sum(), 0.0
         self._divisor.begin(problem)
 
     def file_shape(self, file: int) -> Shape:
         return (1,)
 
-    def measure(self, block: Block) -> tuple[tuple[int, float], float, int]:
-        hits = int(self.statistic.columns(block, ("hits",))["hits"].sum()) if self.details else 0
+    def measure(self, block: Block) -> tuple[tuple[int, float], float, float]:
+        hits = float(self.statistic.columns(block, ("hits",))["hits"].sum()) if self.details else 0
         return self._divisor.measure(block), float(self.statistic.nats(block).sum()), hits
 
-    def add(self, part: tuple[tuple[int, float], float, int]) -> None:
+    def add(self, part: tuple[tuple[int, float], float, float]) -> None:
         self._divisor.add(part[0])
         self._total.add(part[1])
         self._hits += part[2]

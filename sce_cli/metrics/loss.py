@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note
 from sce_cli.base.report import optional, unpublished
 from sce_cli.engine.walk import Metric, evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics import working
 from sce_cli.metrics.baseline import Baseline
+from sce_cli.metrics.bits_per_byte import BitsPerByte
 from sce_cli.metrics.breakdown import Breakdown, Wanted
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.rivals import ReadingCheck
@@ -47,7 +49,7 @@ class LossReport:
     divisor: float
     shape: tuple[int, ...] | None  # None for a data set
     axis: int | None
-    classes: int
+    classes: int | None  # None for token log-probabilities
     positions: int
     ignored: int
     accuracy: float
@@ -74,9 +76,16 @@ class LossReport:
         return repr(self.loss)
 
 
-def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[Decision, ...]]:
+def checked_loss(
+    dataset: Dataset, *also: Metric | None, needs_all: bool = False
+) -> tuple[Loss, tuple[Decision, ...]]:
     """Return the loss and the reading, with all their warnings. `also` shares the pass."""
-    loss, kinds, unused, read = Loss(), KindCheck(), UnusedMask(), ReadingCheck(dataset)
+    loss, kinds, unused, read = (
+        Loss(),
+        KindCheck(needs_all=needs_all),
+        UnusedMask(),
+        ReadingCheck(dataset),
+    )
     evaluate(dataset, [read, Check(by_losses=True), loss, kinds, unused, *also])
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
@@ -96,15 +105,23 @@ def checked_loss(dataset: Dataset, *also: Metric | None) -> tuple[Loss, tuple[De
 
 def could_be_shown_whole(problem: Problem) -> bool:
     is_small = problem.size <= MOST_POSITIONS_WHOLE and problem.layout.classes <= MOST_CLASSES_WHOLE
-    return is_small and problem.layout.starts is None
+    return is_small and problem.layout.starts is None and problem.settings.has_classes
 
 
 def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:
     """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
-    first, hits = dataset.first, None if loss_alone else Hits()
+    first, names = dataset.first, dataset.first.inputs.names
+    has_classes = first.settings.has_classes
+    hits, baseline = (Hits(), Baseline()) if has_classes and not loss_alone else (None, None)
+    has_tokens = not first.layout.soft if has_classes else first.tokens is not None
+    by_byte = (
+        BitsPerByte(names) if names and names.spellings and has_tokens and not loss_alone else None
+    )
+    if wanted.steps and not has_classes:
+        raise InputError("--steps works out a softmax, which token log-probabilities are past.")
     breakdown = Breakdown.plan(dataset, LOSSES, wanted)
-    baseline, spread = (None, None) if loss_alone else (Baseline(), SampleError(LOSSES))
-    loss, reading = checked_loss(dataset, hits, baseline, spread, *breakdown.metrics())
+    spread = None if loss_alone else SampleError(LOSSES)
+    loss, reading = checked_loss(dataset, hits, baseline, spread, by_byte, *breakdown.metrics())
     counts, divisor = loss.divisor, loss.divisor.value()
     is_small = wanted.whole and could_be_shown_whole(first)
     error, samples = spread.result() if spread else (math.nan, 0)
@@ -116,7 +133,7 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         divisor=int(divisor) if divisor < 2**53 and divisor % 1 == 0 else divisor,
         shape=None if dataset.is_many else first.layout.user_shape,
         axis=first.layout.user_axis,
-        classes=first.layout.classes,
+        classes=first.layout.classes if has_classes else None,
         positions=counts.positions,
         ignored=counts.positions - counts.scored,
         accuracy=share(hits.count, counts.scored) if hits else math.nan,
@@ -127,6 +144,7 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         reading=reading,
         notices=heard(),
         z_loss=loss.z_loss if first.settings.options.z_loss else None,
+        bits_per_byte=by_byte.value if by_byte else None,
         problem=first,
         counts=counts,
         samples=samples,

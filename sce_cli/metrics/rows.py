@@ -71,6 +71,10 @@ class Statistic(NamedTuple):
                 block.scores.probabilities_of(first), np.nan
             )
             found["predicted_probability"] = self.second_scores(block).probabilities_of(second)
+        if not block.settings.has_classes:
+            found["hits"] = np.full(len(block.scored), np.nan)
+            found["label"] = np.where(block.scored, block.token_ids, -1)
+            found["predicted"] = np.full(len(block.scored), -1)
         return {name: found[name] for name in names}
 
 

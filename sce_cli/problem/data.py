@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sce_cli.arrays import Array
+from sce_cli.base.vocabulary import Names
 from sce_cli.problem.reading import Decision, Pick
 from sce_cli.problem.settings import Settings
 
@@ -30,14 +30,6 @@ class Data:
         if len(self.lines) == self.values.shape[0] and len(self.lines) > 1:
             text += f" (line {self.lines[index[0]]})"
         return text
-
-
-class Names(NamedTuple):
-    """The class names of --names."""
-
-    words: tuple[str, ...]
-    source: str
-    is_vocabulary: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

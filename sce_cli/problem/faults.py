@@ -97,6 +97,16 @@ def positive_logs(option: str, count: int, source: str, place: str, value: float
     )
 
 
+def partial_distribution(count: int, source: str, place: str, total: float) -> Finding:
+    return Finding(
+        "not-probabilities",
+        f"The log-probabilities in {source} are no whole distribution at "
+        f"{counted(count, 'position')}: at {place}, their exponentials sum to {total:.4g}.",
+        "The top k alone give a wrong result here. Save every class, or each token's own value "
+        "for --from token-logprobs.",
+    )
+
+
 def padding_scored(count: int, mask: str) -> Finding:
     return Finding(
         "padding-scored",

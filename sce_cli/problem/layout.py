@@ -44,6 +44,7 @@ class Layout:
     repeats_labels: bool = False
     soft: bool = False  # the labels are one-hot or soft targets, not indices
     binary_shape: Shape | None = None  # under --binary: the values' own shape
+    has_classes: bool = True  # False for token log-probabilities
     padding: int = 0  # stored classes past --vocab-size
     # Where the positions are one flat list of sequences: the start of each, and the end of all.
     starts: core.Ints | None = field(default=None, compare=False)
@@ -85,17 +86,29 @@ class Layout:
 
     @property
     def user_shape(self) -> Shape:
+        if not self.has_classes:
+            return self.positions
         shape = replaced(self.shape, self.axis, self.classes + self.padding)
         return self.binary_shape or (shape[1:] if self.is_vector else shape)
 
     @property
     def user_axis(self) -> int | None:
-        return None if self.binary_shape else 0 if self.is_vector else self.axis
+        return (
+            None
+            if self.binary_shape or not self.has_classes
+            else 0
+            if self.is_vector
+            else self.axis
+        )
 
     @property
     def batch_size(self) -> int:
         """As Caffe counts it."""
-        return self.samples if self.binary_shape else prod(self.shape[: self.axis])
+        return (
+            self.samples
+            if self.binary_shape or not self.has_classes
+            else prod(self.shape[: self.axis])
+        )
 
     @property
     def label_count(self) -> int:

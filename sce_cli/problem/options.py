@@ -36,7 +36,7 @@ class Options:
     )
     from_: str | None = _option(
         READING,
-        "The values are logits (default), probabilities or log-probabilities.",
+        "The values are logits (default), probabilities, log-probabilities or token-logprobs.",
         "KIND",
         KINDS,
     )

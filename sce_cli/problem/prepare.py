@@ -1,5 +1,6 @@
 """From inputs and settings to a problem: check the shapes, then apply each view."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
 from sce_cli.maths import core
-from sce_cli.problem import binary, pairing, resize, views
+from sce_cli.problem import binary, pairing, resize, token_logprobs, views
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
@@ -49,6 +50,10 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
     if is_vector or any(decision.guessed for decision in inputs.reading):
         inputs = with_rereadable_logits(inputs)
+    if not settings.has_classes:
+        return _with_what_counts(
+            token_logprobs.as_problem(with_rereadable_logits(inputs), settings)
+        )
     if binary.is_implied(inputs, settings):
         settings = settings.changed(binary=True)
     as_read = None
@@ -66,10 +71,15 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         reading=reading,
         as_read=as_read or problem.as_read,
     )
-    layout = problem.layout
+    return _with_what_counts(problem)
+
+
+def _with_what_counts(problem: Problem) -> Problem:
+    """Return the problem with its weights, groups and masks, and then under any shift."""
+    inputs, settings, layout = problem.inputs, problem.settings, problem.layout
     if inputs.labels and inputs.class_weights:
         problem = replace(problem, class_weights=_class_weights(inputs.class_weights, layout))
-    if inputs.labels and inputs.sample_weights:
+    if problem.labels is not None and inputs.sample_weights:
         weights = _at_positions(inputs.sample_weights, layout, "--sample-weights needs one weight")
         _check_amounts(inputs.sample_weights, "a sample weight")
         problem = replace(problem, sample_weights=weights)
@@ -139,7 +149,7 @@ def spread(values: Array, shape: Shape, repeats: bool) -> Array:
     return repeated(reshaped(values, (1, *shape[1:]) if repeats else shape), shape)
 
 
-def _class_names(problem: Problem) -> tuple[str, ...]:
+def _class_names(problem: Problem) -> Sequence[str]:
     """Those of --names, else the file's own; a header's only if its columns are the classes."""
     layout, names, own = problem.layout, problem.inputs.names, problem.inputs.logits.class_names
     if names is None:
@@ -155,7 +165,7 @@ def _class_names(problem: Problem) -> tuple[str, ...]:
             f"{names.source} has {counted(count, 'class name')}, but {problem.source} has "
             f"{counted(layout.classes, 'class')}. Check that the names belong to this model.",
         )
-    return names.words[: layout.classes] + tuple(map(str, range(count, layout.classes)))
+    return (*names.words[: layout.classes], *map(str, range(count, layout.classes)))
 
 
 def _check_amounts(data: Data, what: str) -> None:

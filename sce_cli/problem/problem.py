@@ -23,7 +23,9 @@ class Problem:
     settings: Settings
     layout: Layout
     logits: Array  # in layout.shape
-    class_names: tuple[str, ...] = ()  # one per class, or none
+    class_names: Sequence[
+        str
+    ] = ()  # one per class, or none; for token log-probabilities, the tokens
     labels: Array | None = None  # in layout.label_shape; indices count from 0
     ignored: tuple[int, ...] = ()  # the values of `labels` that are not scored
     keep: Array | None = None  # in layout.positions: 0 where a position is not scored
@@ -33,7 +35,7 @@ class Problem:
     sample_weights: Array | None = None  # in layout.positions
     groups: Array | None = None  # in layout.positions: numbers, or indices into `group_names`
     group_names: Sequence[str] = ()
-    tokens: Array | None = None  # the labels before --shift
+    tokens: Array | None = None  # the labels before --shift, or the tokens of log-probabilities
     sequence_length: int | None = None  # under --shift
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
     kind_option: str = "--from"  # what tells the kind of these values

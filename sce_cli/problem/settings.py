@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
-from sce_cli.maths.conventions import BINARY_CONVENTIONS, CONVENTIONS, EXACT, Convention
+from sce_cli.maths.conventions import (
+    BINARY_CONVENTIONS,
+    CONVENTIONS,
+    EXACT,
+    TOKEN_LOGPROBS,
+    Convention,
+)
 from sce_cli.problem.options import DECLARED, Options, flag
 
 
@@ -40,6 +46,10 @@ class Settings:
     @property
     def first_label(self) -> int:
         return self.options.first_label or 0
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind != TOKEN_LOGPROBS
 
     @property
     def imitates(self) -> bool:
@@ -84,7 +94,9 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         tuple(options.ignore_label) or defaults.ignore_labels,
         normalization,
         loss_weight,
-        convention.shifts if options.shift is None else options.shift,
+        convention.shifts and options.from_ != TOKEN_LOGPROBS
+        if options.shift is None
+        else options.shift,
     )
 
 

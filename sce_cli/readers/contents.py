@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from sce_cli.arrays import Array
+
+if TYPE_CHECKING:
+    from sce_cli.readers.responses import SeenTokens
 
 UNNAMED = ""  # the name of the array in a format that holds just one
 
@@ -56,3 +59,4 @@ class Hints(NamedTuple):
     rows: int | None = None
     class_names: tuple[str, ...] = ()
     logits_had_numeric_header: bool = False
+    tokens: "SeenTokens | None" = None  # for token log-probabilities, whose lists may be uneven

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ import numpy as np
 from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.readers import nested, pandas_json
+from sce_cli.readers import nested, pandas_json, responses
 from sce_cli.readers.cells import is_plain_number
-from sce_cli.readers.contents import Arrays, Table, single
+from sce_cli.readers.contents import UNNAMED, Arrays, Hints, Table
 
 _skip_space = re.compile(r"\s*").match
 
@@ -22,7 +23,7 @@ class NotJson(InputError):
     pass
 
 
-def read(text: str, source: str) -> Arrays | Table:
+def read(text: str, source: str, hints: Hints) -> Arrays | Table:
     try:
         documents, lines = _documents(text, source)
     except json.JSONDecodeError as error:
@@ -38,24 +39,29 @@ def read(text: str, source: str) -> Arrays | Table:
         raise InputError(f"{source} holds a number with thousands of digits.") from None
 
     if len(documents) > 1:
-        return of_content(documents, source, lines)
-    return of_content(documents[0], source, [])
+        return of_content(documents, source, lines, hints)
+    return of_content(documents[0], source, [], hints)
 
 
-def of_content(content: Any, source: str, lines: list[int]) -> Arrays | Table:
+def of_content(content: Any, source: str, lines: list[int], hints: Hints) -> Arrays | Table:
     """Return the arrays or the table in parsed JSON. `lines` are those of a list's items."""
+    documents = content if isinstance(content, list) else [content]
+    if documents and responses.is_response(documents[0]):
+        return responses.of_documents(
+            zip(documents, lines or repeat(0), strict=False), source, hints
+        )
     if isinstance(content, dict):
         kinds = set(map(type, content.values()))
         if len(content) > 1 and (
             kinds <= {int, float} or kinds in ({str}, {bool})
         ):  # {"cat": 1, "dog": 2}
-            return _records([content], source, [])
+            return _records([content], source, [], hints)
         if records := pandas_json.records(content, source):
-            return _records(records, source, [])
-        return _named(dict(_flattened(content, source)), source, [])
+            return _records(records, source, [], hints)
+        return _named(dict(_flattened(content, source)), source, [], hints)
     if isinstance(content, list) and content and isinstance(content[0], dict):
-        return _records(content, source, lines)
-    return single(nested.to_array(content, source))
+        return _records(content, source, lines, hints)
+    return _named({UNNAMED: content}, source, lines if hints.tokens else [], hints)
 
 
 def _documents(text: str, source: str) -> tuple[list[Any], list[int]]:
@@ -87,18 +93,18 @@ def _flattened(content: dict[str, Any], source: str, depth: int = 1) -> Iterator
             yield key, value
 
 
-def _named(values: dict[str, Any], source: str, lines: list[int]) -> Arrays:
+def _named(values: dict[str, Any], source: str, lines: list[int], hints: Hints) -> Arrays:
     def load(name: str) -> Any:
         if (
             name and names.names_rows(name) and isinstance(values[name], list)
         ):  # ids keep all their digits
             return nested.words([str(item) for item in values[name]])
-        return nested.to_array(values[name], f"{source}:{name}")
+        return nested.converter(hints)(values[name], f"{source}:{name}" if name else source)
 
     return Arrays({name: cache(partial(load, name)) for name in values}, lines)
 
 
-def _records(records: list[Any], source: str, lines: list[int]) -> Arrays | Table:
+def _records(records: list[Any], source: str, lines: list[int], hints: Hints) -> Arrays | Table:
     def place(index: int) -> str:
         return f"line {lines[index]}" if lines else f"record {index}"
 
@@ -110,7 +116,7 @@ def _records(records: list[Any], source: str, lines: list[int]) -> Arrays | Tabl
     limits.check_cells(len(keys) * len(records), source)
     columns = {key: [record.get(key) for record in records] for key in keys}
     if _holds_arrays(records[0]):
-        return _named(columns, source, lines)
+        return _named(columns, source, lines, hints)
     if not columns:
         raise InputError(f"{source} is empty: it holds no values.")
     numbers, texts = np.zeros((len(records), len(columns)), order="F"), {}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
+from sce_cli.readers import nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, Table, loses_digits, single
 from sce_cli.readers.narrow_floats import from_tensor
 
@@ -20,10 +21,13 @@ def read(value: Any, source: str, hints: Hints) -> Contents:
     if is_table(value):
         return _table(value, source)
     items = value if isinstance(value, list | tuple) else ()
-    if isinstance(value, Mapping) or (items and isinstance(items[0], Mapping)):
+    first = items[0] if items else value
+    if isinstance(first, Mapping) or hasattr(first, "model_dump"):
         from sce_cli.readers import json_text
 
-        return json_text.of_content(_as_json(value), source, [])
+        return json_text.of_content(_as_json(value), source, [], hints)
+    if items and hints.tokens:
+        return single(nested.to_sequences(_as_json(value), source))
     if items and all(getattr(item, "shape", ()) for item in items):
         return _of_tensors([_array(item, source) for item in items], source)
     return single(_array(value, source))
@@ -76,6 +80,8 @@ def _as_json(value: Any, as_lists: bool = True) -> Any:
         return {str(key): _as_json(item, is_flat) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
+    if hasattr(value, "model_dump"):  # a response of OpenAI's client
+        return value.model_dump()
     if not hasattr(value, "ndim"):
         return value
     array = np.asarray(without_torch(value))

@@ -68,7 +68,11 @@ def split(
 def _check_header(top: TopRow) -> None:
     """Refuse a header without values, and note a lone word, which may be a damaged value."""
     word = top.cells[0]
-    if len(top.cells) == 1 and top.hints == Hints() and names.key(word) not in names.SCORES:
+    if (
+        len(top.cells) == 1
+        and top.hints._replace(tokens=None) == Hints()
+        and names.key(word) not in names.SCORES
+    ):
         note("header", f"Taking {quoted(word)} on {top.place} as a header.")
     if not top.below:
         raise NoRows(f"{top.source} has a header but no values under it.")

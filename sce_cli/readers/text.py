@@ -4,9 +4,10 @@ import re
 
 from sce_cli import readers
 from sce_cli.arrays.files import File
+from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import quoted
-from sce_cli.readers import cells, json_text, pasted, printed, table
+from sce_cli.readers import cells, json_text, pasted, printed, responses, table
 from sce_cli.readers.contents import Contents, Hints
 
 _OPENING_BYTES = 2**16
@@ -20,6 +21,10 @@ def read(file: File, hints: Hints) -> Contents:
     """A table is read a piece at a time, and all other text whole."""
     size = file.size() or 0
     opening = cells.tidied(file.read(0, min(size, _OPENING_BYTES)).decode(errors="ignore"))
+    if opening.lstrip().startswith("{") and (found := responses.read_lines(file, hints)):
+        return found
+    if size > limits.TEXT_BYTES:
+        raise limits.too_much_text(file.name, limits.TEXT_BYTES)
     if _is_table(opening):
         return table.read(file.read, size, file.name, hints)
     return _read_other(cells.decoded(file.read(0, size), file.name), file.name, hints)
@@ -30,9 +35,9 @@ def read_file(path: str, most_bytes: int) -> str:
     return cells.decoded(file.read(0, file.size() or 0), file.name)
 
 
-def read_typed(argument: str, source: str) -> Contents | None:
+def read_typed(argument: str, source: str, hints: Hints) -> Contents | None:
     """None if the argument does not look like values."""
-    text, hints = cells.tidied(argument), Hints(header=False)
+    text, hints = cells.tidied(argument), Hints(header=False, tokens=hints.tokens)
     text = _fractions(_as_decimal, text)
     if not _is_table(text):
         return _read_other(text, source, hints)
@@ -70,7 +75,9 @@ def _read_other(text: str, source: str, hints: Hints) -> Contents:
     if printed.recognises(opening):
         return printed.read(body, source, hints)
     try:
-        return json_text.read(body, source)  # most bracketed text is JSON, which parses fastest
+        return json_text.read(
+            body, source, hints
+        )  # most bracketed text is JSON, which parses fastest
     except json_text.NotJson:
         if not pasted.recognises(opening):
             raise

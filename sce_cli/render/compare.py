@@ -41,7 +41,8 @@ def _figures(page: Page, report: Comparison) -> None:
         rows.append(
             ["Largest difference of stored values", page.number(report.max_logit_difference)]
         )
-    page.table(["B against A", ""], rows, left=(0, 1))
+    has_classes = report.problem.settings.has_classes
+    page.table(["B against A", ""], [row for row in rows if row[1] != "-"], left=(0, 1))
     if report.loss_a is not None and report.loss_b is not None:
         accuracies = (percent(share or 0.0, 2) for share in (report.accuracy_a, report.accuracy_b))
         rows = [
@@ -49,7 +50,7 @@ def _figures(page: Page, report: Comparison) -> None:
             ["Accuracy", *accuracies],
             ["Right where the other is wrong", f"{report.broken:,}", f"{report.fixed:,}"],
         ]
-        page.table(["Against the labels", "A", "B"], rows)
+        page.table(["Against the labels", "A", "B"], rows if has_classes else rows[:1])
 
 
 def _histogram(page: Page, report: Comparison) -> None:

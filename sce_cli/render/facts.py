@@ -23,7 +23,11 @@ def state(
             counted(files, "file"),
             *[counted(layout.classes, "class")] * (not layout.binary_shape),
         ]
-    facts.append("binary" if layout.user_axis is None else f"class axis {layout.user_axis}")
+    if not layout.has_classes:
+        samples = counted(counts.samples if counts else layout.samples, "sequence")
+        facts = [*facts[:1] * (files > 1), samples]
+    else:
+        facts.append("binary" if layout.user_axis is None else f"class axis {layout.user_axis}")
     if counts:
         facts.append(f"{counts.positions - counts.scored:,} of {counts.positions:,} ignored")
     if counts and divides:

@@ -2,6 +2,7 @@
 
 import os.path
 import re
+from functools import partial
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Lists:
 
     def _left_out(self) -> str:
         scored = self.counts.scored
-        if self.counts.positions == 1:
+        if self.counts.positions == 1 and self.problem.settings.has_classes:
             return "The other classes are left out; sce softmax gives them."
         if self.counts.positions == self.counts.samples:
             return f"These are the worst of {counted(scored, 'sample')}. For all: -f csv"
@@ -82,48 +83,70 @@ class Lists:
     def _with_bars(self, listing: Listing) -> None:
         rows, number = listing.rows(), self.page.number
         header, cells = self._places(listing, rows, listing.per)
-        for row, line in zip(rows, cells, strict=True):
-            if listing.per == "position":
+        if listing.per != "position":
+            self._totals(header, cells, rows)
+        elif len(rows):
+            for row, line in zip(rows, cells, strict=True):
                 line.append(number(row["value"]) if row["scored"] else "ignored")
-            else:
-                line += [f"{row['scored']:,.0f}", number(row["value"])]
-                line.append(percent(row["hits"] / row["scored"]))
-        more = ["scored", self.key, self.breakdown.statistic.titles[0]]
-        header += [self.key] if listing.per == "position" else more
+            self.page.bar_table([*header, self.key], cells, _relative(rows["value"]))
+
+    def _totals(self, header: list[str], cells: list[list[str]], rows: Rows) -> None:
+        """Show rows of many positions, each after its cells."""
+        count = 3 if self.problem.settings.has_classes else 2
+        for row, line in zip(rows, cells, strict=True):
+            value = "-" if np.isnan(row["value"]) else self.page.number(row["value"])
+            line += [f"{row['scored']:,.0f}", value, percent(row["hits"] / row["scored"])][:count]
+        header += ["scored", self.key, self.breakdown.statistic.titles[0]][:count]
         if len(rows):
             self.page.bar_table(header, cells, _relative(rows["value"]))
 
     def _answers(self, listing: Listing) -> None:
+        """Show each position with its answers and their probabilities, as far as there is room."""
         rows, page, problem = listing.rows(), self.page, self.problem
-        header, cells = self._places(listing, rows, position_word(problem))
-        left, right = ("true", "predicted") if self.key == "loss" else ("A says", "B says")
-        header += [self.key, left, "p", right, "p"]
-        for row, line in zip(rows, cells, strict=True):
-            line.append(page.number(row["value"]) if row["scored"] else "ignored")
-            for answer, chance in (
-                ("label", "probability"),
-                ("predicted", "predicted_probability"),
-            ):
-                line += (
-                    [class_name(problem, row[answer]), page.number(row[chance])]
-                    if row["scored"]
-                    else ["-", "-"]
-                )
+        (title,), places = self._places(listing, rows, position_word(problem))
+        columns = {
+            title: [place for (place,) in places],
+            self.key: [page.number(row["value"]) if row["scored"] else "ignored" for row in rows],
+        }
+        for field, name in self._answer_titles().items():
+            show = page.number if field.endswith("probability") else partial(class_name, problem)
+            columns[name] = [show(row[field]) if row["scored"] else "-" for row in rows]
         has_context = listing.top and (rows["context"] >= 0).any()
-        for chance_column in (5, 3):  # the words matter more than these
-            if page.room_beside(header, cells) < (_CONTEXT_WIDTH if has_context else -GAP):
-                for line in (header, *cells):
-                    del line[chance_column]
-        if has_context:
-            room = max(10, page.room_beside(header, cells))
-            header.insert(2, "after")
-            for row, line in zip(rows, cells, strict=True):
-                tokens = " ".join(
-                    problem.class_names[token] for token in row["context"] if token >= 0
-                )
-                line.insert(2, shortened(tokens, room, keep_end=True))
+
+        def room() -> int:
+            return page.room_beside(list(columns), zip(*columns.values(), strict=True))
+
+        for name in ("p ", "p"):  # the words matter more than these
+            if room() < (_CONTEXT_WIDTH if has_context else -GAP):
+                columns.pop(name, None)
+        table = list(columns.items())
+        if has_context and (names := problem.inputs.names):
+            texts = (names.text([token for token in row["context"] if token >= 0]) for row in rows)
+            table.insert(
+                2, ("after", [shortened(text, max(10, room()), keep_end=True) for text in texts])
+            )
         if len(rows):
-            page.wide_table(header, cells)
+            page.wide_table(
+                [name.strip() for name, _ in table], list(zip(*(c for _, c in table), strict=True))
+            )
+
+    def _answer_titles(self) -> dict[str, str]:
+        """Return the titles of a position's further columns, by field. Each title is unique."""
+        is_loss = self.key == "loss"
+        if self.problem.settings.has_classes:
+            left, right = ("true", "predicted") if is_loss else ("A says", "B says")
+            return {
+                "label": left,
+                "probability": "p",
+                "predicted": right,
+                "predicted_probability": "p ",
+            }
+        token = {} if self.problem.tokens is None else {"label": "token"}
+        return token | (
+            {"probability": "p"}
+            if is_loss
+            else {"probability": "p of A", "predicted_probability": "p of B"}
+        )
 
     def _by_group(self, listing: ByGroup) -> None:
         """Show the groups in their order, or the worst of many."""
@@ -132,17 +155,7 @@ class Lists:
         if top or count > MOST_LISTED:
             rows = worst_of(rows[~np.isnan(rows["value"])], top or MOST_LISTED // 2)
             title = f"Worst {listing.per}s"
-        cells = [
-            [
-                shortened(listing.names[row["index"]], 28),
-                f"{row['scored']:,.0f}",
-                page.number(row["value"]) if row["scored"] else "-",
-                percent(row["hits"] / row["scored"]),
-            ]
-            for row in rows
-        ]
-        header = [title, "scored", self.key, self.breakdown.statistic.titles[0]]
-        page.bar_table(header, cells, _relative(rows["value"]))
+        self._totals([title], [[shortened(listing.names[row["index"]], 28)] for row in rows], rows)
         if len(rows) < count:
             page.say(f"These are the worst of {count:,}. For all: -f csv", style="dim")
 

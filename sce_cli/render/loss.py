@@ -35,8 +35,13 @@ def show(page: Page, report: LossReport) -> None:
     page.line()
     page.say(
         (f"{title}: {page.number(report.loss)}", "bold"),
-        f"   accuracy {percent(report.accuracy)}   perplexity {page.number(report.perplexity)}",
+        f"   accuracy {percent(report.accuracy)}" * problem.settings.has_classes,
+        f"   perplexity {page.number(report.perplexity)}",
     )
+    if report.z_loss is not None and not report.steps:
+        page.say(f"Of that, the z-loss: {page.number(report.z_loss)}")
+    if report.bits_per_byte is not None:
+        page.say(f"Bits per byte: {page.number(report.bits_per_byte)}")
     if line := _how_good(report):
         page.say(line)
 
@@ -46,7 +51,7 @@ def _how_good(report: LossReport) -> str:
     parts = []
     if report.samples >= _ENOUGH_SAMPLES and math.isfinite(report.loss_error):
         parts.append(f"Standard error {report.loss_error:.2g}.")
-    is_enough = report.counts.scored >= max(_ENOUGH_SAMPLES, 2 * report.classes)
+    is_enough = report.counts.scored >= max(_ENOUGH_SAMPLES, 2 * (report.classes or 0))
     if is_enough and math.isfinite(report.skill):
         side = "better" if report.skill >= 0 else "worse"
         rates = f"the base rates ({report.baseline:.4g})"

@@ -138,8 +138,12 @@ def _bar(share: float, room: int) -> str:
 def class_name(problem: Problem, index: int, word: str = "") -> str:
     """The class's name if it has one, else its label after `word`."""
     names = problem.class_names
+    if index < 0:
+        return "-"
     if not names or names[index] == str(index):
         return f"{word} {index + problem.settings.first_label}".strip()
+    if (tokens := problem.inputs.names) and tokens.spellings:  # quotes show a leading space
+        return f"'{shortened(tokens.text([index]), _NAME_WIDTH - 2)}'"
     return shortened(names[index], _NAME_WIDTH)
 
 
