@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.special import logsumexp
 from support import (
     assert_refused,
     codes_of,
@@ -133,3 +134,40 @@ def test_the_steps_show_the_cap_and_the_z_loss():
     text = sce("loss", *args).stdout
     assert f"{z[0]:.7f}" in text and f"z-loss: {np.logaddexp(*z) ** 2 / 2:.7f}" in text
     assert f"{np.cosh(3) ** -2:.7f}" in sce("grad", *args).stdout
+
+
+def mean(logits, labels=Y):
+    return position_losses(logits, labels).mean()
+
+
+EACH, WEIGHTS = position_losses(9 * Z, Y), np.arange(1.0, 12)
+FAR = (Z + 3e4).astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("code", "logits", "number", "options"),
+    [
+        ("accumulation", Z, 16 * mean(Z), ()),
+        ("accumulation", Z, mean(Z) / 3, ()),
+        ("z-loss", Z, mean(Z) + 1e-4 * np.mean(np.logaddexp.reduce(Z, 2) ** 2), ()),
+        ("soft-cap", 9 * Z, mean(50 * np.tanh(9 * Z / 50)), ()),
+        ("focal", 9 * Z, np.mean(0.25 * (1 - np.exp(-EACH)) ** 2 * EACH), ()),
+        ("zero-padded", Z, mean(np.pad(Z, ((0, 0), (0, 0), (0, 5)))), ()),
+        ("clipped", 9 * Z, -np.log(np.exp(-EACH) + 1e-10).mean(), ()),
+        (
+            "cancellation",
+            FAR,
+            (logsumexp(FAR, 2) - np.take_along_axis(FAR, Y[..., None], 2)[..., 0]).mean(),
+            (),
+        ),
+        (
+            "mean-of-means",
+            9 * Z,
+            np.average(EACH, 1, WEIGHTS[Y]).mean(),
+            ("--class-weights", WEIGHTS),
+        ),
+    ],
+)
+def test_the_doctor_knows_the_recipes_of_large_models(code, logits, number, options):
+    report = json_of("doctor", logits, Y, "--reported", f"{number:.7f}", *options, code=1)
+    assert [match["code"] for match in report["matches"]] == [code]

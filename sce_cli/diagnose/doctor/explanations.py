@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,14 @@ from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
 from sce_cli.base.report import unpublished
 from sce_cli.diagnose.doctor.experiments import attempt
-from sce_cli.diagnose.doctor.formulas import OtherSums, loss_if
+from sce_cli.diagnose.doctor.formulas import (
+    EPSILONS,
+    PADDING_STEPS,
+    SOFT_CAPS,
+    OtherSums,
+    loss_if,
+    padded_count,
+)
 from sce_cli.diagnose.doctor.survey import Survey
 from sce_cli.engine.walk import walk
 from sce_cli.maths.conventions import KNOWN_FLOORS, UNITS
@@ -19,6 +27,7 @@ from sce_cli.metrics.totals import Loss, exp
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import nats_per_unit
 
+ACCUMULATIONS = (2, 3, 4, 8, 16, 32, 64)
 SMOOTHINGS = (0.05, 0.1, 0.2)
 MICRO_BATCHES = tuple(2**power for power in range(11))
 USUAL_CLASSES = {
@@ -96,9 +105,53 @@ def candidates(survey: Survey) -> Iterator[Match]:
     assert survey.loss is not None and survey.sums is not None
     for source in (_divisors, _means_of_means, _units, _arrangements):
         yield from source(survey, survey.loss)
-    for other_source in (_formulas, _smoothings, _clips, _axes):
+    for other_source in (_formulas, _smoothings, _clips, _training_recipes, _axes):
         yield from other_source(survey, survey.loss, survey.sums)
     yield uniform(survey.first.layout.classes, survey.first.settings.nats_per_unit)
+    yield from _accumulations(survey.loss.value)
+
+
+def _accumulations(loss: float) -> Iterator[Match]:
+    cause = "accumulation steps or devices"
+    for count in ACCUMULATIONS:
+        yield Match(
+            "accumulation",
+            loss * count,
+            f"{count} times the loss: the means of {count} {cause} were added up.",
+            count,
+        )
+        yield Match(
+            "accumulation",
+            loss / count,
+            f"The loss over {count}: it was logged after being divided among {cause}.",
+        )
+
+
+def _training_recipes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    """Yield the loss under what large models are often trained with."""
+    finish, classes = loss.divisor.apply, survey.first.layout.classes
+    bare = loss.value - loss.z_loss
+    yield Match("z-loss", bare, "The loss without the z-loss that was given.")
+    z_loss = loss.divisor.apply_to_z(1e-4 * sums["z-squares"])
+    yield Match("z-loss", bare + z_loss, "The loss includes a z-loss: --z-loss 0.0001.")
+    for cap in SOFT_CAPS:
+        yield Match(
+            "soft-cap", finish(sums[f"cap {cap}"]), f"The logits were capped: --soft-cap {cap}."
+        )
+    for alpha in (1, 0.25):
+        explanation = f"The focal loss, {alpha:g} × (1 - p)² × the cross-entropy."
+        yield Match("focal", alpha * finish(sums["focal"]), explanation)
+    for step in PADDING_STEPS:
+        explanation = (
+            f"Logits of 0 pad the classes to {padded_count(classes, step):,}. Pad with -inf."
+        )
+        yield Match("zero-padded", finish(sums[f"padded {step}"]), explanation)
+    if not math.isclose(sums["float32"], float(loss.exact), rel_tol=1e-5):
+        explanation = (
+            "ln Σ exp(z) - z[y] has lost its digits in float32. Subtract the largest logit from "
+            "z first, as log_softmax does."
+        )
+        yield Match("cancellation", finish(sums["float32"]), explanation, 0.0)
 
 
 def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
@@ -127,16 +180,22 @@ def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
     if not survey.samples or not loss.divisor.scored:
         return
     rows = survey.samples.rows()
-    for size in (size for size in MICRO_BATCHES if size < len(rows)):
-        starts = np.arange(0, len(rows), size)
+    totals = rows["value"] * rows["scored"]
+    divisors = {"": rows["scored"]}
+    if survey.weights:
+        weights = survey.weights.rows()
+        divisors[", each over its own weights"] = weights["value"] * settings.nats_per_unit
+    for size, (how, divisor) in product(MICRO_BATCHES, divisors.items()):
+        if size >= len(rows):
+            break
         sums, counts = (
-            np.add.reduceat(x, starts) for x in (rows["value"] * rows["scored"], rows["scored"])
+            np.add.reduceat(x, np.arange(0, len(rows), size)) for x in (totals, divisor)
         )
         means = sums[counts > 0] / counts[counts > 0]
         what = f"batches of {size} samples" if size > 1 else "the samples"
-        for count in (len(means), len(starts)):  # an empty one is skipped, or counts as 0
+        for count in filter(None, (len(means), len(sums))):  # empty ones are skipped, or count
             value = settings.loss_weight * float(means.sum()) / count
-            yield Match("mean-of-means", value, f"The mean of the means of {what}. {advice}")
+            yield Match("mean-of-means", value, f"The mean of the means of {what}{how}. {advice}")
     nats = rows["value"][rows["scored"] > 0] * settings.nats_per_unit
     for value, what in (
         (float(np.exp(nats).mean()), "The mean of the samples' perplexities."),
@@ -210,13 +269,10 @@ def _formulas(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
     )
     explanation = "The KL divergence: the loss less the targets' entropy"
     if sums["entropy"]:
-        yield Match("kl-divergence", kl, f"{explanation}.")
-        yield Match(
-            "kl-divergence", kl * temperature**2, f"{explanation}, times T².", temperature**2
-        )
-        yield Match(
-            "kl-divergence", kl / classes, f"{explanation}, with KLDivLoss's reduction='mean'."
-        )
+        for factor, how in ((1, ""), (temperature**2, ", times T²")):
+            yield Match("kl-divergence", kl * factor, f"{explanation}{how}.", factor)
+            how += ", with KLDivLoss's reduction='mean'"
+            yield Match("kl-divergence", kl * factor / classes, f"{explanation}{how}.", factor)
 
 
 def _smoothings(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
@@ -245,6 +301,11 @@ def _clips(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
                 f"The loss as {whose} clips it: at most {-math.log(floor):.4f} per position."
             )
             yield Match("clipped", loss.divisor.apply(sums[floor]), explanation)
+    for epsilon in EPSILONS:
+        explanation = (
+            f"-ln(p + {epsilon:g}), which is at most {-math.log(epsilon):.4f} per position."
+        )
+        yield Match("clipped", loss.divisor.apply(sums[f"epsilon {epsilon}"]), explanation)
 
 
 def _axes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:

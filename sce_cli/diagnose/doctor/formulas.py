@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,11 @@ from sce_cli.engine.walk import Metric
 from sce_cli.maths import core, kernel
 from sce_cli.maths.conventions import KNOWN_FLOORS
 from sce_cli.metrics.sums import Sum
+from sce_cli.metrics.totals import z_squares
 
+SOFT_CAPS = (30, 50)
+PADDING_STEPS = (8, 64, 128, None)
+EPSILONS = (1e-8, 1e-9, 1e-10, 1e-12)
 _KERAS_EPSILON = 1e-7
 
 
@@ -103,6 +108,55 @@ def _floored(floor: float) -> Callable[[Block], core.Floats]:
     return losses
 
 
+def _with_epsilon(epsilon: float) -> Callable[[Block], core.Floats]:
+    return lambda block: loss_if(block, _probabilities(block), lambda p: np.log(p + epsilon))
+
+
+def _capped(cap: float) -> Callable[[Block], core.Floats]:
+    def losses(block: Block) -> core.Floats:
+        capped = Block(
+            replace(block.problem, settings=block.settings.changed(soft_cap=cap)),
+            block.plan,
+            block.box,
+        )
+        capped.targets, capped.scores.stored = block.targets, block.scores.stored
+        return capped.losses
+
+    return losses
+
+
+def _focal(block: Block) -> core.Floats:
+    """Return the losses times (1 - p)², for each class's own p."""
+    if block.targets.is_one_class_each:
+        return block.exact_losses * np.square(np.expm1(-block.exact_plain_losses))
+    logs = block.scores.log_probabilities
+    return block.targets.losses(logs * np.square(np.expm1(logs)))
+
+
+def _in_float32(block: Block) -> core.Floats:
+    """Return ln Σ exp(z) - z[y] with each step rounded to float32."""
+    softmax, targets = block.scores.softmax, block.targets
+    log_sums = softmax.peak.astype(np.float32) + np.log((1 + softmax.rest).astype(np.float32))
+    own = core.pick_in_slab(block.scores.logits, targets.labels).astype(np.float32)
+    return targets.weigh(targets.masked((log_sums - own).astype(np.float64)))
+
+
+def padded_count(classes: int, step: int | None) -> int:
+    """Return the next multiple of `step`, or without one the next power of two."""
+    return -(-classes // step) * step if step else 1 << (classes - 1).bit_length()
+
+
+def _zero_padded(step: int | None) -> Callable[[Block], core.Floats]:
+    def losses(block: Block) -> core.Floats:
+        classes, targets = block.problem.layout.classes, block.targets
+        rises = np.logaddexp(
+            0, np.log(padded_count(classes, step) - classes) - block.scores.log_sums
+        )
+        return block.losses + targets.weigh(targets.masked(rises))
+
+    return losses
+
+
 def _always(block: Block) -> bool:
     return True
 
@@ -126,6 +180,12 @@ _FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Blo
     "scaled-then-clipped": (_scaled_then_clipped, _of_class_logits),
     "renormalized": (_renormalized, lambda block: block.scores.kind == "probabilities"),
     "entropy": (_entropy, lambda block: not block.targets.is_one_class_each),
+    "z-squares": (z_squares, lambda block: block.scores.kind == "logits"),
+    "focal": (_focal, _always),
+    "float32": (_in_float32, lambda block: block.needs_only_the_label),
+    **{f"cap {cap}": (_capped(cap), _of_class_logits) for cap in SOFT_CAPS},
+    **{f"padded {step}": (_zero_padded(step), _of_class_logits) for step in PADDING_STEPS},
+    **{f"epsilon {epsilon}": (_with_epsilon(epsilon), _always) for epsilon in EPSILONS},
     **{floor: (_floored(floor), _always) for floor in KNOWN_FLOORS},
 }
 

@@ -13,7 +13,7 @@ from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric, evaluate
 from sce_cli.maths import core
 from sce_cli.metrics.checks import KindCheck, Refused, UnusedMask, refused
-from sce_cli.metrics.listings import ByFile, BySample, Listing
+from sce_cli.metrics.listings import ByFile, BySample, BySequence, Listing
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.totals import Loss
 from sce_cli.problem import views
@@ -161,6 +161,7 @@ class Survey:
     agreement: Agreement | None = None
     samples: Listing | None = None
     files: Listing | None = None
+    weights: Listing | None = None  # the total of each sample
     sums: OtherSums | None = None
     experiments: dict[str, Loss] | None = None
 
@@ -177,16 +178,22 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
     """`explains` adds what only the explanations of a reported number need."""
     first, layout = dataset.first, dataset.first.layout
     unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMask(), Values()
-    loss = agreement = samples = files = sums = None
+    loss = agreement = samples = files = weights = sums = None
     others: dict[str, Experiment] = {}
     if first.labels is not None:
         loss, agreement, others = Loss(), Agreement(layout.classes), _experiments(first, explains)
         are_few = layout.samples * len(dataset.files) <= MOST_SAMPLES
         if are_few and (explains or layout.samples < first.size):
             samples = BySample(LOSSES)
+        if (
+            samples
+            and explains
+            and (first.class_weights is not None or first.sample_weights is not None)
+        ):
+            weights = BySequence(LOSSES._replace(nats=_weights_of))
         if explains:
             sums, files = OtherSums(), ByFile(LOSSES) if dataset.is_many else None
-    metrics = [unscorable, kinds, unused, values, loss, agreement, samples, files, sums]
+    metrics = [unscorable, kinds, unused, values, loss, agreement, samples, files, weights, sums]
     evaluate(dataset, [*metrics, *others.values()])
     if earlier is None and any(unscorable.found):
         scorable = dataset.seen_through(experiments.without_unscorable)
@@ -204,9 +211,16 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         agreement,
         samples,
         files,
+        weights,
         sums,
         done,
     )
+
+
+def _weights_of(block: Block) -> core.Floats:
+    weights = block.targets.weights()
+    assert weights is not None
+    return block.targets.masked(weights)
 
 
 def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
