@@ -141,7 +141,7 @@ def mean(logits, labels=Y):
 
 
 EACH, WEIGHTS = position_losses(9 * Z, Y), np.arange(1.0, 12)
-FAR = (Z + 3e4).astype("f4")
+FAR = (Z + 3e5).astype("f4")
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ def explain(
     if found := equal_to(reported, repaired, noise, gain):
         return found[:1]
     for match in equal_to(reported, explanations.candidates(survey), noise, gain):
-        twins = [baseline, *(earlier for earlier in found if earlier.code == match.code)]
+        # A factor that the input's own counts explain needs no accumulation.
+        twins = [baseline, *(each for each in found if match.code in (each.code, "accumulation"))]
         if not any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins):
             found.append(match)
     return found or equal_to(reported, _low_precision(baseline.loss), Noise(0, 1e-12))[:1]
