@@ -63,14 +63,14 @@ def call(
         given = {name: value for name, value in arguments.items() if value is not None}
         roles = _POSITIONAL | {role.option: role for role in ROLES if role.option}
         inputs = tuple(
-            _argument(value, name, role)
+            as_argument(value, name, role)
             for name, role in roles.items()
             if name in given
             for value in (_masks(given[name], given) if role is MASK else [given[name]])
         )
         if not inputs or inputs[0].role is not LOGITS or arguments.get("b", True) is None:
             raise InputError("The logits are None.")
-        names = _argument(given["names"], "names", None) if "names" in given else None
+        names = as_argument(given["names"], "names", None) if "names" in given else None
         return work(
             datasets.opened(Call(command, inputs, options_of(given), True, names), labels_are)
         )
@@ -90,7 +90,7 @@ def _masks(value: Any, given: dict[str, Any]) -> Sequence[Any]:
     return items if are_several else [value]
 
 
-def _argument(value: Any, name: str, role: Role | None) -> Argument:
+def as_argument(value: Any, name: str, role: Role | None) -> Argument:
     """Return a keyword's value as an argument. Text is a label, or what the option would take."""
     is_text = isinstance(value, os.PathLike) or (isinstance(value, str) and role is not LABELS)
     argument = parse(os.fspath(value)) if is_text else Argument(name, value=value)

@@ -1,10 +1,11 @@
 """The functions that give numbers. Their keywords are the options of the commands."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 from sce_cli.api.call import ClassNames, Input, call, listed_in
 from sce_cli.api.keywords import LIST_HELP, documented
+from sce_cli.base.report import only_published
 from sce_cli.export.lists import as_values
 from sce_cli.maths.core import Floats
 from sce_cli.metrics import values
@@ -137,6 +138,7 @@ def gradient(
     logits: Input,
     labels: Input = None,
     *,
+    against: Input = None,
     like: str | None = None,
     from_: str | None = None,
     binary: bool = False,
@@ -165,13 +167,23 @@ def gradient(
     z_loss: float = 0.0,
     loss_weight: float | None = None,
     strict: bool = False,
-) -> Floats:
+) -> Any:
     """The derivative of `loss` by each logit, (p - target) / divisor, in the logits' shape.
+
+    With `against`, a frozen verdict on that gradient: `relative_error`, `matches` and more.
 
     >>> gradient([3.2, 1.3, 0.2], 0).round(3)
     array([-0.166,  0.125,  0.042])
     """
-    return call("grad", lambda data: _as_given(values.gradient(data)), locals())
+    return call("grad", _gradient, locals())
+
+
+def _gradient(dataset: Dataset) -> Any:
+    if dataset.settings.options.against is None:
+        return _as_given(values.gradient(dataset))
+    from sce_cli.diagnose.gradient import judge
+
+    return only_published(judge(dataset))
 
 
 def _as_given(result: values.Values) -> Floats:

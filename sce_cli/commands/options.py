@@ -12,6 +12,7 @@ from sce_cli.problem.options import (
     COUNTING,
     DECLARED,
     LISTS,
+    OWN,
     READING,
     REPEATABLE,
     WEIGHING,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
 _BY_SUFFIX_ALONE = ("png", "svg", "pdf")
-OWN, OUTPUT = "Options", "Output"
+OUTPUT = "Output"
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match

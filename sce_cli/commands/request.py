@@ -63,7 +63,8 @@ class Request:
         names = None if given.get("names") is None else parse(given["names"])
         self.call = Call(str(self._context.info_name), arguments, self.options, names=names)
         net = given.get("prototxt") and parse(given["prototxt"])
-        self._inputs = [*arguments, *filter(None, (names, net))]
+        code = [parse(text) for text in given["inputs"] if self.call.command == "check"]
+        self._inputs = [*arguments, *code, *filter(None, (names, net))]
         self.path: str | None = None if given["output"] == "-" else given["output"]
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
@@ -74,11 +75,12 @@ class Request:
         self._refuse_to_overwrite_an_input()
 
     def _positional(self, texts: tuple[str, ...], usage: str) -> list[Argument]:
-        roles = tuple(_POSITIONAL[word.strip("[]")] for word in usage.split())
+        roles = tuple(_POSITIONAL.get(word.strip("[]")) for word in usage.split())
         if missing := usage.partition("[")[0].split()[len(texts) :]:
             self._context.fail(f"Missing argument '{missing[0]}'.")
         if len(texts) <= len(roles):
-            return [parse(t)._replace(role=role) for t, role in zip(texts, roles, strict=False)]
+            pairs = zip(texts, roles, strict=False)
+            return [parse(text)._replace(role=role) for text, role in pairs if role]
         if roles == (LOGITS, LABELS) and (files := many_files(texts)):
             return [files]
         advice = "Type values without spaces, as in 3.2,1.3,0.2, and put a pattern in quotes."
@@ -109,13 +111,13 @@ class Request:
     def dataset(self, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
         return datasets.opened(self.call, labels_are, one_pass=one_pass)
 
-    def single(self, labels_are: LabelsAre) -> Dataset:
+    def single(self, labels_are: LabelsAre, *, one_pass: bool = True) -> Dataset:
         if self.call.arguments[0].members:
             raise InputError(
                 f"sce {self._context.info_name} takes one file, not a data set. Name one, such as "
                 f"{self.call.arguments[0].members[0]}."
             )
-        return self.dataset(labels_are, one_pass=not self.wants_steps())
+        return self.dataset(labels_are, one_pass=one_pass and not self.wants_steps())
 
     def wants_steps(self) -> bool:
         if self.given.get("steps") and self.form not in SCREENS:

@@ -1,6 +1,7 @@
 """The report of `sce compare`: is the other model the same, and if not, what slipped?"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -157,7 +158,9 @@ def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
 
 def _with_labels(paired: PairedLosses, spread: SampleError, counts: Divisor) -> dict[str, Any]:
     """Return the fields that need labels. The losses are those that `sce loss` gives."""
-    hits: list[float] = paired.counts.tolist() if counts.settings.has_classes else [math.nan] * 3
+    hits: Sequence[float] = (
+        paired.counts.tolist() if counts.settings.has_classes else [math.nan] * 3
+    )
     (hits_a, hits_b, hits_of_both), scored = hits, counts.scored
     sample_error, samples = spread.result()
     return {

@@ -12,7 +12,7 @@ from sce_cli.inputs.columns import titles
 from sce_cli.inputs.decide import Candidate, Clues, Rule, as_picked, decide
 from sce_cli.inputs.sheets import Sheet
 from sce_cli.inputs.source import Picked, Source
-from sce_cli.problem.roles import LABELS, LOGITS, OTHER, Role
+from sce_cli.problem.roles import AGAINST, LABELS, Role
 
 
 class Given(NamedTuple):
@@ -42,7 +42,7 @@ class Given(NamedTuple):
     def lined_up_with(self, clues: Clues) -> "Given":
         """Return a dict of one value for each row as a column, with its keys as the index."""
         sheet = self.source
-        if not isinstance(sheet, Sheet) or sheet.rows > 1 or self.name or self.role is OTHER:
+        if not isinstance(sheet, Sheet) or sheet.rows > 1 or self.name or self.role.holds_scores:
             return self
         has_rows = (len(clues.shape) > 1 and clues.shape[0] > 1) or (
             clues.settings.binary and not clues.class_names
@@ -57,7 +57,7 @@ class Given(NamedTuple):
 
 def choose(given: Given, clues: Clues, call: Call) -> Candidate | None:
     """Return the parts that the user picked, or else those that the role's rules choose."""
-    source, are_scores = given.source, given.role in (LOGITS, OTHER)
+    source, are_scores = given.source, given.role.holds_scores
     if given.name:
         chosen: Candidate | None = as_picked(source, given.name)
     elif (
@@ -78,9 +78,11 @@ def choose(given: Given, clues: Clues, call: Call) -> Candidate | None:
 
 
 def _rules(given: Given, clues: Clues) -> Sequence[Rule]:
-    if given.role in (LOGITS, OTHER) and given.is_table and not clues.settings.has_classes:
+    if given.role.holds_scores and given.is_table and not clues.settings.has_classes:
         return class_columns.FOR_TOKENS
-    if given.role in (LOGITS, OTHER):
+    if given.role is AGAINST and not given.is_table:
+        return bundles.FOR_PARTNERS
+    if given.role.holds_scores:
         return class_columns.RULES if given.is_table else bundles.FOR_LOGITS
     if given.is_beside_the_logits:
         return label_columns.FOR_OWN_LABELS if given.is_table else bundles.FOR_OWN_LABELS
@@ -108,7 +110,7 @@ def _checked(scores: Candidate, sheet: Sheet, clues: Clues) -> Candidate:
 
 def take(given: Given, chosen: Candidate, clues: Clues, *, streams: bool = False) -> Picked:
     """Return the chosen values, under the name that messages call them by."""
-    source, first, are_scores = given.source, chosen.parts[0], given.role in (LOGITS, OTHER)
+    source, first, are_scores = given.source, chosen.parts[0], given.role.holds_scores
     part = given.name or (first.title if source.parts[1:] and not chosen.parts[1:] else None)
     name = f"{source.name}:{part}" if part and not are_scores else source.name
     picked = source.take(chosen.parts, name, streams=streams)

@@ -82,7 +82,7 @@ class Reader(NamedTuple):
         hints = hints._replace(header=plain.header, class_names=words, tokens=self.tokens)
         for argument in others:
             own = _bare_name(argument, given)
-            own_hints = plain if argument.role is OTHER else hints
+            own_hints = plain if argument.role.holds_scores else hints
             given.append(own or Given(argument, self.open(argument, own_hints), argument.name))
         return given
 
@@ -188,12 +188,11 @@ class _Lineup:
     def add(self, given: Given) -> None:
         """Choose this role's parts, and line them up with the logits' rows or classes."""
         role, clues = given.role, self.clues._replace(role=given.role)
-        if role is OTHER:
+        if role.holds_scores:
             kind = self.settings.options.from_b or self.settings.kind
             seen = LabelsSeen(frozenset(map(names.key, self.logits.data.class_names)))
-            clues = clues._replace(
-                kind=kind, labels=seen, taken=clues.taken - {*clues.logits_parts}
-            )
+            taken = clues.taken - {*clues.logits_parts} if role is OTHER else clues.taken
+            clues = clues._replace(kind=kind, labels=seen, taken=taken)
         given = given.lined_up_with(clues)
         if not (chosen := choose(given, clues, self.reader.call)):
             raise not_found(given.source, role, self.reader.call)
@@ -230,7 +229,7 @@ class _Lineup:
         if given.role is GROUPS:
             return data, decisions
         data = classes.as_numbers(data)
-        if given.role is OTHER or self.settings.binary:  # a column for each class or question
+        if given.role.holds_scores or self.settings.binary:  # a column for each class or question
             data, decisions = classes.in_class_order(data, self.logits.data)
         return data, decisions
 
@@ -240,7 +239,7 @@ class _Lineup:
         if source is self.scores.source:
             return picked.data
         if source not in self.pairings:
-            sides = rows.Sides(self.logits, picked, self.settings.binary, role is OTHER)
+            sides = rows.Sides(self.logits, picked, self.settings.binary, role.holds_scores)
             is_first = role is OTHER or (role is LABELS and "other" not in self.found)
             pairing = rows.pair(sides, self.settings.options.id, must_have_it=is_first)
             if not pairing.key and any(each.moves_rows for each in self.pairings.values()):

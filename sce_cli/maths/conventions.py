@@ -11,6 +11,8 @@ UNITS = {"e": "nats", "2": "bits", "10": "bans"}
 BASES = tuple(LOGARITHMS)
 PER = ("sample", "sequence", "position", "class", "label", "file")
 
+ARRAYS = ("numpy", "torch", "jax")
+DTYPES = ("float32", "float64", "float16", "bfloat16")
 FLT_MIN = 2.0**-126
 _EPSILON_BY_ITEM_SIZE = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}
 

@@ -49,20 +49,28 @@ def softmax(problem: Problem, *, log: bool = False) -> Values:
     )
 
 
-def gradient(dataset: Dataset) -> Values:
-    problem = dataset.first
+def require_logits(problem: Problem) -> None:
     if problem.settings.kind != "logits":
         raise InputError(
             f"The gradient is by the logits, but the values are taken as {problem.settings.kind}. "
             "Give the logits, with --from logits."
         )
+
+
+def gradient_scales(counts: Divisor) -> tuple[float, float]:
+    """Return the factors on the sum of the losses, and on the sum of the z-loss's squares."""
+    amount = counts.settings.options.z_loss
+    return counts.apply(1.0), counts.apply_to_z(amount) if amount else 0.0
+
+
+def gradient(dataset: Dataset) -> Values:
+    require_logits(problem := dataset.first)
     counts, unused = Divisor(), UnusedMask()
     evaluate(
         [problem], [ReadingCheck(dataset), counts, unused], labels_only=True
     )  # the first block needs the divisor
     warn_of(unused.finding(), counts.finding())
-    amount = problem.settings.options.z_loss
-    scales = counts.apply(1.0), counts.apply_to_z(amount) if amount else 0.0
+    scales = gradient_scales(counts)
     plan, blocks = _streamed(problem, lambda block: block.gradient(*scales))
     return Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
 REPEATABLE = ("ignore_label", "mask")
-LISTS = "Lists and gates"
+OWN, LISTS = "Options", "Lists and gates"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
 
@@ -100,6 +100,9 @@ class Options:
     )
     loss_weight: float | None = _option(WEIGHING, "A factor on the loss.", "X", float)
 
+    against: Any = _option(
+        OWN, "Judge this saved gradient against the exact one.", "INPUT", "input"
+    )
     by: Any = _option(
         LISTS, "List by group, from one value per sample or position.", "INPUT", "input"
     )
@@ -147,7 +150,18 @@ _WEIGHTS = (
 _TAKEN = {
     "loss": ("by", *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
     "softmax": (*_VALUES, *_SOFTMAX, *_NET),
-    "grad": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_WEIGHTS),
+    "grad": ("against", *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_WEIGHTS),
+    "check": (
+        *("like", "from_", "ignore_label", "shift", "soft_cap", "temperature", "base"),
+        *(
+            "normalization",
+            "reduction",
+            "class_weights",
+            "label_smoothing",
+            "z_loss",
+            "loss_weight",
+        ),
+    ),
     "sanity": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS),
     "doctor": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
     "compare": ("by", *_VALUES, *_SOFTMAX, "from_b", *_LABELS, *_RESIZING),

@@ -15,34 +15,34 @@ class Role(NamedTuple):
     lines_up_with: Literal["positions", "classes"] = "positions"
 
     @property
+    def holds_scores(self) -> bool:
+        """Whether it has a value for each class at each position."""
+        return self.name in ("logits", "other")
+
+    @property
     def noun(self) -> str:
         return self.title.replace("-", " ")
 
 
 LOGITS = Role("logits", "logits", None, ())
 OTHER = Role("other", "logits", None, ())  # the B of `compare`
+AGAINST = Role("other", "gradient", "against", (("grad", "gradient", "gradients", "dlogits"),))
 LABELS = Role("labels", "labels", None, names.LABEL_TIERS)
 MASK = Role("mask", "mask", "mask", (*((name,) for name in names.MASKS), ("mask", "valid")))
 GROUPS = Role("groups", "groups", "by", (("groups", "group"),))
 POS_WEIGHT = Role("pos_weight", "class-weights", "pos_weight", (("pos_weight",),), "classes")
-ROLES = (
-    LOGITS,
-    OTHER,
-    LABELS,
-    MASK,
-    Role(
-        "sample_weights",
-        "sample-weights",
-        "sample_weights",
-        (("sample_weights", "sample_weight"), names.WEIGHTS),
-    ),
-    GROUPS,
-    Role(
-        "class_weights",
-        "class-weights",
-        "class_weights",
-        (("class_weights", "class_weight"), names.WEIGHTS),
-        "classes",
-    ),
-    POS_WEIGHT,
+SAMPLE_WEIGHTS = Role(
+    "sample_weights",
+    "sample-weights",
+    "sample_weights",
+    (("sample_weights", "sample_weight"), names.WEIGHTS),
 )
+CLASS_WEIGHTS = Role(
+    "class_weights",
+    "class-weights",
+    "class_weights",
+    (("class_weights", "class_weight"), names.WEIGHTS),
+    "classes",
+)
+# In the order in which they are read.
+ROLES = (LOGITS, OTHER, LABELS, AGAINST, MASK, SAMPLE_WEIGHTS, GROUPS, CLASS_WEIGHTS, POS_WEIGHT)

@@ -1,5 +1,7 @@
 """The tables of `sce grad`."""
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from sce_cli.base.words import counted
@@ -8,8 +10,26 @@ from sce_cli.render import facts, grid, steps
 from sce_cli.render.page import Cell, Page, class_name, place, position_word
 from sce_cli.render.softmax import FOR_ALL
 
+if TYPE_CHECKING:
+    from sce_cli.diagnose.gradient import GradientVerdict
 
-def show(page: Page, preview: Preview) -> None:
+
+def show(page: Page, report: "Preview | GradientVerdict") -> None:
+    if isinstance(report, Preview):
+        _gradient(page, report)
+        return
+    facts.state(page, report.problem, report.counts)
+    page.line()
+    page.say(report.verdict, style="bold green" if report.is_clear else "bold red")
+    error, largest = report.relative_error, report.max_difference
+    page.say(f"Relative error {error:.3g}, largest difference {largest:.3g}.")
+    for match in () if report.is_clear else report.matches:
+        page.line()
+        page.say(match.code, style="bold yellow")
+        page.say(match.explanation, indent="  ")
+
+
+def _gradient(page: Page, preview: Preview) -> None:
     problem = preview.problem
     facts.state(page, problem, preview.counts)
 

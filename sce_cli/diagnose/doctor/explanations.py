@@ -10,7 +10,7 @@ import numpy as np
 from sce_cli.arrays.reductions import log_sum_exp
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
-from sce_cli.base.report import unpublished
+from sce_cli.base.report import optional, unpublished
 from sce_cli.diagnose.doctor.experiments import attempt
 from sce_cli.diagnose.doctor.formulas import (
     EPSILONS,
@@ -82,6 +82,7 @@ class Match:
     loss: float
     explanation: str
     gain: float | None = unpublished()  # its change per nat of the mean loss, if not the usual
+    factor: float | None = optional()  # of a gradient that is scaled
 
 
 def uniform(classes: int, unit: float) -> Match:
@@ -138,7 +139,7 @@ def _training_recipes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[M
         yield Match(
             "soft-cap", finish(sums[f"cap {cap}"]), f"The logits were capped: --soft-cap {cap}."
         )
-    for alpha in (1, 0.25):
+    for alpha in () if math.isclose(sums["focal"], float(loss.exact)) else (1, 0.25):
         explanation = f"The focal loss, {alpha:g} × (1 - p)² × the cross-entropy."
         yield Match("focal", alpha * finish(sums["focal"]), explanation)
     for step in PADDING_STEPS:
