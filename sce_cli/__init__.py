@@ -7,6 +7,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption
 
 if TYPE_CHECKING:
+    from sce_cli.api.checks import check
     from sce_cli.api.numbers import gradient, loss, losses, softmax
     from sce_cli.api.reports import calibrate, compare, doctor, report
 
@@ -15,6 +16,7 @@ __all__ = [
     "Assumption",
     "InputError",
     "calibrate",
+    "check",
     "compare",
     "doctor",
     "gradient",
@@ -29,6 +31,7 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `sce --help` does not wait for NumPy.
     if name in __all__:
         module = "reports" if name in ("calibrate", "compare", "doctor", "report") else "numbers"
+        module = "checks" if name == "check" else module
         return getattr(import_module(f"sce_cli.api.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 from support import DIGITS, ROOT, mean_loss, sce, shell
 
-from sce_cli.api import numbers, reports
+from sce_cli.api import checks, numbers, reports
 from sce_cli.commands import cli
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*")]}
@@ -33,7 +33,12 @@ def test_console_examples(command, output):
 
 def test_python_examples():
     page = doctest.testfile(str(ROOT / "docs/frameworks.md"), False, encoding="utf-8")
-    for result in (page, doctest.testmod(numbers), doctest.testmod(reports)):
+    for result in (
+        page,
+        doctest.testmod(numbers),
+        doctest.testmod(reports),
+        doctest.testmod(checks),
+    ):
         assert result.attempted and not result.failed
 
 

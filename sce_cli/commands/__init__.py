@@ -9,7 +9,7 @@ import click
 from sce_cli import __version__
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import listening
-from sce_cli.commands import calibrate, compare, doctor, grad, loss, sanity, softmax
+from sce_cli.commands import calibrate, check, compare, doctor, grad, loss, sanity, softmax
 from sce_cli.render.listener import StandardError
 
 
@@ -70,6 +70,7 @@ def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> Non
         doctor.doctor,
         compare.compare,
         calibrate.calibrate,
+        check.check,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,0 +1,81 @@
+"""The function that tests someone's own loss function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sce_cli.api.call import Input, as_argument, listened_to, options_of
+from sce_cli.api.keywords import documented, with_keywords
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed
+from sce_cli.diagnose import check as checking
+from sce_cli.diagnose.check.subject import Subject, likely_arrays
+from sce_cli.inputs.call import Call
+from sce_cli.maths.conventions import ARRAYS, DTYPES
+from sce_cli.problem.roles import CLASS_WEIGHTS
+
+
+@documented(
+    function="Takes N×C logits and N labels. Returns the loss, N losses, or (loss, gradient).",
+    arrays="numpy, torch or jax. The default is the framework that its code names.",
+    dtype="float32, float64, float16 or bfloat16.",
+    device="Where the arrays go, such as cuda.",
+    classes="The only number of classes that it takes.",
+    one_hot="Pass N×C targets in place of indices.",
+    seed="Draw other inputs.",
+)
+def check(
+    function: Callable[..., Any],
+    *,
+    arrays: str | None = None,
+    dtype: Any = "float32",
+    device: Any = None,
+    classes: int | None = None,
+    one_hot: bool = False,
+    seed: int = 0,
+    like: str | None = None,
+    from_: str | None = None,
+    ignore_label: int | Sequence[int] | None = None,
+    ignore_index: int | Sequence[int] | None = None,
+    shift: bool | None = None,
+    soft_cap: float | None = None,
+    temperature: float = 1.0,
+    base: str | int = "e",
+    normalization: str | None = None,
+    reduction: str | None = None,
+    class_weights: Input = None,
+    label_smoothing: float = 0.0,
+    z_loss: float = 0.0,
+    loss_weight: float | None = None,
+    strict: bool = False,
+) -> checking.Check:
+    """Test a loss function against the exact one: `verdict`, `passed` and `findings`.
+
+    >>> import numpy as np
+    >>> check(lambda z, y: np.log(np.exp(z).sum(1)) - z[np.arange(len(y)), y]).verdict
+    'fail'
+    """
+    given = dict(locals())
+
+    def run() -> checking.Check:
+        name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+        if not callable(function) or name not in DTYPES or arrays not in (None, *ARRAYS):
+            raise InputError(
+                f"check takes a function, a dtype of {listed(DTYPES)}, and arrays of "
+                f"{listed(ARRAYS)}."
+            )
+        subject = Subject(function, arrays or likely_arrays(function), name, device)
+        weights = (
+            []
+            if class_weights is None
+            else [as_argument(class_weights, "class_weights", CLASS_WEIGHTS)]
+        )
+        call = Call("check", tuple(weights), options_of(given), is_python=True)
+        return checking.check(subject, call, classes=classes, one_hot=one_hot, seed=seed)
+
+    found = listened_to(run, strict)
+    findings = (
+        replace(f, message=with_keywords(f.message), fix=with_keywords(f.fix))
+        for f in found.findings
+    )
+    return replace(found, findings=tuple(findings))

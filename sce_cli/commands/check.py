@@ -1,0 +1,56 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from sce_cli.commands.options import Option, command
+from sce_cli.maths.conventions import ARRAYS, DTYPES
+
+if TYPE_CHECKING:
+    from sce_cli.commands.request import Request
+
+
+@command(
+    "check",
+    "FILE.py:FUNCTION",
+    "Test your own loss function. This runs its code.",
+    ("json",),
+    Option(
+        "--arrays",
+        type=click.Choice(ARRAYS),
+        metavar="KIND",
+        help="numpy, torch or jax; default: what it imports.",
+    ),
+    Option(
+        "--dtype",
+        type=click.Choice(DTYPES),
+        default="float32",
+        metavar="TYPE",
+        help="float32 (default), float64, float16 or bfloat16.",
+    ),
+    Option("--device", metavar="NAME", help="Where the arrays go, such as cuda."),
+    Option("--classes", type=int, metavar="C", help="The only number of classes that it takes."),
+    Option("--one-hot", is_flag=True, help="Pass N×C targets in place of indices."),
+    Option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Draw other inputs."),
+)
+def check(request: "Request") -> object:
+    """Test FUNCTION(logits, labels) against the exact loss. MODULE:FUNCTION works too.
+
+    This imports and runs that code, as no other command does. The function gets N×C logits and N
+    class indices, and returns the loss, the N losses, or (loss, gradient). The options of the
+    formula say what it is meant to compute. Exits with 1 if a probe fails.
+
+    \b
+    Examples:
+      sce check samples/textbook.py:naive
+      sce check kernel.py:fused --like torch --dtype bfloat16 --device cuda
+      sce check torch.nn.functional:cross_entropy --like torch
+    """
+    from sce_cli.diagnose.check import check, loading
+    from sce_cli.diagnose.check.subject import Subject, likely_arrays
+
+    given = request.given
+    with loading.printing_to_standard_error():
+        function, imported = loading.load(given["inputs"][0])
+        arrays = given["arrays"] or likely_arrays(function, imported)
+        subject = Subject(function, arrays, given["dtype"], given["device"])
+        return check(subject, request.call, **{n: given[n] for n in ("classes", "one_hot", "seed")})

@@ -1,0 +1,36 @@
+"""The text of `sce check`."""
+
+from rich.text import Text
+
+from sce_cli.base.words import counted, printable
+from sce_cli.diagnose.check import Check
+from sce_cli.diagnose.check.probes import GRADIENT, PROBES
+from sce_cli.render.page import Cell, Page
+
+
+def show(page: Page, report: Check) -> None:
+    page.say(f"Called with {report.arrays} arrays of {report.dtype}", style="dim")
+    rows: list[list[Cell]] = []
+    for code in (probe.code for probe in (*PROBES, GRADIENT)):
+        outcome = Text("pass", "green") if code in report.passed else Text("FAIL", "bold red")
+        rows.append(
+            [
+                code,
+                Text(f"not run: {report.skipped[code]}", "dim")
+                if code in report.skipped
+                else outcome,
+            ]
+        )
+    page.table(["Probe", "Verdict"], rows, left=(0, 1))
+    for failure in report.findings:
+        page.line()
+        page.say(failure.code, style="bold red")
+        page.say(printable(failure.message), indent="  ")
+        for title, text in failure.lines(report.dtype):
+            page.say(text, indent=f"    {title + ':':<10}")
+        page.say(failure.fix, indent="  Fix: ")
+    page.line()
+    if report.is_clear:
+        page.say(f"Passed {counted(len(report.passed), 'probe')}.", style="bold green")
+    else:
+        page.say(f"Failed {counted(len(report.findings), 'probe')}.", style="bold red")
