@@ -1,14 +1,17 @@
 """Every kernel that this machine can run, against mpmath and extended precision."""
 
 import os
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import mpmath
 import numpy as np
 import pytest
-from support import log_softmax, sce
+from support import ENV, EXAMPLE, EXAMPLE_LOSS, log_softmax, sce
 
 from sce_cli.maths import core, numpy_kernel
+from sce_cli.maths.kernel import gives_known_values
 
 IS_BUILT = find_spec("sce_cli.maths._kernel") is not None
 if IS_BUILT:
@@ -146,3 +149,35 @@ def test_buffers_of_the_wrong_size_are_refused():
 def test_the_version_names_the_kernel():
     is_numpy = not IS_BUILT or os.environ.get("SCE_KERNEL") == "numpy"
     assert ("(kernel: NumPy)" if is_numpy else "(kernel: C, ") in sce("--version").stdout
+
+
+@pytest.mark.parametrize("cap", [30.0, 0.5])
+def test_the_soft_cap_is_within_a_few_ulp(kernel, cap):
+    sizes = np.r_[np.geomspace(1e-300, 1e300, 200), np.linspace(0, 25 * cap, 800)]
+    values = np.r_[sizes, -sizes]
+    exact = [float(cap * mpmath.tanh(mpmath.mpf(value) / cap)) for value in values]
+    capped = kernel.soft_capped(values.reshape(1, -1, 1), cap).ravel()
+    assert capped == pytest.approx(exact, rel=7e-16, abs=0)
+    ends = np.array([[[np.inf], [-np.inf], [np.nan]]])
+    np.testing.assert_array_equal(kernel.soft_capped(ends, cap), ends)
+
+
+def test_every_kernel_passes_the_check_of_known_values(kernel):
+    assert gives_known_values(kernel)
+
+
+@pytest.mark.skipif(not IS_BUILT, reason="needs the C extension")
+def test_a_build_that_is_slightly_wrong_gives_way_to_numpy():
+    code = (
+        "from sce_cli.maths import c_kernel as c; exact = c.quick_label_losses; "
+        "c.quick_label_losses = lambda *given: exact(*given) * (1 + 1e-12); "
+        "from sce_cli.__main__ import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code, "loss", *EXAMPLE, "-q"],
+        env=ENV | {"SCE_KERNEL": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert float(done.stdout) == pytest.approx(EXAMPLE_LOSS, rel=1e-15, abs=0)
+    assert "failed its check" in done.stderr

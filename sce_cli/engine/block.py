@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, index_of
 from sce_cli.engine.scores import Scores, lazy
+from sce_cli.engine.summary import Summary
 from sce_cli.engine.targets import Targets
 from sce_cli.maths import core, kernel
 from sce_cli.problem.plan import Plan
@@ -22,10 +23,20 @@ class Block:
     smoothing, and "exact" without a framework's clipping.
     """
 
-    def __init__(self, problem: Problem, plan: Plan, box: Box) -> None:
+    def __init__(
+        self, problem: Problem, plan: Plan, box: Box, summary: Summary | None = None
+    ) -> None:
         self.problem, self.plan, self.box, self.settings = problem, plan, box, problem.settings
         self.scores = Scores(problem, plan, box)
         self._shares_scores = False
+        self.summary = summary and summary.within(box, plan)
+        if known := self.summary:
+            self.scores.softmax = core.Softmax(known.top, known.peak, known.rest)
+            self.scores.predictions = known.top
+            self.scores.known_logits = (
+                (known.top, known.peak),
+                (self.targets.labels, known.label_logit),
+            )
 
     def under(self, problem: Problem) -> "Block":
         """The same logits against another problem's labels and masks, at little cost."""
@@ -106,7 +117,11 @@ class Block:
         scores, targets = self.scores, self.targets
         if not self.needs_only_the_label:
             return targets.plain_losses(scores.log_probabilities)
-        if self._shares_scores or self.settings.options.z_loss:  # the softmax is needed anyway
+        if self.summary:
+            losses = kernel.log1p(self.summary.rest) - (
+                self.summary.label_logit - self.summary.peak
+            )
+        elif self._shares_scores or self.settings.options.z_loss:  # the softmax is needed anyway
             losses = kernel.losses_by_softmax(scores.logits, scores.softmax, targets.labels)
         else:
             losses = kernel.label_losses(scores.logits, targets.labels)
@@ -156,13 +171,30 @@ class Block:
             self.targets.masked(largest[1]),
         )
 
+    def gradient_parts(self, scale: float, own: core.Floats) -> tuple[core.Floats, core.Floats]:
+        """Return each position's factor on exp(logit - peak), and its slope at the label.
+
+        Each position has one class, and `own` is that exponential at the label.
+        """
+        top, _, rest = self.scores.softmax
+        weights = self.targets.weigh(np.ones(len(rest))) * (scale / self.scores.temperature)
+        # For the top class, p - 1 would cancel; the other classes' share does not.
+        missing = np.where(top == self.targets.labels, -rest / (1 + rest), own / (1 + rest) - 1)
+        return weights / (1 + rest), weights * missing
+
     def gradient(self, scale: float, z_scale: float = 0.0) -> core.Floats:
         """Return the derivative of scale × Σ exact losses + z_scale × Σ (ln Σ exp z)²."""
         scores, targets = self.scores, self.targets
-        slopes = core.gradient(scores.exponentials, scores.softmax, targets.distribution())
-        if targets.sample_weights is not None:
-            slopes *= targets.sample_weights[:, None]
-        slopes *= scale / scores.temperature
+        if targets.is_one_class_each:
+            exponentials = scores.exponentials
+            factors, at_labels = self.gradient_parts(scale, core.pick(exponentials, targets.labels))
+            slopes: core.Floats = exponentials * factors[:, None]
+            core.put(slopes, targets.labels, at_labels)
+        else:
+            slopes = core.gradient(scores.exponentials, scores.softmax, targets.distribution())
+            if targets.sample_weights is not None:
+                slopes *= targets.sample_weights[:, None]
+            slopes *= scale / scores.temperature
         if z_scale:
             slopes += (
                 scores.probabilities * (2 * z_scale / scores.temperature * scores.log_sums)[:, None]

@@ -42,6 +42,8 @@ class Scores:
         self.cap = problem.settings.options.soft_cap if self.kind == "logits" else None
         # Otherwise the probabilities are used as they are given, whatever they sum to.
         self.takes_softmax = self.kind == "logits" or self.temperature != 1
+        # Pairs of a class for each position and its logit, which spare reading the block.
+        self.known_logits: tuple[tuple[core.Ints, core.Floats], ...] = ()
 
     @lazy
     def stored(self) -> core.Slab:
@@ -61,7 +63,7 @@ class Scores:
     def untempered(self) -> core.Slab:
         """Logits, whatever the kind of the values, after any soft cap."""
         if self.cap:
-            return core.soft_capped(self.stored, self.cap)
+            return kernel.soft_capped(self.stored, self.cap)
         is_probabilities = self.kind == "probabilities"
         return np.log(self.stored, dtype=np.float64) if is_probabilities else self.stored
 
@@ -101,10 +103,11 @@ class Scores:
         return self.values if self.kind == "probabilities" else np.exp(self.values)
 
     def probabilities_of(self, classes: core.Ints) -> core.Floats:
-        """Of one class at each position."""
+        """Return the probability of one class at each position."""
         if self.takes_softmax:
-            gaps = core.pick_in_slab(self.logits, classes) - self.softmax.peak
-            return kernel.exp(gaps) / (1 + self.softmax.rest)
+            known = [logits for these, logits in self.known_logits if these is classes]
+            logits = known[0] if known else core.pick_in_slab(self.logits, classes)
+            return kernel.exp(logits - self.softmax.peak) / (1 + self.softmax.rest)
         picked = core.pick_in_slab(self.stored, classes)
         return picked if self.kind == "probabilities" else np.exp(picked)
 

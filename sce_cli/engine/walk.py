@@ -11,9 +11,11 @@ from sce_cli.arrays.scratch import is_piped, is_scattered
 from sce_cli.arrays.threads import ordered_map
 from sce_cli.arrays.window import Window
 from sce_cli.base import sizes
-from sce_cli.base.notices import progress
+from sce_cli.base.notices import note, progress
 from sce_cli.engine.block import Block
+from sce_cli.engine.summary import can_be_summarized, summarize
 from sce_cli.engine.targets import BadLabel, explain_labels
+from sce_cli.maths import kernel
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
 
@@ -42,12 +44,18 @@ class Metric:
 
 
 def evaluate(
-    problems: Iterable[Problem], metrics: Iterable[Metric | None], *, labels_only: bool = False
+    problems: Iterable[Problem],
+    metrics: Iterable[Metric | None],
+    *,
+    labels_only: bool = False,
+    by_summary: bool = False,
 ) -> None:
-    """Take all the metrics in one pass. `labels_only` leaves the logits unread."""
+    """Take all the metrics in one pass. `walk` explains the options."""
     wanted = [metric for metric in metrics if metric]
     for problem in problems:
-        for _ in walk(problem, wanted, lambda block: None, labels_only=labels_only):
+        for _ in walk(
+            problem, wanted, lambda block: None, labels_only=labels_only, by_summary=by_summary
+        ):
             pass
 
 
@@ -63,8 +71,19 @@ def walk(
     work: Callable[[Block], Result],
     *,
     labels_only: bool = False,
+    by_summary: bool = False,
 ) -> Iterator[Result]:
-    """Take the metrics, and yield `work` of each block."""
+    """Take the metrics, and yield `work` of each block.
+
+    `labels_only` leaves the logits unread. `by_summary` is for work that seldom needs more of
+    them than a `Summary` holds; it changes only the speed.
+    """
+    if kernel.was_rejected:
+        note(
+            "kernel-unsafe",
+            "The C extension failed its check of known values, so NumPy does the work, which is "
+            "exact but slower. Reinstall sce without CFLAGS.",
+        )
     plan = Plan.of(problem.layout, problem.logits)
     names = _BESIDE_THE_LOGITS if labels_only else ("logits", *_BESIDE_THE_LOGITS)
 
@@ -73,7 +92,7 @@ def walk(
         if problem.other and not labels_only:
             part = replace(part, other=_windowed(problem.other, plan, ("logits",), region))
         for box in plan.boxes(region):
-            block = Block(part, plan, box)
+            block = Block(part, plan, box, summary)
             # A pipe is read here, as the tasks are drawn, which keeps the reads in order.
             if is_piped(problem.logits) and not labels_only:
                 _ = block.scores.stored
@@ -89,6 +108,7 @@ def walk(
         metric.begin(problem)
     regions, done = _regions(problem, plan, names), 0
     try:
+        summary = summarize(problem, plan) if by_summary and gains_by_summary(problem) else None
         for region in regions:
             for count, parts, result in ordered_map(run, blocks(region), _threads(plan, regions)):
                 for metric, part in zip(metrics, parts, strict=True):
@@ -98,6 +118,15 @@ def walk(
                 yield result
     except BadLabel:
         raise explain_labels(problem, plan) from None
+
+
+def gains_by_summary(problem: Problem) -> bool:
+    """Return whether a summary can serve, and even a window would be filled by short reads."""
+    plan = Plan.of(problem.layout, problem.logits)
+    if plan.is_one_block or not can_be_summarized(problem):
+        return False
+    region = problem.with_classes(_regions(problem, plan, ("logits",))[0])
+    return is_scattered(problem.logits, extents(region), LONG_RUN)
 
 
 def _threads(plan: Plan, regions: list[Box]) -> int:

@@ -30,6 +30,8 @@ def write_values(values: Values, form: str, to: Destination) -> None:
         _write_details(values, to)
     elif form == "csv":
         _write_rows(*_rows(values), to)
+    elif form == "npy" and values.in_c_order:
+        write_npy(shape, values.in_c_order, to)
     elif form == "npy" and to.is_new_file and not plan.blocks_are_in_c_order:
         to.write(header := _npy_header(shape))
         file = File(to.handle, "the output", borrowed=True)

@@ -4,12 +4,16 @@
  * outer x classes x inner. Where a position's many classes lie side by side, the lanes run along
  * them and are merged at the end. Otherwise each lane is a position, and the classes take turns.
  */
-#define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+
+/* setup.py switches these off. If they are still on, no kernel is better than a wrong one. */
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "The kernel needs exact IEEE arithmetic."
+#endif
 
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
@@ -119,6 +123,17 @@ INLINE void log1p_of_lanes(double *restrict x, int count) {
     }
 }
 
+/* cap * tanh(x / cap), but an infinity stays. With t = exp(2 |x| / cap) - 1, tanh is t / (t + 2). */
+INLINE void soft_cap_of_lanes(double *restrict x, double cap) {
+    Lanes doubled, y, exponent;
+    EACH(l, LANES) doubled[l] = smaller(50.0, 2.0 * fabs(x[l]) / cap);
+    reduced_exp(y, exponent, doubled, LOWEST);
+    EACH(l, LANES) {
+        double power = from_bits(bits_of(exponent[l]) << 52), t = y[l] * power + (power - 1.0);
+        x[l] = fabs(x[l]) < INFINITY ? copysign(cap * (t / (t + 2.0)), x[l]) : x[l];
+    }
+}
+
 /* Kahan's sum: a row of 128,000 classes loses no digit. */
 typedef struct {
     Lanes total, excess;
@@ -130,7 +145,7 @@ INLINE void add_to(Sums *restrict sums, Py_ssize_t lane, double value) {
     sums->total[lane] = total;
 }
 
-enum Operation { EXP, LOG1P, LABEL_LOSSES, TOP_CLASSES, SOFTMAX, EXPONENTIALS, MOMENTS, DIVERGENCES };
+enum Operation { EXP, LOG1P, SOFT_CAP, LABEL_LOSSES, TOP_CLASSES, SOFTMAX, EXPONENTIALS, MOMENTS, DIVERGENCES };
 
 typedef struct {
     const char *values;
@@ -386,6 +401,8 @@ INLINE void each_value(const Work *w, const Tile *t) {
     load_turn(x, w->a, t, 0);
     if (w->operation == EXP) {
         exp_of_lanes(x);
+    } else if (w->operation == SOFT_CAP) {
+        soft_cap_of_lanes(x, w->scale);
     } else {
         log1p_of_lanes(x, LANES);
     }
@@ -395,6 +412,7 @@ INLINE void each_value(const Work *w, const Tile *t) {
 INLINE void run_tile(const Work *w, const Tile *t) {
     switch (w->operation) {
     case EXP:
+    case SOFT_CAP:
     case LOG1P: each_value(w, t); break;
     case LABEL_LOSSES: label_losses(w, t); break;
     case DIVERGENCES: divergences(w, t); break;
@@ -452,7 +470,7 @@ static PyObject *call(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "iinnndy*y*y*w*w*", &level, &operation, &w.outer, &w.classes, &w.inner, &w.scale,
                           &a, &b, &classes_of, &columns, &exponentials))
         return NULL;
-    static const int ROWS[] = {1, 1, 1, 1, 2, 2, 3, 8};
+    static const int ROWS[] = {1, 1, 1, 1, 1, 2, 2, 3, 8};
     Py_ssize_t positions = w.outer * w.inner, values = positions * w.classes;
     Py_ssize_t classes_bytes = operation >= LABEL_LOSSES && operation <= MOMENTS ? sizeof(Py_ssize_t) : 0;
     int fits = level >= 0 && level <= best_level() && operation >= EXP && operation <= DIVERGENCES &&
@@ -484,5 +502,8 @@ static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_size
 PyMODINIT_FUNC PyInit__kernel(void) {
     PyObject *module = PyModule_Create(&MODULE);
     if (module && PyModule_AddIntConstant(module, "BEST_LEVEL", best_level()) < 0) Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED /* the module keeps no state */
+    if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
     return module;
 }

@@ -16,9 +16,9 @@ LEVELS = ("plain", "avx2", "avx512")[: _kernel.BEST_LEVEL + 1]  # that this proc
 level = _wanted if (_wanted := os.environ.get("SCE_KERNEL")) in LEVELS else LEVELS[-1]
 NAME = f"C, {level}"
 
-_EXP, _LOG1P, _LABEL_LOSSES, _TOP_CLASSES, _SOFTMAX, _EXPONENTIALS, _MOMENTS, _DIVERGENCES = range(
-    8
-)
+# As `enum Operation` in _kernel.c.
+_EXP, _LOG1P, _SOFT_CAP, _LABEL_LOSSES, _TOP_CLASSES = range(5)
+_SOFTMAX, _EXPONENTIALS, _MOMENTS, _DIVERGENCES = range(5, 9)
 _NOTHING = np.empty(0)
 
 
@@ -43,10 +43,12 @@ def _empty(logits: Slab, rows: int) -> tuple[Floats, Ints]:
     return np.empty((rows, positions)), np.empty(positions, np.intp)
 
 
-def _of_each(operation: int, values: NDArray[Any]) -> Floats:
+def _of_each(operation: int, values: NDArray[Any], scale: float = 1.0) -> Floats:
     if values.flags.f_contiguous and not values.flags.c_contiguous:
-        return _of_each(operation, values.T).T
-    return _run(operation, core.as_slab(values.reshape(1, 1, -1), 1), np.empty(values.shape))
+        return _of_each(operation, values.T, scale).T
+    return _run(
+        operation, core.as_slab(values.reshape(1, 1, -1), 1), np.empty(values.shape), scale=scale
+    )
 
 
 def exp(values: NDArray[Any]) -> Floats:
@@ -55,6 +57,10 @@ def exp(values: NDArray[Any]) -> Floats:
 
 def log1p(values: NDArray[Any]) -> Floats:
     return _of_each(_LOG1P, values)
+
+
+def soft_capped(logits: Slab, cap: float) -> Slab:
+    return _of_each(_SOFT_CAP, logits, cap)
 
 
 def top_classes(logits: Slab) -> Ints:

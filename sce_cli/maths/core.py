@@ -98,19 +98,8 @@ def scale_by_temperature(logits: Slab, temperature: float) -> Slab:
 
 
 @_non_finite_allowed
-def soft_capped(logits: Slab, cap: float) -> Slab:
-    """Return cap × tanh(logits / cap). A masked class stays masked, and +inf stays an error."""
-    capped: Floats = np.divide(logits, cap, dtype=np.float64)
-    np.tanh(capped, out=capped)
-    capped *= cap
-    if not -np.inf < logits.min() <= logits.max() < np.inf:
-        np.copyto(capped, logits, where=np.isinf(logits))
-    return capped
-
-
-@_non_finite_allowed
 def soft_cap_slopes(logits: Floats, cap: float) -> Floats:
-    """Return the derivative of `soft_capped`. 1 - tanh² would cancel where the cap bites."""
+    """Return the derivative of the soft cap. 1 - tanh² would cancel where the cap bites."""
     slopes: Floats = np.square(1 / np.cosh(logits / cap))
     return slopes
 

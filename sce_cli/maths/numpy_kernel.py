@@ -28,6 +28,16 @@ def log1p(values: NDArray[Any]) -> Floats:
     return result
 
 
+def soft_capped(logits: Slab, cap: float) -> Slab:
+    """Return cap × tanh(logits / cap). A masked class stays masked, and +inf stays an error."""
+    capped: Floats = np.divide(logits, cap, dtype=np.float64)
+    np.tanh(capped, out=capped)
+    capped *= cap
+    if not -np.inf < logits.min() <= logits.max() < np.inf:
+        np.copyto(capped, logits, where=np.isinf(logits))
+    return capped
+
+
 def _top_of_rows(rows: Floats) -> Ints:
     classes = rows.shape[1]
     if classes > core.FEW_CLASSES:

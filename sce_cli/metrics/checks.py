@@ -160,6 +160,8 @@ class KindCheck(Metric):
 def _are_probabilities(block: Block) -> bool:
     if not block.targets.count:
         return True
+    if block.summary and not 0 <= block.summary.peak[block.scored.argmax()] <= 1:
+        return False
     stored = block.scores.stored
     outer, inner = divmod(int(block.scored.argmax()), stored.shape[2])
     if stored.shape[1] < 2 or not 0 <= stored[outer, -1, inner] <= 1:  # spares most blocks a pass

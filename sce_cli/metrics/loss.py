@@ -79,14 +79,19 @@ class LossReport:
 def checked_loss(
     dataset: Dataset, *also: Metric | None, needs_all: bool = False
 ) -> tuple[Loss, tuple[Decision, ...]]:
-    """Return the loss and the reading, with all their warnings. `also` shares the pass."""
+    """Return the loss and the reading, with all their warnings.
+
+    The metrics `also` share the pass. `needs_all` says that they need every class's probability.
+    """
     loss, kinds, unused, read = (
         Loss(),
         KindCheck(needs_all=needs_all),
         UnusedMask(),
         ReadingCheck(dataset),
     )
-    evaluate(dataset, [read, Check(by_losses=True), loss, kinds, unused, *also])
+    evaluate(
+        dataset, [read, Check(by_losses=True), loss, kinds, unused, *also], by_summary=not needs_all
+    )
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
     warn_of(kinds.finding(), unused.finding(), loss.divisor.finding(), infinite)

@@ -12,7 +12,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import evaluate, walk
 from sce_cli.maths import core
-from sce_cli.metrics import working
+from sce_cli.metrics import class_slabs, working
 from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
 from sce_cli.metrics.loss import could_be_shown_whole
 from sce_cli.metrics.rivals import ReadingCheck
@@ -38,15 +38,19 @@ class Values:
     steps: Callable[[], working.Working]
     are_logs: bool = False
     with_details: bool = False  # the rows' ids and their predicted class
+    in_c_order: Iterator[core.Floats] | None = None  # a quicker way to the same values
 
 
 def softmax(problem: Problem, *, log: bool = False) -> Values:
     def rows(block: Block) -> core.Floats:
         return block.scores.log_probabilities if log else block.scores.probabilities
 
-    return Values(
+    values = Values(
         problem, *_streamed(problem, rows), None, lambda: working.of_softmax(problem, log), log
     )
+    if log or not class_slabs.is_quicker(problem):
+        return values
+    return replace(values, in_c_order=class_slabs.probabilities(problem))
 
 
 def require_logits(problem: Problem) -> None:
@@ -72,7 +76,10 @@ def gradient(dataset: Dataset) -> Values:
     warn_of(unused.finding(), counts.finding())
     scales = gradient_scales(counts)
     plan, blocks = _streamed(problem, lambda block: block.gradient(*scales))
-    return Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))
+    values = Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))
+    if not class_slabs.is_quicker(problem):
+        return values
+    return replace(values, in_c_order=class_slabs.gradient(problem, scales[0]))
 
 
 def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[Plan, Blocks]:

@@ -66,15 +66,16 @@ def _uniform_targets(block: Block) -> core.Floats:
     )
 
 
+def _softplus(values: NDArray[Any]) -> core.Floats:
+    result = kernel.log1p(kernel.exp(values))
+    return np.where(values > 700, values, result) if result.max() == np.inf else result
+
+
 def _sigmoids(block: Block) -> core.Floats:
     """Summed over the classes: softplus(z) - target × z."""
     logits = block.scores.stored
-    softplus = kernel.log1p(kernel.exp(logits))
-    if softplus.max() == np.inf:
-        softplus = np.where(logits > 700, logits, softplus)
-    return block.targets.weigh(block.targets.masked(_row_sums(softplus)[:, 0])) + loss_if(
-        block, logits
-    )
+    sums = block.targets.masked(_row_sums(_softplus(logits))[:, 0])
+    return block.targets.weigh(sums) + loss_if(block, logits)
 
 
 def _clipped_then_scaled(block: Block) -> core.Floats:
@@ -109,7 +110,14 @@ def _floored(floor: float) -> Callable[[Block], core.Floats]:
 
 
 def _with_epsilon(epsilon: float) -> Callable[[Block], core.Floats]:
-    return lambda block: loss_if(block, _probabilities(block), lambda p: np.log(p + epsilon))
+    def losses(block: Block) -> core.Floats:
+        plain = block.exact_plain_losses
+        if not block.targets.is_one_class_each or not plain.max() < 700:
+            return loss_if(block, _probabilities(block), lambda p: np.log(p + epsilon))
+        drops = block.targets.masked(kernel.log1p(epsilon * kernel.exp(plain)))
+        return block.targets.weigh(plain - drops)
+
+    return losses
 
 
 def _capped(cap: float) -> Callable[[Block], core.Floats]:
@@ -149,9 +157,8 @@ def padded_count(classes: int, step: int | None) -> int:
 def _zero_padded(step: int | None) -> Callable[[Block], core.Floats]:
     def losses(block: Block) -> core.Floats:
         classes, targets = block.problem.layout.classes, block.targets
-        rises = np.logaddexp(
-            0, np.log(padded_count(classes, step) - classes) - block.scores.log_sums
-        )
+        gaps = np.log(padded_count(classes, step) - classes) - block.scores.log_sums
+        rises = _softplus(gaps)
         return block.losses + targets.weigh(targets.masked(rises))
 
     return losses
