@@ -1,6 +1,7 @@
 """The usual names of arrays, keys and columns. A name counts only where the values bear it out."""
 
 import re
+from functools import lru_cache
 
 OF_KIND = {
     "logits": ("logits", "logit"),
@@ -65,16 +66,22 @@ _TEXTS = (
 )
 
 
+# Several rules ask the same of each column, and a table may have 100,000.
+_remembered = lru_cache(maxsize=2**17)
+
+
 def key(name: str) -> str:
     """A name as it is compared: in any letter case, and with _ for a space."""
     return name.strip().casefold().replace(" ", "_")
 
 
+@_remembered
 def last_key(path: str) -> str:
     """Of an array in a nested file, such as eval/logits."""
     return key(path.rpartition("/")[2])
 
 
+@_remembered
 def is_label(name: str) -> bool:
     return any(last_key(name) in tier for tier in LABEL_TIERS)
 
@@ -94,6 +101,7 @@ def is_index(name: str) -> bool:
     return bool(re.fullmatch(r"|#|index|idx|unnamed:_\d+(\.\d+)?", key(name)))
 
 
+@_remembered
 def names_rows(name: str) -> bool:
     return is_id(name) or is_index(name)
 
@@ -102,6 +110,7 @@ def is_text(name: str) -> bool:
     return key(name) in _TEXTS
 
 
+@_remembered
 def is_prediction(name: str) -> bool:
     """pred, y_pred, predicted_label, PredictedClass."""
     return last_key(name) in PREDICTIONS or bool(

@@ -1,6 +1,6 @@
 """What a table and a file of named arrays share: parts that have names, and can be taken out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sce_cli.base import names
@@ -51,7 +51,8 @@ Part = TypeVar("Part", bound=Titled)
 
 def with_name(parts: Sequence[Part], wanted: str) -> list[Part]:
     """Return the parts with this exact name, else in another letter case, else inside a group."""
-    for spelling in (str, names.key, *[names.last_key] * ("/" not in wanted)):
+    spellings: list[Callable[[str], str]] = [str, names.key, names.last_key]
+    for spelling in spellings[: 2 if "/" in wanted else 3]:
         spelt = spelling(wanted)
         if found := [p for p in parts if p.title is not None and spelling(p.title) == spelt]:
             return found

@@ -1,6 +1,7 @@
 """HDF5, through h5py, a box at a time. A data set in a group is named group/name."""
 
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,33 @@ from sce_cli.base.errors import InputError
 from sce_cli.readers.contents import Arrays, Hints
 from sce_cli.readers.library import imported, reading
 
-_CHUNK_CACHE_BYTES = 2**25  # a compressed chunk serves many boxes
+_LEAST_CACHE_BYTES, _MOST_CACHE_BYTES = 2**25, 2**30
 
 
 def read(file: File, hints: Hints) -> Arrays:
     h5py, found = imported("h5py", "h5py", file.name), dict[str, Any]()
     with reading(file.name, "HDF5 file"):
-        h5py.File(file.handle, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES).visititems(found.__setitem__)
-    datasets = {name: item for name, item in found.items() if isinstance(item, h5py.Dataset)}
-    return Arrays({name: partial(_load, file, name, item) for name, item in datasets.items()})
+        with h5py.File(file.handle, "r") as opened:
+            opened.visititems(found.__setitem__)
+            needs = {
+                name: _cache_bytes(d) for name, d in found.items() if isinstance(d, h5py.Dataset)
+            }
+        opened = h5py.File(file.handle, "r", rdcc_nbytes=max(needs.values(), default=0))
+        return Arrays({name: partial(_load, file, name, opened[name]) for name in needs})
+
+
+def _cache_bytes(dataset: Any) -> int:
+    """Return the room for two bands of compressed chunks, so that none is unpacked twice.
+
+    A band spans all axes but the first, and threads may be at work in two of them.
+    """
+    if not dataset.chunks or not dataset.id.get_create_plist().get_nfilters():
+        return _LEAST_CACHE_BYTES
+    counts = (
+        -(-length // step) for length, step in zip(dataset.shape, dataset.chunks, strict=True)
+    )
+    band = prod(list(counts)[1:]) * prod(dataset.chunks) * dataset.dtype.itemsize
+    return int(min(max(2 * band, _LEAST_CACHE_BYTES), _MOST_CACHE_BYTES))
 
 
 def _load(file: File, name: str, dataset: Any) -> Array:

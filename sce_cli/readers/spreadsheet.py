@@ -50,8 +50,19 @@ def read(file: File, hints: Hints) -> Table:
     empty_rows, rows = filled[choices[0]]
     text = io.StringIO()
     text.write("\n" * empty_rows)  # so that a line is the sheet's row
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(_without_blanks(rows))
     return table.read_string(text.getvalue(), file.name, hints, "\t")
+
+
+def _without_blanks(rows: list[list[Any]]) -> list[list[str]]:
+    """Return the cells as text. One stray space can stretch a sheet over millions of empty ones."""
+    lines = [[] if row.count("") == len(row) else list(map(_cell, row)) for row in rows]
+    lines = [line if "".join(line).strip() else [] for line in lines]
+    filled = [line for line in lines if line]
+    width = len(filled[0]) if filled else 0
+    while width and not any(line[width - 1].strip() for line in filled):
+        width -= 1
+    return [line[:width] for line in lines]
 
 
 def _has_cells_without_value(file: File) -> bool:

@@ -33,7 +33,7 @@ class CutInQuotes(InputError):
 def find_separator(text: str) -> tuple[str, int]:
     """The one that splits the header and the rows alike, and the usual number of cells."""
     bare = re.sub(
-        r'(?m)(?<![^,;\s])"(?:[^"]|"")*+"(?![^,;\s])', '""', re.sub(r"(?m)^\s*# .*", "", text)
+        r'(?m)(?<![^,;\s])"(?:[^"]|"")*+"(?![^,;\s])', '""', re.sub(r"(?m)^[^\S\n]*# .*", "", text)
     )
     lines = [line[:100_000] for line in bare.split("\n", 10_000) if not is_blank(line)][
         :_SAMPLED_LINES
