@@ -166,6 +166,28 @@ def test_the_line_that_converts_a_pickle_works(how):
     assert loss_of("plain.npz") == approx(LOSS)
 
 
+@pytest.mark.parametrize("fields", ["predictions label_ids metrics", "labels logits extra"])
+def test_the_line_converts_a_named_tuple_by_its_names(fields):
+    Path("outputs.py").write_text(
+        f"import collections\nOutput = collections.namedtuple('Output', {fields!r})\n"
+    )
+    values = [Z.tolist(), Y.tolist()][:: 1 if fields.startswith("pred") else -1]
+    content = f"Output(*map(numpy.array, {values}), {{'loss': 1.0}})"
+    saving = f"import numpy, pickle; from outputs import *; pickle.dump({content}, open('p', 'wb'))"
+    assert shell(f'python -c "{saving}"').returncode == 0
+    assert shell(sce("loss", "p", code=2).stderr.splitlines()[1]).returncode == 0
+    assert loss_of("plain.npz") == approx(LOSS)
+
+
+def test_a_stray_space_far_from_a_sheets_table_changes_nothing():
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in Z.tolist():
+        book.active.append(row)
+    book.active.cell(100_000, 30, " ")
+    book.save("book.xlsx")
+    assert loss_of("book.xlsx", Y) == approx(LOSS)
+
+
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed, "gzip"])
 def test_a_flipped_bit_is_noticed(save):
     logits = np.random.default_rng(0).standard_normal((900, 3))

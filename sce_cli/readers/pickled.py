@@ -8,9 +8,10 @@ from sce_cli.base.errors import InputError
 from sce_cli.readers.contents import Hints
 
 _SAVE = (
-    'x = x if hasattr(x, "keys") else dict(zip(("logits", "labels"), x)) if type(x) is tuple '
-    'else {"logits": x}; numpy.savez("plain.npz", **{str(k): v.detach().cpu().double().numpy() '
-    'if hasattr(v, "detach") else v for k, v in x.items()})'
+    'x = x._asdict() if hasattr(x, "_asdict") else x if hasattr(x, "keys") '
+    'else dict(zip(("logits", "labels"), x)) if isinstance(x, tuple) else {"logits": x}; '
+    'numpy.savez("plain.npz", **{str(k): v.detach().cpu().double().numpy() '
+    'if hasattr(v, "detach") else v for k, v in x.items() if v is not None})'
 )
 
 
