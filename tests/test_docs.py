@@ -1,13 +1,15 @@
 """The docs say what the product does."""
 
 import doctest
+import json
 import re
 import shlex
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pytest import approx
-from support import DIGITS, ROOT, mean_loss, sce, shell
+from support import DIGITS, ROOT, json_of, mean_loss, saved, sce, shell
 
 from sce_cli.api import checks, numbers, reports
 from sce_cli.commands import cli
@@ -53,7 +55,7 @@ def test_every_option_is_documented_and_every_help_example_parses(name):
 
 def test_links_lead_somewhere():
     for page in PAGES.values():
-        for name, anchor in re.findall(r"\]\((?:docs/)?([\w.]*)#?([\w-]*)\)", page):
+        for name, anchor in re.findall(r"\]\((?:docs/)?([\w.-]*)#?([\w-]*)\)", page):
             headings = re.findall(r"^#+ (.*)", PAGES[name] if name else page, re.MULTILINE)
             assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
 
@@ -64,7 +66,57 @@ def test_the_recipe_for_many_files(tmp_path):
     (tmp_path / "shards").mkdir()
     for name, rows in (("a", slice(7)), ("b c", slice(7, 300)), ("d", slice(300, None))):
         np.savez(f"shards/{name}.npz", logits=logits[rows], labels=labels[rows])
-    recipe = re.search(r"```sh\n(parallel.*?)```", PAGES["evaluating.md"], re.DOTALL)[1]
+    recipe = re.search(r"```sh\n(parallel.*?)```", PAGES["commands.md"], re.DOTALL)[1]
     assert float(shell(recipe).stdout) == approx(mean_loss(logits, labels), rel=1e-14)
     (tmp_path / "shards/bad.npz").write_text("")
     assert shell(recipe).stdout == ""
+
+
+def language_recipe(heading, **names):
+    """Run the Python under this heading with these names, and return its command's JSON."""
+    section = PAGES["language-models.md"].split(f"## {heading}\n")[1]
+    code, command = re.search(r"```python\n(.*?)```\s+```sh\n(.*?)```", section, re.DOTALL).groups()
+    exec(code, names)
+    return json_of(*shlex.split(command)[1:])
+
+
+def test_the_recipe_that_saves_a_servers_responses():
+    def create(model, messages, logprobs):
+        word = messages[0]["content"]
+        entry = {"token": word, "logprob": -len(word), "bytes": None}
+        body = {"choices": [{"logprobs": {"content": [entry]} if logprobs else None}]}
+        return SimpleNamespace(model_dump_json=lambda: json.dumps(body))
+
+    client = SimpleNamespace(chat=SimpleNamespace(completions=SimpleNamespace(create=create)))
+    result = language_recipe("From a server", client=client, name="any", prompts=["a", "the"])
+    assert (result["loss"], result["bits_per_byte"]) == approx((2, 1 / np.log(2)))
+
+
+@pytest.mark.parametrize("heading", ["From transformers", "From your own loop"])
+def test_the_recipes_that_save_a_models_output(heading, tmp_path):
+    """The model is a table of logits for each token, and the tokens are digits."""
+    torch = pytest.importorskip("torch")
+    table = np.random.default_rng(0).normal(size=(10, 10)).astype(np.float32)
+
+    class Batch(dict):
+        def to(self, device):
+            return self
+
+    def tokenizer(texts, **_):
+        ids = torch.tensor([list(map(int, text.ljust(6, "0"))) for text in texts])
+        return Batch(input_ids=ids, attention_mask=(ids > 0).long())
+
+    def save_pretrained(folder):
+        (tmp_path / folder).mkdir()
+        vocabulary = {f"t{digit}": digit for digit in range(10)}
+        saved(f"{folder}/tokenizer.json", json.dumps({"model": {"vocab": vocabulary}}))
+
+    def model(input_ids, attention_mask):
+        return SimpleNamespace(logits=torch.tensor(table)[input_ids])
+
+    model.device, tokenizer.save_pretrained = "cpu", save_pretrained
+    batches = [["314159", "265"], ["3589"]]
+    pairs = [(text[at], text[at + 1]) for b in batches for text in b for at in range(len(text) - 1)]
+    before, after = np.array(pairs, int).T
+    result = language_recipe(heading, model=model, tokenizer=tokenizer, batches=batches)
+    assert result["loss"] == approx(mean_loss(table[before], after), rel=1e-6)
