@@ -218,3 +218,18 @@ def test_ctrl_c_ends_it_quietly():
         assert child.stderr.readline() == b"in\n"
         child.send_signal(signal.SIGINT)
         assert (child.stderr.read(), child.wait()) == (b"", 130)
+
+
+def test_a_loss_that_is_cut_off_from_its_logits_fails():
+    torch = pytest.importorskip("torch")
+
+    def cut_off(z, y):
+        return torch.nn.functional.cross_entropy(z.detach(), y).requires_grad_()
+
+    report = sce_cli.check(cut_off, arrays="torch")
+    assert [failure.code for failure in report.findings] == ["gradient"]
+
+
+def test_a_missing_z_loss_is_named_alone():
+    (failure,) = sce_cli.check(sound, arrays="numpy", z_loss=1e-2).findings
+    assert [match.code for match in failure.matches] == ["z-loss"]

@@ -89,7 +89,8 @@ class Subject:
                 if not getattr(loss, "requires_grad", False):
                     return None
                 loss.sum().backward()
-                return leaf.grad
+                # A loss that can be trained, but is cut off from the logits, teaches them nothing.
+                return self.library.zeros_like(leaf) if leaf.grad is None else leaf.grad
 
         def in_jax() -> Any:
             total = self.library.grad(lambda z: self.function(z, self._converted(labels)).sum())

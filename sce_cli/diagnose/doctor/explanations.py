@@ -104,6 +104,8 @@ def constants(classes: Iterable[int], unit: float) -> Iterator[Match]:
 
 def candidates(survey: Survey) -> Iterator[Match]:
     assert survey.loss is not None and survey.sums is not None
+    bare = survey.loss.value - survey.loss.z_loss
+    yield Match("z-loss", bare, "The loss without the z-loss that was given.")
     for source in (_divisors, _means_of_means, _units, _arrangements):
         yield from source(survey, survey.loss)
     for other_source in (_formulas, _smoothings, _clips, _training_recipes, _axes):
@@ -132,7 +134,6 @@ def _training_recipes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[M
     """Yield the loss under what large models are often trained with."""
     finish, classes = loss.divisor.apply, survey.first.layout.classes
     bare = loss.value - loss.z_loss
-    yield Match("z-loss", bare, "The loss without the z-loss that was given.")
     z_loss = loss.divisor.apply_to_z(1e-4 * sums["z-squares"])
     yield Match("z-loss", bare + z_loss, "The loss includes a z-loss: --z-loss 0.0001.")
     for cap in SOFT_CAPS:

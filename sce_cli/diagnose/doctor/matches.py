@@ -53,8 +53,10 @@ def explain(
     if found := equal_to(reported, repaired, noise, gain):
         return found[:1]
     for match in equal_to(reported, explanations.candidates(survey), noise, gain):
-        # A factor that the input's own counts explain needs no accumulation.
-        twins = [baseline, *(each for each in found if match.code in (each.code, "accumulation"))]
+        # A factor that the input's own counts explain needs no accumulation, and the other
+        # formulas leave out a z-loss too.
+        twins = [baseline]
+        twins += (e for e in found if match.code in (e.code, "accumulation") or e.code == "z-loss")
         if not any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins):
             found.append(match)
     return found or equal_to(reported, _low_precision(baseline.loss), Noise(0, 1e-12))[:1]
