@@ -163,3 +163,16 @@ def test_the_top_k_are_no_distribution():
     assert "not-probabilities" in codes_of("compare", top, top, "--from", "log-probabilities")
     assert "not-probabilities" in codes_of("calibrate", top, "0,1", "--from", "log-probabilities")
     assert not codes_of("loss", top, "0,1", "--from", "log-probabilities")
+
+
+def test_a_batch_is_paired_by_its_custom_ids():
+    batch = [{"custom_id": f"r{n}", "response": {"body": body}} for n, body in enumerate(CHATS)]
+    topics = saved("g.csv", "custom_id,topic\nr2,c\nr0,a\nr1,b\n")
+    report = json_of("loss", lines(batch), *FROM, "--by", topics + ":topic")
+    assert dict(zip(report["groups"], report["losses"], strict=True))["b"] == 3.0
+    assert json_of("compare", lines(batch), lines(batch[::-1], "b.jsonl"), *FROM)["kl"] == 0
+
+
+def test_weights_are_per_sequence_where_those_are_as_many_as_the_tokens():
+    uneven = lines([[-0.1, -0.2], [], [-1.0]])
+    assert loss_of(uneven, *FROM, "--sample-weights", "1,0,1") == approx(1.3 / 3)

@@ -222,13 +222,15 @@ def _grouped(problem: Problem, groups: Data) -> Problem:
 def _at_positions(data: Data, layout: Layout, need: str) -> Array:
     """Return values for each sample or position as an array over the positions."""
     given = data.values.shape
-    if agree(given, layout.positions):
+    is_per_sample = squeezed(given) == squeezed((layout.samples,))
+    # Sequences may be as many as their tokens, if some are empty.
+    if agree(given, layout.positions) and not (is_per_sample and layout.starts is not None):
         shape = layout.positions
-    elif squeezed(given) == squeezed((layout.samples,)) and layout.starts is not None:
+    elif is_per_sample and layout.starts is not None:
         return Repeated(
             np.repeat(in_memory(data.values).ravel(), np.diff(layout.starts)), layout.positions
         )
-    elif squeezed(given) == squeezed((layout.samples,)):
+    elif is_per_sample:
         shape = (layout.samples, *[1] * (len(layout.positions) - 1))
     else:
         per_position = f" or per position ({shape_text(layout.positions)})" * bool(

@@ -3,12 +3,13 @@
 import json
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from sce_cli.arrays import Array
 from sce_cli.arrays.files import File
 from sce_cli.arrays.uneven import Uneven
 from sce_cli.base import limits
@@ -115,7 +116,7 @@ def _parsed(lines: Iterable[tuple[bytes, int]], source: str) -> Iterator[tuple[A
 def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints) -> Arrays:
     """Return each choice of these responses as a sequence. Each comes with its line, or with 0."""
     values, tokens, lengths, lines = array("d"), array("i"), list[int](), list[int]()
-    nulls: list[int] = []
+    nulls, ids = list[int](), list[Any]()
     for count, (document, line) in enumerate(documents):
         place = f"Line {line} of {source}" if line else f"Response {count} of {source}"
         try:
@@ -130,6 +131,7 @@ def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints
                 tokens.extend(hints.tokens.numbers(words, items))
                 lengths.append(len(logprobs))
                 lines.append(line)
+                ids.append(document.get("custom_id"))
         except InputError:
             raise
         except (TypeError, KeyError, ValueError, AttributeError, OverflowError) as error:
@@ -142,7 +144,10 @@ def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints
     found = Uneven(
         np.frombuffer(values), np.array(lengths), missing, np.frombuffer(tokens, np.int32)
     )
-    return Arrays({UNNAMED: lambda: found}, lines if any(lines) else ())
+    loaders: dict[str, Callable[[], Array]] = {UNNAMED: lambda: found}
+    if None not in ids:  # a batch need not come back in the order of its requests
+        loaders["custom_id"] = lambda: np.array(list(map(str, ids)), object)
+    return Arrays(loaders, lines if any(lines) else ())
 
 
 def _choices(document: Any, place: str, hints: Hints) -> Iterator[tuple[list[Any], list[str], Any]]:
