@@ -263,3 +263,91 @@ def test_messages_in_python_name_keywords_and_print_calls_that_work():
     with pytest.raises(sce_cli.InputError, match="doubtful-reading") as caught:
         sce_cli.loss(scope["logits"], scope["labels"], strict=True)
     assert eval(str(caught.value).splitlines()[-1], scope) == approx(LOSS)
+
+
+WEIGHTS = RNG.random(40).round(3)
+WEIGHTED = np.average(-log_softmax(Z)[np.arange(40), Y], weights=WEIGHTS)
+
+
+@pytest.mark.parametrize("stated", [(), ("--id", "id")])
+def test_weights_join_the_labels_where_the_logits_have_no_ids(stated):
+    pd.DataFrame({"id": UID, "label": Y}).to_csv("y.csv", index=False)
+    pd.DataFrame({"id": UID, "w": WEIGHTS}).iloc[ORDER].to_csv("w.csv", index=False)
+    words = saved("z.npy", Z), "y.csv", "--sample-weights", "w.csv:w", "--strict", *stated
+    assert loss_of(*words) == approx(WEIGHTED)
+
+
+def test_weights_follow_labels_that_were_joined_on_another_key():
+    table = pd.DataFrame({"id": UID, "patient": [f"p{n}" for n in UID], "label": Y, "w": WEIGHTS})
+    table[["id"]].assign(a=Z[:, 0], b=Z[:, 1], c=Z[:, 2]).to_csv("z.csv", index=False)
+    table[["id", "patient", "label"]].iloc[ORDER].to_csv("y.csv", index=False)
+    table[["patient", "w"]].iloc[::-1].to_csv("w.csv", index=False)
+    assert loss_of("z.csv", "y.csv", "--sample-weights", "w.csv:w") == approx(WEIGHTED)
+
+
+@pytest.mark.filterwarnings("ignore::sce_cli.Assumption")
+def test_pandas_objects_in_one_dict_or_list_must_agree_in_order():
+    z, y = pd.DataFrame(Z, UID, [*"abc"]), pd.Series(Y, UID)
+    assert sce_cli.loss({"logits": z, "labels": y}) == approx(LOSS)
+    with pytest.raises(sce_cli.InputError, match="same rows in different orders"):
+        sce_cli.loss({"logits": z, "labels": y.iloc[ORDER]})
+    batches = [z[:25], z[25:][[*"cba"]]]
+    with pytest.raises(sce_cli.InputError, match="same columns in different orders"):
+        sce_cli.loss(batches, Y)
+    assert sce_cli.loss(pd.concat(batches), Y) == approx(LOSS)
+
+
+def test_a_repeated_index_pairs_in_order_only_if_both_sides_agree():
+    index = [*range(20)] * 2
+    z, y = pd.DataFrame(Z, index), pd.Series(Y, index)
+    assert sce_cli.loss(z, y, strict=True) == approx(LOSS)
+    with pytest.raises(sce_cli.InputError, match="different orders"):
+        sce_cli.loss(z, y.iloc[ORDER])
+
+
+@pytest.mark.filterwarnings("ignore::sce_cli.Assumption")
+def test_a_dataframe_without_names_is_a_plain_matrix():
+    logits = np.c_[Z[:, :2], UID % 4]
+    assert sce_cli.loss(pd.DataFrame(logits), Y % 2) == approx(mean_loss(logits, Y % 2))
+    masked = np.c_[Z, np.full(40, -np.inf)]
+    assert sce_cli.loss(pd.DataFrame(masked), Y, strict=True) == approx(LOSS)
+    assert sce_cli.loss(Z, pd.DataFrame(np.eye(3)[Y], columns=[*"xyz"])) == approx(LOSS)
+
+
+def test_a_matrix_of_labels_is_not_searched_for_one_column():
+    np.savetxt("y.csv", Y.reshape(10, 4), "%d", ",")
+    assert loss_of(saved("z.npy", Z), "y.csv") == approx(LOSS)
+    by_image = saved("z.npy", Z.reshape(10, 4, 3).transpose(0, 2, 1).reshape(10, 12))
+    assert loss_of(by_image, "y.csv", "--shape", "10,3,2,2") == approx(LOSS)
+
+
+def test_a_framework_takes_named_targets_that_do_not_sum_to_one():
+    targets = np.eye(3, dtype=int)[Y] * (np.arange(40) >= 5)[:, None]
+    pd.DataFrame(targets, columns=["t0", "t1", "t2"]).to_csv("y.csv", index=False)
+    expected = -(targets * log_softmax(Z)).sum() / 40
+    assert loss_of(saved("z.npy", Z), "y.csv", "--like", "torch") == approx(expected)
+
+
+def test_groups_keep_their_spelling():
+    table = saved("t.csv", "a,b,label,version\n1.5,0,0,3.1\n0,2.5,0,3.10\n1.5,0,0,3.1\n")
+    assert json_of("loss", table, "--by", "version")["groups"] == ["3.1", "3.10"]
+
+
+@pytest.mark.parametrize(
+    ("title", "yes", "no", "is_doubted"),
+    [
+        ("p_no", "yes", "no", True),
+        ("p_not_spam", "spam", "not spam", True),
+        ("p_a", "a", "b", False),
+    ],
+)
+def test_a_score_that_is_named_after_no_is_doubted(title, yes, no, is_doubted):
+    table = saved("t.csv", f"{title},label\n0.25,{yes}\n0.5,{no}\n")
+    words = "loss", table, "--binary", "--from", "probabilities", "--positive"
+    assert ("doubtful-order" in codes_of(*words, yes)) == is_doubted
+    assert ("doubtful-order" in codes_of(*words, no)) != is_doubted
+
+
+def test_a_positive_that_no_label_has_is_doubted():
+    assert "doubtful-order" in codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
+    assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")

@@ -22,6 +22,13 @@ _TELLING_ROWS = 5  # in fewer, a logit may be whole, or equal to a probability, 
 _MEASURES = (*names.MEASURES, *names.CONFIDENCES, *names.ALL_WEIGHTS, *names.SCORES)
 
 
+def a_plain_matrix(sheet: Sheet, clues: Clues) -> list[Candidate]:
+    """Propose all of a DataFrame of numbers whose columns were never given names."""
+    is_unnamed = sheet.table.subscripts == tuple(range(len(sheet.columns)))
+    is_plain = is_unnamed and all(c.kind == "numbers" and c not in clues.taken for c in sheet.parts)
+    return [Candidate(sheet.parts)] if is_plain else []
+
+
 def named_scores(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose a column of lists, or for a binary model of numbers, that is named as scores."""
     tiers = names.OF_KIND[clues.kind], names.SCORES
@@ -109,13 +116,13 @@ def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
     return [found._replace(notices=(*empty, *found.notices))]
 
 
-RULES = (named_scores, families_and_runs, unnamed_lists, a_lone_score, the_rest)
+RULES = (a_plain_matrix, named_scores, families_and_runs, unnamed_lists, a_lone_score, the_rest)
 FOR_TOKENS = (named_scores, unnamed_lists, the_rest)
 
 
 def notes_on(chosen: list[Column], sheet: Sheet, clues: Clues) -> tuple[Notice, ...]:
     """Return the notes that name the columns left out, and say if the rest were reordered."""
-    used, notes = set(chosen), []
+    used, notes = {*chosen, *clues.groups}, []
     left_out = [c for c in free_columns(sheet, clues) if c not in used]
     if left_out := [c for c in left_out if c.key not in ("label", "labels")]:
         text = f"Not taken as classes in {sheet.name}: {titles(left_out)}."

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
+
 from sce_cli.base import names
 from sce_cli.base.notices import Notice
 from sce_cli.base.words import listed, quoted
@@ -137,7 +139,8 @@ def _narrower(columns: list[Column], unused: list[Column], clues: Clues) -> list
 
 def _oddity(columns: list[Column], sheet: Sheet, clues: Clues) -> str | None:
     """Return what sets a column apart from the other classes, if anything does."""
-    whole = [column for column in columns if column.is_whole] if sheet.rows > 2 else []
+    whole = [column for column in columns if column.is_whole and np.isfinite(column.numbers[0])]
+    whole = whole if sheet.rows > 2 else []
     if not sheet.header:
         first = sheet.columns[0]
         like_ids = columns[2:] and first in whole and columns[1] not in whole and first.is_unique

@@ -69,6 +69,8 @@ class Column:
             return "lists" if all(map(_starts_a_list, filled)) else "text"
         if all(word.casefold() in cells.TRUTH for word in self.counts):
             return "truth"
+        if cells.spells_a_number_twice(self.counts):  # versions, such as 3.1 and 3.10
+            return "text"
         return "text" if names.is_text(self.key) or not self._is_meant_as_numbers() else "damaged"
 
     def _is_meant_as_numbers(self) -> bool:

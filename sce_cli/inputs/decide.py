@@ -40,6 +40,7 @@ class Clues(NamedTuple):
     logits_parts: Sequence[Any] = ()
     class_names: tuple[str, ...] = ()
     shape: tuple[int, ...] = ()  # of the logits
+    groups: frozenset[Any] = frozenset()  # of --by, which may be the labels or the key as well
 
 
 class Candidate(NamedTuple):

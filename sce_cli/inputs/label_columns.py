@@ -26,12 +26,16 @@ def free_columns(sheet: Sheet, clues: Clues) -> list[Column]:
     return [column for column in sheet.parts if column not in claimed]
 
 
+def _without_y(columns: list[Column], if_beside: str) -> list[Column]:
+    """Return the columns, without a y that is one letter among others, and so no label."""
+    is_a_letter = any(column.key == if_beside for column in columns)
+    return [column for column in columns if column.key != "y"] if is_a_letter else columns
+
+
 def named_labels(sheet: Sheet, clues: Clues) -> list[Column]:
     """Return the columns named as labels. One of fractions may be a class called "target"."""
     free = free_columns(sheet, clues)
-    named = [c for c in free if c.title and names.is_label(c.title)]
-    if any(column.key == "x" for column in free):
-        named = [column for column in named if column.key != "y"]
+    named = [c for c in _without_y(free, "x") if c.title and names.is_label(c.title)]
     fitting = [column for column in named if not column.has_fractions]
     if named and not fitting:
         numeric = [column for column in free if column.kind == "numbers"]
@@ -94,6 +98,7 @@ def named_for_the_role(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose the columns with a usual name for this role, unless that is a class's name."""
     finder = ClassFinder(clues.class_names)
     free = [c for c in free_columns(sheet, clues) if not ("/" in c.key and c.has_fractions)]
+    free = _without_y(free, "z")  # in a file of labels, x may be the model's input
     found = [
         c for c in with_usual_name(free, *clues.role.usual_names) if finder.find(c.key) is None
     ]
@@ -114,11 +119,16 @@ def targets_by_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
 
 def indices_that_fit(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose, where each row needs one label, the columns whose values could be those."""
+    options = clues.settings.options
     is_one_per_row = len(clues.shape) == (1 if clues.settings.binary else 2) and sheet.rows > 1
+    is_one_per_row = is_one_per_row and sheet.rows >= clues.shape[0] and not options.shape
     rest = [column for column in _unclaimed(sheet, clues) if column.kind in ("numbers", "truth")]
     is_matrix = len(rest) == clues.shape[-1] and is_one_per_row and not clues.settings.binary
+    # The frameworks take targets that do not sum to 1.
     if is_matrix and (
-        any(c.kind == "truth" for c in rest) or evidence.miss_of_one(rest) <= core.SUM_TOLERANCE
+        any(c.kind == "truth" for c in rest)
+        or evidence.miss_of_one(rest) <= core.SUM_TOLERANCE
+        or (options.like and all(0 <= c.numbers.min() <= c.numbers.max() <= 1 for c in rest))
     ):
         return []
     if not is_one_per_row or (sheet.rows * len(rest) == prod(clues.shape) and not sheet.header):

@@ -1,5 +1,6 @@
 """Which class each label means, and whether the labels are what they were taken for."""
 
+import shlex
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -15,7 +16,7 @@ from sce_cli.base.notices import Notice
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs import classes
 from sce_cli.inputs.classes import ClassFinder
-from sce_cli.inputs.decide import LabelsSeen
+from sce_cli.inputs.decide import Clues, LabelsSeen
 from sce_cli.problem.answers import answers_among
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Decision, Way
@@ -177,6 +178,25 @@ def _doubt_of_yes_first(labels: Data, logits: Data, settings: Settings) -> list[
     advice = f"If it is the reverse, pick the columns in the order {own[1]},{own[0]}."
     doubt = Notice("doubtful-order", "warning", f"In {logits.source}, {meaning}. {advice}")
     return [Decision("classes", meaning, True, notices=(doubt,))]
+
+
+def doubt_of_a_score_for_no(clues: Clues, labels: Data) -> list[Decision]:
+    """Return a guess where a binary model's one column is named after the label that means no."""
+    if not clues.settings.binary or len(clues.logits_parts) != 1:
+        return []
+    title = clues.logits_parts[0].title or ""
+    spellings = {side: text.rpartition(" for ")[0] for side, text in labels.meaning}
+    named = [
+        (len(word), side)
+        for side, word in spellings.items()
+        if word and f"_{names.key(title)}_".count(f"_{names.key(word)}_")
+    ]
+    if not named or max(named)[1] != "no":
+        return []
+    text = f"{quoted(title)} is taken for the score of yes, but {quoted(spellings['no'])} means no"
+    advice = f"If it scores that label, give --positive {shlex.quote(spellings['no'])}"
+    doubt = Notice("doubtful-order", "warning", f"The column {text}. {advice}")
+    return [Decision("classes", text, True, notices=(doubt,))]
 
 
 def opening(labels: Data) -> NDArray[Any]:

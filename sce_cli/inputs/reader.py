@@ -21,7 +21,17 @@ from sce_cli.inputs.source import Picked, Source
 from sce_cli.inputs.sources import Opener
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.reading import Decision, Pick
-from sce_cli.problem.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, POS_WEIGHT, ROLES, Role
+from sce_cli.problem.roles import (
+    GROUPS,
+    LABELS,
+    LOGITS,
+    MASK,
+    OTHER,
+    POS_WEIGHT,
+    ROLES,
+    SAMPLE_WEIGHTS,
+    Role,
+)
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
@@ -30,6 +40,7 @@ if TYPE_CHECKING:
     from sce_cli.readers.responses import SeenTokens
 
 LabelsAre = Literal["needed", "optional", "unused"]
+_BY_ROW = (MASK, SAMPLE_WEIGHTS, GROUPS)
 
 
 class Reader(NamedTuple):
@@ -54,7 +65,8 @@ class Reader(NamedTuple):
             if role is not GROUPS or getattr(part, "has_fractions", False)
         }
         answers = next((each for each in partners if each.role is LABELS), None)
-        clues = Clues(LOGITS, settings, settings.kind, frozenset(taken))
+        groups = frozenset(part for role, part in picks if role is GROUPS)
+        clues = Clues(LOGITS, settings, settings.kind, frozenset(taken), groups=groups)
         chosen = self._choose_logits(scores, answers, clues)
         logits = take(scores, chosen, clues, streams=self._may_stream(scores, partners))
         lineup = _Lineup(self, scores, chosen, logits, clues)
@@ -73,16 +85,21 @@ class Reader(NamedTuple):
     def _opened(self, settings: Settings) -> list[Given]:
         """Open each argument, in the order of the roles. The logits tell how to read the rest."""
         first, *others = (a for role in ROLES for a in self.arguments if a.role is role)
-        plain = Hints(settings.options.header, tokens=self.tokens)
+        groups = tuple(names.key(a.name or a.text) for a in others if a.role is GROUPS)
+        plain = Hints(settings.options.header, tokens=self.tokens, keep_as_text=groups)
         given = [Given(first, self.open(first, plain), first.name)]
         hints = given[0].source.hints(first.name) if others else plain
         words = (*hints.class_names, *(self.names.words if self.names and not self.tokens else ()))
         if settings.binary:
             words = (*words, "yes", "no", *filter(None, [settings.options.positive]))
-        hints = hints._replace(header=plain.header, class_names=words, tokens=self.tokens)
+        hints = hints._replace(
+            header=plain.header, class_names=words, tokens=self.tokens, keep_as_text=groups
+        )
         for argument in others:
             own = _bare_name(argument, given)
             own_hints = plain if argument.role.holds_scores else hints
+            if argument.role is GROUPS and not argument.name:
+                own_hints = hints._replace(keep_as_text=("*",))
             given.append(own or Given(argument, self.open(argument, own_hints), argument.name))
         return given
 
@@ -158,6 +175,7 @@ class _Lineup:
         self.found: dict[str, Any] = {"mask": ()}
         self.reading = [decision_of(scores.source, chosen, LOGITS)]
         self.pairings: dict[Source, rows.Pairing] = {}
+        self.paired_labels: tuple[Picked, rows.Pairing] | None = None  # from another source
         self.clues = clues._replace(
             taken=clues.taken | set(chosen.parts),
             shared=frozenset(key.key for key in logits.keys if key.title),
@@ -241,7 +259,12 @@ class _Lineup:
         if source not in self.pairings:
             sides = rows.Sides(self.logits, picked, self.settings.binary, role.holds_scores)
             is_first = role is OTHER or (role is LABELS and "other" not in self.found)
-            pairing = rows.pair(sides, self.settings.options.id, must_have_it=is_first)
+            # Where the logits have no ids, --id may be meant for the labels and their partners.
+            has_partners = any(each.role in _BY_ROW for each in self.reader.arguments)
+            must_have_it = is_first and bool(self.logits.keys or not has_partners)
+            pairing = rows.pair(sides, self.settings.options.id, must_have_it=must_have_it)
+            if not pairing.key and role in _BY_ROW:
+                pairing = self._through_the_labels(picked) or pairing
             if not pairing.key and any(each.moves_rows for each in self.pairings.values()):
                 pairing = second_looks.in_order_after_a_join(
                     pairing, picked.data, self.logits.data, role
@@ -250,6 +273,16 @@ class _Lineup:
             if is_first or not pairing.decision.is_plain:
                 self.reading.append(pairing.decision)
         return self.pairings[source].apply(picked.data)
+
+    def _through_the_labels(self, picked: Picked) -> rows.Pairing | None:
+        """Return a join to the labels' ids, for rows that share no key with the logits."""
+        if self.paired_labels is None:
+            return None
+        labels_picked, their_pairing = self.paired_labels
+        sides = rows.Sides(labels_picked, picked, None, False)
+        stated = self.settings.options.id
+        pairing = rows.pair(sides, stated, must_have_it=not self.logits.keys)
+        return None if pairing.decision.is_plain else pairing._replace(then=their_pairing)
 
     def labels_in(self, given: Given, picked: Picked) -> tuple[Data, list[Decision]]:
         own, theirs = picked.class_list, self.logits.data.class_names
@@ -264,7 +297,8 @@ class _Lineup:
         self, given: Given, chosen: Candidate, picked: Picked
     ) -> tuple[Candidate, Data, list[Decision]]:
         data, decisions = self.labels_in(given, picked)
-        pairing = self.pairings.get(given.source)
+        if pairing := self.pairings.get(given.source):
+            self.paired_labels = picked, pairing
         key = {right for _, right in pairing.key.pairs} if pairing and pairing.key else set()
         rivals = []
         for parts in (parts for parts in chosen.rivals if parts[0] not in key):
@@ -275,7 +309,7 @@ class _Lineup:
         chosen = second_looks.among_rivals(chosen, data, rivals, self.logits.data, self.settings)
         if not data.were_names and not data.class_names:
             decisions += second_looks.at_the_indices(data, self.scores, self.clues)
-        return chosen, data, decisions
+        return chosen, data, decisions + labels.doubt_of_a_score_for_no(self.clues, data)
 
     def _both_in(self, given: Given) -> tuple[Data, Data] | None:
         """Return this input's own logits and labels, in the logits' rows, if it has both."""

@@ -75,6 +75,7 @@ def _numbered(left: Column, right: Column) -> core.Ints:
 class Pairing(NamedTuple):
     decision: Decision
     key: Match | None = None
+    then: "Pairing | None" = None  # of the labels, where the key is shared only with those
 
     @property
     def moves_rows(self) -> bool:
@@ -82,6 +83,10 @@ class Pairing(NamedTuple):
 
     def apply(self, data: Data) -> Data:
         """Return the partner's rows in the order of the logits'."""
+        moved = self._moved(data)
+        return self.then.apply(moved) if self.then and self.key else moved
+
+    def _moved(self, data: Data) -> Data:
         if self.key is None or not self.moves_rows:
             return data
         rows = self.key.rows
@@ -95,13 +100,15 @@ class Sides:
     """Two inputs, and the columns of each that may take part in pairing them."""
 
     def __init__(
-        self, logits: Picked, partner: Picked, binary: bool, both_are_scores: bool
+        self, logits: Picked, partner: Picked, binary: bool | None, both_are_scores: bool
     ) -> None:
+        """`binary` is None where labels stand in for the logits, and so there is no top class."""
         self.logits, self.partner = logits, partner
         self.left_name, self.right_name = logits.data.source, partner.data.source
         has_keys = logits.keys and partner.keys
-        self.left = _usable(logits, top_classes(logits.data, binary)) if has_keys else []
-        top = top_classes(partner.data, binary) if has_keys and both_are_scores else None
+        top = top_classes(logits.data, binary) if has_keys and binary is not None else None
+        self.left = _usable(logits, top) if has_keys else []
+        top = top_classes(partner.data, bool(binary)) if has_keys and both_are_scores else None
         self.right = _usable(partner, top) if has_keys else []
         by_name = {
             column.key: column for column in self.right if column.title and not column.is_index
@@ -275,6 +282,16 @@ def _counting_index(sides: Sides) -> Pairing | None:
 
 def _in_order(sides: Sides) -> Pairing:
     """Pair in order: a guess if each side has ids of its own, and the default otherwise."""
+    indexes = [[column for column in side if column.is_index] for side in (sides.left, sides.right)]
+    if indexes[0] and len(indexes[0]) == len(indexes[1]) and not sides.shared:
+        match = Match(list(zip(*indexes, strict=True)))
+        if match.is_aligned:
+            return Pairing(Decision("rows", "paired in order", is_plain=True))
+        if match.is_shuffle and not match.is_key:
+            raise InputError(
+                f"The indexes of {sides.left_name} and of {sides.right_name} hold the same values "
+                f"in different orders, and nothing names each row once. {_ADVICE}"
+            )
     has_ids = (
         any(names.names_rows(column.key) and not column.counts_up for column in side)
         for side in (sides.left, sides.right)

@@ -149,7 +149,9 @@ class Sheet:
         chosen, used = [str(column.title) for column in parts], {*parts, *rejected}
         prefix = os.path.commonprefix(chosen)  # noqa: RUF071 (they are no paths)
         is_pattern = chosen[3:] and prefix and self.named(f"{prefix}*") == parts
-        kept = [*chosen, *(column.title for column in self.parts if column not in used)]
+        own = dict(zip(self.columns, self.table.subscripts, strict=False))
+        rest = (column for column in self.parts if column not in used)
+        kept = [own.get(column, column.title) for column in (*parts, *rest)]
         return Pick(f"{prefix}*" if is_pattern else ",".join(chosen), f"[{kept!r}]")
 
     def describe(self, parts: list[Column]) -> str:

@@ -1,6 +1,7 @@
 """Characters and single values in text."""
 
 import re
+from collections.abc import Collection
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import quoted
@@ -85,3 +86,8 @@ def bad_cell(source: str, row: str, column: int, header: tuple[str, ...], cell: 
         f"{source} has {found} at {row}, column {column + 1}{name}, where a number belongs. "
         f"{advice}."
     )
+
+
+def spells_a_number_twice(words: Collection[str]) -> bool:
+    """Return whether these distinct words are all numbers, and two of them are the same one."""
+    return all(map(is_plain_number, words)) and len(set(map(float, words))) < len(words)

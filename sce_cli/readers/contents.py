@@ -41,6 +41,7 @@ class Table:
     narrow: dict[int, str] = field(default_factory=dict)  # scikit-learn clips by the stored type
     index: tuple[tuple[str, NDArray[Any]], ...] = ()  # the levels that pandas keeps out of sight
     keeps_axes: bool = False  # a DataFrame's one row or column is a matrix, not a vector
+    subscripts: tuple[Any, ...] = ()  # a DataFrame's own names of its columns, which may be numbers
 
 
 Contents = Arrays | Table
@@ -60,3 +61,4 @@ class Hints(NamedTuple):
     class_names: tuple[str, ...] = ()
     logits_had_numeric_header: bool = False
     tokens: "SeenTokens | None" = None  # for token log-probabilities, whose lists may be uneven
+    keep_as_text: tuple[str, ...] = ()  # columns of groups, where 3.1 is not 3.10; * for all

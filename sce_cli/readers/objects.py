@@ -1,6 +1,6 @@
 """Python objects to arrays or a table. pandas and PyTorch are known by their methods alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -22,6 +22,9 @@ def read(value: Any, source: str, hints: Hints) -> Contents:
         return _table(value, source)
     items = value if isinstance(value, list | tuple) else ()
     first = items[0] if items else value
+    _refuse_other_orders(
+        items or (list(value.values()) if isinstance(value, Mapping) else ()), source
+    )
     if isinstance(first, Mapping) or hasattr(first, "model_dump"):
         from sce_cli.readers import json_text
 
@@ -31,6 +34,23 @@ def read(value: Any, source: str, hints: Hints) -> Contents:
     if items and all(getattr(item, "shape", ()) for item in items):
         return _of_tensors([_array(item, source) for item in items], source)
     return single(_array(value, source))
+
+
+def _refuse_other_orders(parts: Sequence[Any], source: str) -> None:
+    """Stop at pandas objects in one list or dict whose rows or columns differ only in order.
+
+    They are read as plain arrays, which would pair them wrongly.
+    """
+    tables = [part for part in parts[:10_000] if hasattr(part, "iloc")]
+    for axis, what in (("index", "rows"), ("columns", "columns")):
+        orders: dict[frozenset[Any], list[Any]] = {}
+        for order in (list(getattr(table, axis, ())) for table in tables):
+            if orders.setdefault(frozenset(order), order) != order:
+                raise InputError(
+                    f"The pandas objects in {source} have the same {what} in different orders. "
+                    "Give logits and labels as separate arguments, and join batches with "
+                    "pd.concat: both go by the names."
+                )
 
 
 def is_table(value: Any) -> bool:
@@ -111,7 +131,8 @@ def _table(frame: Any, source: str) -> Table:
                 narrow[place] = values.dtype.name
     levels = enumerate(frame.index.names if hasattr(frame, "iloc") else ())
     index = tuple((str(name or ""), _cells(frame.index.get_level_values(n))) for n, name in levels)
-    return Table(tuple(titles), numbers, dict(texts), (), lists, narrow, index, not is_series)
+    own = tuple(frame.columns) if hasattr(frame, "iloc") and not is_series else ()
+    return Table(tuple(titles), numbers, dict(texts), (), lists, narrow, index, not is_series, own)
 
 
 def _cells(column: Any) -> NDArray[Any]:

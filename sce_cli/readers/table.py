@@ -81,6 +81,11 @@ class _Reading:
         known = {
             c for c, name in enumerate(self.header) if _is_an_id(name, body[0].cells[c : c + 1])
         }
+        wanted = set(hints.keep_as_text)
+        self._groups = {
+            c for c, n in enumerate(self.header) if {"*", names.key(n)} & wanted
+        } - known
+        known |= self._groups
         self.words: dict[int, list[str]] = {column: [] for column in known | (texts or set())}
         self._add_rows(body)
         for piece in self._pieces:
@@ -246,7 +251,18 @@ class _Reading:
         hashed = [word for word, line in rows if line in self.hash_lines]
         return hashed, [word for word, _ in rows if not word.startswith("#")]
 
+    def _groups_as_numbers(self) -> None:
+        """Turn the columns of groups back into numbers, unless that would merge two groups."""
+        for column in self._groups:
+            words = self._words_of(column)
+            if not cells.spells_a_number_twice(set(words)) and (
+                (numbers := self._floats(words)) is not None
+            ):
+                self.numbers[: len(words), column] = numbers
+                del self.words[column]
+
     def table(self) -> Table:
+        self._groups_as_numbers()
         inner = [line for line in self.splitter.blank if self.lines[0] < line < self.lines[-1]]
         inner += self.splitter.commented_out
         if inner:
