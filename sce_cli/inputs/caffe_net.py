@@ -28,23 +28,13 @@ _HARMLESS_GROUPS = ("include", "exclude", "param", "blobs_lr", "weight_decay")
 
 
 def find_layer(path: str, wanted: str | None, *, softmax_only: bool, binary: bool) -> Layer:
+    """Return the settings of the net's one loss layer, or of the layer that --layer names."""
     net, fields = prototxt.read(path)
     if net.layer and net.layers:
         raise InputError(f"{path} mixes 'layer' and 'layers', as Caffe forbids. Use one of them.")
     layers = list(net.layer or net.layers)
-    usable = [_SIGMOID_LOSS] if binary else [_SOFTMAX_LOSS, _MULTINOMIAL]
-    if softmax_only and (wanted or not any(_type(layer) in usable for layer in layers)):
-        usable.append(_SOFTMAX)
-    if not binary and (wanted or not any(_type(layer) in usable for layer in layers)):
-        usable.append(_SIGMOID_LOSS)
-    choices = [layer for layer in layers if _type(layer) in usable]
-    matches = [layer for layer in choices if wanted in (None, layer.name, _name_in_phase(layer))]
-    if not matches:
-        offered = choices or [layer for layer in layers if "loss" in _type(layer).casefold()]
-        named = f" named {quoted(wanted)}" if wanted else ""
-        has = listed(f"{layer.name} ({_type(layer)})" for layer in offered) or "no loss layer"
-        raise InputError(f"{path} has no {' or '.join(usable)} layer{named}. It has {has}.")
-
+    usable = _usable_types(layers, is_named=bool(wanted), softmax_only=softmax_only, binary=binary)
+    matches = _matching_layers(layers, usable, wanted, path)
     found = {(layer.name, _settings(net, layers, layer, path)) for layer in matches}
     if len(found) > 1:
         repeats = len({layer.name for layer in matches}) < len(matches)
@@ -56,6 +46,31 @@ def find_layer(path: str, wanted: str | None, *, softmax_only: bool, binary: boo
         if any(layer is match for match in matches):
             _warn_of_skipped(own_fields, path)
     return settings
+
+
+def _usable_types(
+    layers: list[Any], *, is_named: bool, softmax_only: bool, binary: bool
+) -> list[str]:
+    """Return the types of layer that can serve. The less usual need a name, or to be alone."""
+    usable = [_SIGMOID_LOSS] if binary else [_SOFTMAX_LOSS, _MULTINOMIAL]
+    for fallback, is_allowed in ((_SOFTMAX, softmax_only), (_SIGMOID_LOSS, not binary)):
+        if is_allowed and (is_named or not any(_type(layer) in usable for layer in layers)):
+            usable.append(fallback)
+    return usable
+
+
+def _matching_layers(
+    layers: list[Any], usable: list[str], wanted: str | None, path: str
+) -> list[Any]:
+    """Return the usable layers with the wanted name, or stop and say what the net has."""
+    choices = [layer for layer in layers if _type(layer) in usable]
+    matches = [layer for layer in choices if wanted in (None, layer.name, _name_in_phase(layer))]
+    if not matches:
+        offered = choices or [layer for layer in layers if "loss" in _type(layer).casefold()]
+        named = f" named {quoted(wanted)}" if wanted else ""
+        has = listed(f"{layer.name} ({_type(layer)})" for layer in offered) or "no loss layer"
+        raise InputError(f"{path} has no {' or '.join(usable)} layer{named}. It has {has}.")
+    return matches
 
 
 def _type(layer: Any) -> str:

@@ -9,28 +9,43 @@ INDEX = "index"
 
 
 def records(content: dict[str, Any], source: str) -> list[Any] | None:
-    """One object per row; None if the content is no table."""
+    """Return one object for each row; None if the content is no table."""
     match content:
         case {"schema": {"fields": list()}, "data": list(rows)}:
             return rows
         case {"columns": list(titles), "data": list(rows)} if all(
             isinstance(row, list) and len(row) == len(titles) for row in rows
         ):
-            found = [dict(zip(map(str, titles), row, strict=True)) for row in rows]
-            index = content.get(INDEX)
-            if (
-                isinstance(index, list)
-                and len(index) == len(rows)
-                and type(index[0] if index else None) in (int, str)
-            ):
-                return [{INDEX: name} | row for name, row in zip(index, found, strict=True)]
-            return found
+            return _of_split(titles, rows, content.get(INDEX))
+    return _of_lists(content) or _of_objects(content, source)
+
+
+def _of_split(titles: list[Any], rows: list[Any], index: Any) -> list[Any]:
+    """Return the rows of orient="split", with their index if it is a plain one."""
+    found = [dict(zip(map(str, titles), row, strict=True)) for row in rows]
+    has_index = isinstance(index, list) and len(index) == len(rows) > 0
+    if has_index and type(index[0]) in (int, str):
+        return [{INDEX: name} | row for name, row in zip(index, found, strict=True)]
+    return found
+
+
+def _of_lists(content: dict[str, Any]) -> list[Any] | None:
+    """Return the rows of to_dict("list"); None if the lists are named arrays instead."""
+    columns = list(content.values())
+    if len(columns) < 3 or not all(
+        isinstance(column, list) and len(column) == len(columns[0]) > 1 for column in columns
+    ):
+        return None
+    is_flat = not any(isinstance(column[0], list) for column in columns)
+    has_scores = any(names.key(name) in (*names.SCORES, *names.CLASS_NAMES) for name in content)
+    if not is_flat or has_scores:
+        return None
+    return [dict(zip(content, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _of_objects(content: dict[str, Any], source: str) -> list[Any] | None:
+    """Return the rows of an object of objects that share their keys, in either orientation."""
     inner = list(content.values())
-    if inner[2:] and all(isinstance(c, list) and len(c) == len(inner[0]) > 1 for c in inner):
-        is_flat = not any(isinstance(column[0], list) for column in inner)  # to_dict("list")
-        has_scores = any(names.key(name) in (*names.SCORES, *names.CLASS_NAMES) for name in content)
-        if is_flat and not has_scores:
-            return [dict(zip(content, row, strict=True)) for row in zip(*inner, strict=True)]
     if not inner or not all(
         isinstance(each, dict) and each and each.keys() == inner[0].keys() for each in inner
     ):
