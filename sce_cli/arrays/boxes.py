@@ -46,13 +46,13 @@ def flat_start(box: Box, shape: Shape) -> int:
 
 
 def index_of(box: Box, flat: int, order: Literal["C", "F"] = "C") -> Shape:
-    """Where in the whole array the box's item number `flat` lies."""
+    """Return where in the whole array the box's item number `flat` lies."""
     local = np.unravel_index(flat, extents(box), order)
     return tuple(part.start + int(at) for part, at in zip(box, local, strict=True))
 
 
 def tile(shape: Shape, most: int) -> Shape:
-    """The extents of equal boxes, each one stretch in C order of at most `most` items."""
+    """Return the extents of equal boxes, each one stretch in C order of at most `most` items."""
     lengths = []
     for length in reversed(shape):
         pieces = -(-length // max(1, most))
@@ -71,13 +71,13 @@ def boxes(region: Box, steps: Shape) -> Iterator[Box]:
 
 
 def pieces(array: Array) -> Iterator[tuple[Box, NDArray[Any]]]:
-    """The whole array in C order, a box at a time."""
+    """Yield the whole array in C order, a box at a time."""
     for box in boxes(whole(array.shape), tile(array.shape, sizes.current().block_values)):
         yield box, array[box]
 
 
 def groups_along(shape: Shape, axis: int) -> Iterator[tuple[Box, list[Box]]]:
-    """For a reduction along `axis`: each box of its result, and the boxes that feed it."""
+    """Yield each box of a reduction along `axis`, with the boxes that feed it."""
     steps = tile(shape, sizes.current().block_values)
     for group in boxes(whole(replaced(shape, axis, 1)), steps):
         parts = boxes(whole((shape[axis],)), (steps[axis],))
@@ -85,7 +85,7 @@ def groups_along(shape: Shape, axis: int) -> Iterator[tuple[Box, list[Box]]]:
 
 
 def run_axis(shape: Shape, steps: Shape) -> int:
-    """The first axis from which a box of these extents is one stretch in C order."""
+    """Return the first axis from which a box of these extents is one stretch in C order."""
     return max((axis for axis, length in enumerate(shape) if steps[axis] < length), default=0)
 
 

@@ -50,7 +50,7 @@ class File:
         self._stamp: tuple[int, int] | None = None
 
     def watched(self) -> "File":
-        """From now on, a read fails if the file was written to."""
+        """Return this file, whose reads from now on fail if it was written to."""
         self._stamp = stamp(os.fstat(self.handle.fileno()))
         return self
 
@@ -158,7 +158,7 @@ class Pipe(File):
         self._end: int | None = None
 
     def must_end_at(self, end: int) -> None:
-        """Checked when the reading gets there, which also makes a decompressor check its sum."""
+        """Expect the end here. Reading up to it checks that, and any decompressor's checksum."""
         self._end = end
 
     def size(self) -> None:
@@ -204,7 +204,7 @@ class FileArray:
         self.file.write(buffer, self._run_offsets(box))
 
     def _run_offsets(self, box: Box) -> list[int]:
-        """Where each unbroken stretch of the box starts in the file."""
+        """Return where each unbroken stretch of the box starts in the file."""
         steps, size = extents(box), self.stored.itemsize
         offsets = [self.offset + flat_start(box, self.shape) * size]
         for axis in range(run_axis(self.shape, steps)):
@@ -215,7 +215,10 @@ class FileArray:
 
 
 def read_available(handle: IO[bytes], most: int) -> bytes:
-    """One read, not a loop of them in C, which would miss a Ctrl-C and then wait on the pipe."""
+    """Return the bytes of one read.
+
+    A loop of them in C would miss a Ctrl-C and wait on the pipe.
+    """
     return cast(BufferedIOBase, handle).read1(min(most, 2**20))
 
 

@@ -33,7 +33,10 @@ def _as_stored(array: Array, axis: int) -> tuple[Array, int]:
 def sums_to_one(
     array: Array, axis: int, through: Callable[[core.Floats], NDArray[Any]] = np.asarray
 ) -> bool:
-    """Whether the values are a distribution along this axis. Stops at the first that is not."""
+    """Return whether the values are a distribution along this axis.
+
+    Stops at the first that is not.
+    """
     array, axis = _as_stored(array, axis)
     for _, parts in groups_along(array.shape, axis):
         total = np.zeros(())

@@ -39,7 +39,7 @@ class ScratchFile(File):
 
 
 def scratch(shape: Shape, dtype: DTypeLike = np.float64) -> WritableArray:
-    """An array of zeros."""
+    """Return an array of zeros."""
     size = prod(shape) * np.dtype(dtype).itemsize
     if size <= sizes.current().memory_bytes:
         return np.zeros(shape, dtype)
@@ -71,7 +71,7 @@ def rereadable(array: Array) -> Array:
 
 
 def reshaped(array: Array, shape: Shape) -> Array:
-    """The same values in C order."""
+    """Return the same values in C order."""
     if array.shape == shape:
         return array
     if isinstance(array, np.ndarray):
@@ -106,7 +106,7 @@ def is_fortran(array: Array) -> bool:
 
 
 def in_c_order(array: Array) -> Array:
-    """An array that can be read again, and quickly in C order."""
+    """Return an array that can be read again, and quickly in C order."""
     if isinstance(array, np.ndarray | FileArray | Computed):
         return rereadable(array)
     return _stored(array)
@@ -119,7 +119,7 @@ def _stored(array: Array) -> Array:
 
 
 def is_scattered(array: Array, steps: Shape, long_enough: int) -> bool:
-    """Whether a box of these extents lies in many short runs of the array's file."""
+    """Return whether a box of these extents lies in many short runs of the array's file."""
     if isinstance(array, Transposed):
         return is_scattered(array.base, permuted(steps, array.stored_axes), long_enough)
     if isinstance(array, Cut):
@@ -157,7 +157,10 @@ class Assembly:
     """Fills a target in C order from boxes of extents `steps`, however they cut across it."""
 
     def __init__(self, target: WritableArray, steps: Shape, box_axes: tuple[int, ...]) -> None:
-        """`box_axes` is an order of axes in which the boxes are unbroken."""
+        """Stage the values in another order, if the boxes lie scattered in the target.
+
+        `box_axes` is an order of axes in which the boxes are unbroken.
+        """
         self.target = self.staged = target
         if is_scattered(target, steps, LONG_WRITE):
             self.staged = Transposed(

@@ -19,10 +19,10 @@ Result = TypeVar("Result")
 def ordered_map(
     work: Callable[[Task], Result], tasks: Iterable[Task], most: int | None = None
 ) -> Iterator[Result]:
-    """`map` on threads. Tasks are drawn one at a time, in order, and only a little ahead.
+    """Apply `work` to the tasks on threads, drawing them in order and only a little ahead.
 
-    The caller's thread works too. Waking it for each result, as an executor does, makes a
-    large loss half as slow again.
+    The caller's thread works too. Waking it for each result, as an executor does, makes a large
+    loss half as slow again.
     """
     allowed = sizes.current().threads
     threads = min(allowed, most or allowed)

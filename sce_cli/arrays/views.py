@@ -103,7 +103,7 @@ def cut(array: Array, axis: int, length: int) -> Array:
 
 
 def mapped(base: Array, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Array:
-    """`change` applied to each value."""
+    """Return a view with `change` applied to each value."""
     dtype = change(np.zeros(1, base.dtype)).dtype
     return Computed(base.shape, dtype, lambda box: change(base[box]))
 

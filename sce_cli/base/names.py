@@ -71,13 +71,13 @@ _remembered = lru_cache(maxsize=2**17)
 
 
 def key(name: str) -> str:
-    """A name as it is compared: in any letter case, and with _ for a space."""
+    """Return a name as it is compared: in any letter case, and with _ for a space."""
     return name.strip().casefold().replace(" ", "_")
 
 
 @_remembered
 def last_key(path: str) -> str:
-    """Of an array in a nested file, such as eval/logits."""
+    """Return the key of a path's last part: eval/logits gives logits."""
     return key(path.rpartition("/")[2])
 
 
@@ -87,7 +87,7 @@ def is_label(name: str) -> bool:
 
 
 def is_id(name: str) -> bool:
-    """id, sample_id, ImageId."""
+    """Return whether this names an id, as id, sample_id and ImageId do."""
     named_so = (
         last_key(name) in ("id", "ids")
         or key(name).endswith("_id")
@@ -97,7 +97,7 @@ def is_id(name: str) -> bool:
 
 
 def is_index(name: str) -> bool:
-    """What pandas and spreadsheets call their row numbers."""
+    """Return whether this is what pandas and spreadsheets call their row numbers."""
     return bool(re.fullmatch(r"|#|index|idx|unnamed:_\d+(\.\d+)?", key(name)))
 
 
@@ -112,7 +112,7 @@ def is_text(name: str) -> bool:
 
 @_remembered
 def is_prediction(name: str) -> bool:
-    """pred, y_pred, predicted_label, PredictedClass."""
+    """Return whether this names a prediction, as y_pred and PredictedClass do."""
     return last_key(name) in PREDICTIONS or bool(
         re.fullmatch(
             r"(pred(icted|iction)?|top|argmax)_?(label|class|id|idx|index)?s?", last_key(name)

@@ -69,7 +69,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """For experiments, whose notices are not about what the user asked for."""
+    """Drop the notices of an experiment, which are not about what the user asked for."""
     token = _is_silenced.set(True)
     try:
         yield
@@ -100,7 +100,7 @@ def now_at_file(file: int, files: int) -> None:
 
 
 def progress(work: str, done: int, total: int) -> None:
-    """In a data set, one bar covers all the files."""
+    """Report how far the work has come. In a data set, one bar covers all the files."""
     listener = _listener.get()
     if listener.files == 1:
         listener.show_progress(work, done / total)

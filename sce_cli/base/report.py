@@ -7,12 +7,12 @@ Report = TypeVar("Report")
 
 
 def unpublished(default: Any = None) -> Any:
-    """A field for the tables alone. Every other field is a key of the JSON."""
+    """Declare a field for the tables alone. Every other field is a key of the JSON."""
     return field(default=default, repr=False, compare=False, metadata={"unpublished": True})
 
 
 def optional() -> Any:
-    """A key that the JSON has only where it applies. In Python it is None elsewhere."""
+    """Declare a key that the JSON has only where it applies. In Python it is None elsewhere."""
     return field(default=None, metadata={"optional": True})
 
 
@@ -26,7 +26,7 @@ def published(report: Any) -> dict[str, Any]:
 
 
 def only_published(report: Report) -> Report:
-    """For a caller to keep or pickle: it no longer holds the inputs."""
+    """Return a copy without the inputs, for a caller to keep or pickle."""
     whole: Any = report
     unset = {f.name: f.default for f in fields(whole) if "unpublished" in f.metadata}
     return cast(Report, replace(whole, **unset))

@@ -15,7 +15,7 @@ from sce_cli.render.listener import StandardError
 
 @contextmanager
 def _reporting() -> Iterator[StandardError]:
-    """The one place where a failure becomes a message and an exit code."""
+    """Turn any failure into a message and an exit code."""
     listener = StandardError()
     try:
         with listening(listener):

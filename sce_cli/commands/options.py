@@ -126,6 +126,7 @@ def _shape(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 
 
 def _output(formats: list[str]) -> list[Option]:
+    """Return the options that every command has for its output."""
     option = partial(Option, group=OUTPUT)
     return [
         option(
@@ -163,6 +164,7 @@ def quiet(what: str) -> Option:
 
 
 def lists() -> list[Option]:
+    """Return the options that ask for a list of losses."""
     return [
         Option(
             "--per",

@@ -49,6 +49,7 @@ class Request:
         formats: tuple[str, ...],
         usage: str,
     ) -> None:
+        """Turn click's values into options, arguments and the form of the output."""
         self.given, self.quiet = given, bool(given.get("quiet"))
         self._context = click.get_current_context()
         self._context.obj.strict = given["strict"]
@@ -157,7 +158,7 @@ class Request:
         return preview(values, steps=self.wants_steps()) if self.form in SCREENS else values
 
     def read_gates(self, report_type: type) -> bool:
-        """Before the work, so that a misspelt key costs no time."""
+        """Read --max and --min before the work, so that a misspelt key costs no time."""
         texts = ((option, text) for option in ("max", "min") for text in self.given[option])
         self._gates = [gates.parse(option, text, report_type) for option, text in texts]
         return bool(self._gates)
@@ -179,7 +180,7 @@ class Request:
             raise SystemExit(1)
 
     def number_text(self, name: str) -> str:
-        """An option's number as it was typed, or from standard input for `-`."""
+        """Return an option's number as it was typed, or from standard input for `-`."""
         text: str = self.given[name]
         if text != "-":
             return text

@@ -62,13 +62,13 @@ class Calibration:
 
     @property
     def noise(self) -> float:
-        """The standard error of the accuracy, if the confidence were earned."""
+        """Return the standard error of the accuracy, if the confidence were earned."""
         variance = sum(b.count * b.confidence * (1 - b.confidence) for b in self.bins if b.count)
         return share(math.sqrt(max(0.0, variance)), self.counts.scored)
 
     @property
     def is_off_in_places(self) -> bool:
-        """Whether a class or a bin is clearly off, which the mean of all may not show."""
+        """Return whether a class or a bin is clearly off, which the mean of all may not show."""
         return any(notice.code == "class-bias" for notice in self.notices) or any(
             # The 1 keeps a miss or two from being clear, where hardly any is expected.
             b.count * abs(b.confidence - b.accuracy)

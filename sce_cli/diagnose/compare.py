@@ -152,7 +152,10 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
 
 
 def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
-    """A comparison keeps some thirty numbers per position, so few classes get smaller blocks."""
+    """Cut blocks to few positions.
+
+    A comparison keeps some thirty numbers per position, so few classes get smaller blocks.
+    """
     return usual._replace(block_values=max(1, usual.block_values * min(classes, 12) // 12))
 
 
@@ -178,7 +181,7 @@ def _with_labels(paired: PairedLosses, spread: SampleError, counts: Divisor) -> 
 
 
 def _rounding_kl(problem: Problem, logits: core.Floats) -> float:
-    """The KL that logits can reach by rounding alone: d²/2 where none is off by more than d."""
+    """Return the KL that rounding alone can cause: d²/2 where no logit is off by more than d."""
     assert problem.other is not None
     types = (each.inputs.logits.values.dtype for each in (problem, problem.other))
     step, count = _STEPS[min(dtype.itemsize if dtype.kind == "f" else 8 for dtype in types)]
@@ -194,19 +197,23 @@ def _mean_kl(a: core.Floats, b: core.Floats) -> float:
 
 
 def _centred(logits: core.Floats) -> core.Floats:
-    """Without each row's own offset, and with masked classes far below the rest."""
+    """Return the logits without each row's offset, and with masked classes far below the rest."""
     gaps = np.maximum(logits - logits.max(axis=1, keepdims=True), -700.0)
     centred: core.Floats = gaps - gaps.mean(axis=1, keepdims=True)
     return centred
 
 
 def _is_explained(a: core.Floats, b: core.Floats, mended: core.Floats) -> bool:
-    """On a few rows, some order or factor fits by chance, unless it fits exactly."""
+    """Return whether the mended B is close to A.
+
+    On a few rows, some order or factor fits by chance, unless it fits exactly.
+    """
     before, left = _mean_kl(a, b), _mean_kl(a, mended)
     return left < (EXPLAINED if a.size >= 100 and len(a) >= 4 else 1e-9) * before and a.size > 2
 
 
 def _permuted(other: Problem, a: core.Floats, b: core.Floats) -> Finding | None:
+    """Return a finding if B is A with its classes in another order."""
     if a.shape[1] > MOST_PERMUTED_CLASSES or not _is_explained(a, b, _in_order_of(a, b)):
         return None
     left, right = _centred(a), _centred(b)
@@ -230,7 +237,7 @@ def _permuted(other: Problem, a: core.Floats, b: core.Floats) -> Finding | None:
 
 
 def _in_order_of(a: core.Floats, b: core.Floats) -> core.Floats:
-    """Each row of B ranked as A's is: the best that any order could do."""
+    """Return each row of B ranked as A's is: the best that any order could do."""
     ranked = np.empty_like(b)
     np.put_along_axis(ranked, np.argsort(a, axis=1), np.sort(b, axis=1), axis=1)
     return ranked
@@ -291,6 +298,7 @@ def _on_the_top_classes(report: Comparison) -> list[str]:
 
 
 def _on_the_losses(report: Comparison) -> list[str]:
+    """Return the verdict's sentences on whether B's loss really differs from A's."""
     difference, error = report.loss_difference, report.loss_difference_sample_error
     if difference is None or error is None or not math.isfinite(difference):
         return []

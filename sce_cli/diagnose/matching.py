@@ -10,7 +10,7 @@ from sce_cli.maths import core
 
 
 def best_order(likeness: NDArray[Any]) -> core.Ints:
-    """For each row a column of its own, taking the likest pairs first. A tie stays in place."""
+    """Return a column for each row, taking the closest pairs first. A tie stays in place."""
     count = len(likeness)
     order, free = np.full(count, -1), np.ones(count, np.bool_)
     while len(rows := np.flatnonzero(order < 0)):

@@ -105,7 +105,10 @@ class _BlindLoss(Metric):
 
 
 def of_logits(dataset: Dataset, classes: int | None, observed: float | None = None) -> Sanity:
-    """With `observed`, the logits only tell the number of classes."""
+    """Judge the first loss of these logits.
+
+    With `observed`, the logits only tell the number of classes.
+    """
     problem, unit, blind = dataset.first, dataset.settings.nats_per_unit, _BlindLoss()
     if classes not in (None, problem.layout.classes):
         raise InputError(

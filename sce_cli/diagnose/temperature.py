@@ -17,7 +17,7 @@ _GUESSED_FROM_VALUES = 2**20
 
 
 def guess_of_the_scale(problem: Problem) -> float:
-    """The best 1/T for the first positions, which spares most of the passes over the rest."""
+    """Return the best 1/T for the first positions, which spares most passes over the rest."""
     block = first_block(problem, max(1, _GUESSED_FROM_VALUES // problem.layout.classes))
     try:
         scale = _best_scale(lambda scale: Slopes(scale).measure(block), Slopes(1.0).measure(block))
@@ -48,7 +48,9 @@ def best_temperature(dataset: Dataset, start: Slope) -> float:
 
 
 def _best_scale(slope_at: Callable[[float], Slope], latest: Slope) -> float:
-    """The loss is convex in 1/T, so Newton's method, kept inside a bracket, needs few passes.
+    """Return the 1/T that minimises the loss.
+
+    The loss is convex in 1/T, so Newton's method, kept inside a bracket, needs few passes.
 
     Gives 0 or inf where the loss falls all the way to that end.
     """

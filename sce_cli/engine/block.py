@@ -39,14 +39,14 @@ class Block:
             )
 
     def under(self, problem: Problem) -> "Block":
-        """The same logits against another problem's labels and masks, at little cost."""
+        """Return the same logits against another problem's labels and masks, at little cost."""
         twin = Block(problem, self.plan, self.box)
         twin.scores, twin._shares_scores = self.scores, True
         return twin
 
     @lazy
     def other(self) -> "Block":
-        """The logits B of `compare`, against the same targets."""
+        """Return the logits B of `compare`, against the same targets."""
         assert self.problem.other is not None
         twin = Block(self.problem.other, self.plan, self.box)
         twin.targets = self.targets
@@ -83,7 +83,7 @@ class Block:
 
     @lazy
     def token_ids(self) -> core.Ints:
-        """What stood at each position, as an index into the names; -1 if that is not known."""
+        """Return each position's token, as an index into the names; -1 if that is not known."""
         if self.settings.has_classes:
             return self.targets.labels
         tokens = self.problem.tokens
@@ -109,7 +109,7 @@ class Block:
 
     @property
     def needs_only_the_label(self) -> bool:
-        """The usual case, which spares a logarithm for every class."""
+        """Return whether a loss needs only its label's logarithm, and not every class's."""
         return self.targets.is_one_class_each and self.scores.kind == "logits"
 
     @lazy

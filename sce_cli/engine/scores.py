@@ -27,7 +27,7 @@ class lazy(Generic[Value]):
 
 
 def slab_of(values: NDArray[Any], axis: int, plan: Plan) -> core.Slab:
-    """A box of logits or targets, with its positions in the order of the walk."""
+    """Return a box of logits or targets, with its positions in the order of the walk."""
     if plan.order == "F":
         return core.as_slab(values.T, values.ndim - 1 - axis)
     return core.as_slab(values, axis)
@@ -56,7 +56,7 @@ class Scores:
 
     @lazy
     def values(self) -> core.Floats:
-        """The stored values as positions × classes."""
+        """Return the stored values as positions × classes."""
         return core.as_rows(self.stored, 1)
 
     @lazy
@@ -79,7 +79,7 @@ class Scores:
 
     @lazy
     def log_sums(self) -> core.Floats:
-        """ln Σ exp z, with z after the cap and the temperature."""
+        """Return ln Σ exp z, with z after the cap and the temperature."""
         peaks = self.softmax.peak
         if self.temperature != 1:  # scaling has moved them to 0
             peaks = core.pick_in_slab(self.untempered, self.softmax.top) / self.temperature
@@ -113,7 +113,7 @@ class Scores:
 
     @lazy
     def confidence(self) -> core.Floats:
-        """The top class's probability."""
+        """Return the top class's probability."""
         if self.takes_softmax:
             return 1 / (1 + self.softmax.rest)
         return self.probabilities_of(self.predictions)
@@ -135,7 +135,7 @@ class Scores:
 
     @lazy
     def clipped_log_probabilities(self) -> core.Floats:
-        """As the framework sees them."""
+        """Return the log-probabilities after the framework's clipping."""
         convention, soft = self.problem.settings.convention, self.problem.layout.soft
         if self.kind == "logits" and convention.softmax_floor:
             return np.maximum(self.log_probabilities, math.log(convention.softmax_floor))

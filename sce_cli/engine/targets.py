@@ -32,6 +32,7 @@ class Targets:
     """`labels` holds each position's class: the largest for soft targets, 0 where not scored."""
 
     def __init__(self, problem: Problem, plan: Plan, box: Box) -> None:
+        """Read one block's labels, masks and weights."""
         self.problem, self.smoothing = problem, problem.settings.options.label_smoothing
         self.soft: core.Floats | None = None
         if problem.labels is None:
@@ -56,7 +57,9 @@ class Targets:
             self.factors = both if self.factors is None else both * self.factors
 
     def _one_hot_labels(self, soft: core.Floats) -> NDArray[Any]:
-        """The label that each target stands for; NaN where it is spread over several classes."""
+        """Return the label that each target stands for; NaN where it is spread over several
+        classes.
+        """
         if not self.problem.ignored:
             return self.labels
         return np.where(np.count_nonzero(soft, axis=1) == 1, self.labels, np.nan)
@@ -72,12 +75,12 @@ class Targets:
         return values if self.count == len(values) else values[self.scored]
 
     def unweighted(self) -> core.Floats:
-        """Positions × classes: the targets as they were given."""
+        """Return the targets as they were given, as positions × classes."""
         classes = self.problem.layout.classes
         return core.one_hot(self.labels, classes) if self.soft is None else self.soft
 
     def distribution(self) -> core.Floats:
-        """The targets after smoothing, times the class weights."""
+        """Return the targets after smoothing, times the class weights."""
         targets, weights = (
             core.smoothed(self.unweighted(), self.smoothing),
             self.factors,
@@ -85,13 +88,16 @@ class Targets:
         return targets if weights is None else targets * weights
 
     def plain_losses(self, log_probabilities: core.Floats) -> core.Floats:
-        """Without weights or smoothing."""
+        """Return the losses without weights or smoothing."""
         if self.soft is None:
             return self.masked(0.0 - core.pick(log_probabilities, self.labels))
         return self.masked(core.cross_entropy(log_probabilities, self.soft))
 
     def losses(self, log_probabilities: core.Floats, smoothing: float | None = None) -> core.Floats:
-        """The loss is linear in the target, so smoothing mixes in the loss of a uniform one."""
+        """Return the losses with weights and smoothing.
+
+        The loss is linear in the target, so smoothing mixes in the loss of a uniform one.
+        """
         smoothing = self.smoothing if smoothing is None else smoothing
         by_class, losses = self.factors, np.zeros(len(self.labels))
         logs = log_probabilities if by_class is None else core.weighted(by_class, log_probabilities)
@@ -114,7 +120,7 @@ class Targets:
         return self.count if weights is None else float(self.masked(weights).sum())
 
     def weights(self) -> core.Floats | None:
-        """sample weight × class weight × target, for each position; None if all are 1."""
+        """Return sample weight × class weight × target, for each position; None if all are 1."""
         by_class = self.problem.class_weights
         if by_class is None:
             return self.sample_weights

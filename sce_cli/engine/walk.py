@@ -32,10 +32,10 @@ class Metric:
     """
 
     def begin(self, problem: Problem, /) -> None:
-        """Called before each file's blocks."""
+        """Prepare for a file's blocks."""
 
     def measure(self, block: Block, /) -> Any:
-        """One block's part. Runs on any thread."""
+        """Return one block's part. Runs on any thread."""
         raise NotImplementedError
 
     def add(self, part: Any, /) -> None:
@@ -60,7 +60,7 @@ def evaluate(
 
 
 def first_block(problem: Problem, most_positions: int) -> Block:
-    """The first positions in C order, for showing whole."""
+    """Return the first positions in C order, for showing whole."""
     plan = Plan(problem.layout)
     return Block(problem, plan, next(plan.boxes(steps=plan.steps(most_positions))))
 
@@ -151,7 +151,7 @@ def _windowed(problem: Problem, plan: Plan, names: Sequence[str], region: Box) -
 def _scattered(
     problem: Problem, plan: Plan, names: Sequence[str], region: Box
 ) -> Iterator[tuple[str, Array, Box]]:
-    """The arrays whose blocks lie scattered over their file, and the region's box in each."""
+    """Yield the arrays whose blocks lie scattered in their file, and the region's box in each."""
     for name in () if plan.is_one_block else names:
         if (array := getattr(problem, name)) is not None:
             block, box = whole(plan.steps()), region
@@ -162,7 +162,7 @@ def _scattered(
 
 
 def _regions(problem: Problem, plan: Plan, names: Sequence[str]) -> list[Box]:
-    """Stretches of positions over which the scattered arrays fit in memory."""
+    """Return stretches of positions over which the scattered arrays fit in memory."""
     everything, room = whole(problem.layout.positions), sizes.current().window_bytes
     scattered = [*_scattered(problem, plan, names, everything)]
     if problem.other and "logits" in names:

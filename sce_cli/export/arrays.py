@@ -52,7 +52,7 @@ def _assembled(values: Values, target: WritableArray | None = None) -> Array:
 
 
 def _rows(values: Values) -> tuple[Stretches, Sequence[str]]:
-    """Positions × classes in C order, and their names. --binary keeps the input's columns."""
+    """Return positions × classes in C order, and their names. --binary keeps its own columns."""
     plan, layout, problem = values.plan, values.plan.layout, values.problem
     if problem.settings.binary:
         width, names = (
@@ -124,7 +124,7 @@ def write_npy(shape: Shape, stretches: Stretches, to: Destination) -> None:
 
 
 def write_json(shape: Shape, stretches: Stretches, to: Destination) -> None:
-    """One nested array."""
+    """Write the values as one nested array."""
     if not prod(shape):
         to.write("[]")
     sizes_within = [prod(shape[axis:]) for axis in range(len(shape))]

@@ -23,6 +23,7 @@ class Destination(NamedTuple):
 
 @contextmanager
 def opened(path: str | None) -> Iterator[Destination]:
+    """Open standard output or the path, and turn a failure to write into a message."""
     if path is not None and (not os.path.basename(path) or os.path.isdir(path)):
         raise InputError(
             f"-o {path} names a folder. Name a file in it, as in "
@@ -52,7 +53,10 @@ def opened(path: str | None) -> Iterator[Destination]:
 
 
 def _is_device_or_pipe(path: str) -> bool:
-    """/dev/stdout counts even where it leads to a file, which the shell has open."""
+    """Return whether the path must be written in place.
+
+    /dev/stdout counts even where it leads to a file, which the shell has open.
+    """
     return path.startswith(("/dev/std", "/dev/fd/")) or (
         os.path.exists(path) and not os.path.isfile(path)
     )

@@ -33,7 +33,7 @@ def write_npy(breakdown: Breakdown, to: Destination) -> None:
 
 
 def write_json_keys(breakdown: Breakdown, problem: Problem, to: Destination) -> None:
-    """The keys that follow the report's own."""
+    """Write the keys of the lists, which follow the report's own."""
     listing = _asked(breakdown)
     if listing.per == "group":
         to.write(f', "groups": {json.dumps(_group_names(listing, listing.rows()))}')
@@ -92,6 +92,7 @@ def _columns(breakdown: Breakdown, problem: Problem) -> Iterator[dict[str, list[
 
 
 def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, list[Any]]:
+    """Return the columns of a list, by their titles."""
     listing, statistic, class_names = _asked(breakdown), breakdown.statistic, _class_names(problem)
     columns: dict[str, list[Any]] = {}
     if listing.per == "file" or (

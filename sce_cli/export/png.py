@@ -35,7 +35,7 @@ def check_drawable(dataset: Dataset) -> None:
 
 
 def write(breakdown: Breakdown, to: Destination) -> None:
-    """The images of a batch are stacked from top to bottom."""
+    """Write the map as a PNG image. The images of a batch are stacked from top to bottom."""
     assert isinstance(breakdown.asked, ByPosition)
     losses = mapped(
         breakdown.asked.array(), lambda rows: np.where(rows["scored"], rows["value"], np.nan)

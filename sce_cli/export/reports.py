@@ -9,6 +9,7 @@ from sce_cli.metrics.values import Values, padded
 
 
 def write(report: Any, form: str, to: Destination) -> None:
+    """Write any report in a format that is meant for files or programs."""
     breakdown: Any = getattr(report, "breakdown", None)
     if isinstance(report, Values):
         arrays.write_values(padded(report), form, to)

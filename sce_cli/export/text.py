@@ -29,7 +29,10 @@ def strict_json(value: Any) -> str:
 
 
 def csv_cell(text: str, *, quote: bool = False) -> str:
-    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
+    """Return the text as a cell of a CSV file.
+
+    An apostrophe keeps a spreadsheet from running a user's text as a formula.
+    """
     if _looks_like_a_formula(text):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if quote or _needs_quotes(text) else text

@@ -33,7 +33,10 @@ class Argument(NamedTuple):
 
 
 def parse(text: str) -> Argument:
-    """A path that exists wins over PATH:NAME, both over a pattern, and all over typed values."""
+    """Return what an argument names.
+
+    A path that exists wins over PATH:NAME, both over a pattern, and all over typed values.
+    """
     for path in _paths_in(text):
         name = text[len(path) + 1 :] or None
         if os.path.isdir(path) and not all(map(cells.is_plain_number, text.split(","))):
@@ -49,7 +52,7 @@ def parse(text: str) -> Argument:
 
 
 def many_files(texts: Sequence[str]) -> Argument | None:
-    """The files that a shell has expanded a pattern to; None if some are no files."""
+    """Return the files that a shell has expanded a pattern to; None if some are no files."""
     if not all(map(os.path.isfile, texts)):
         return None
     root = os.path.relpath(os.path.commonpath([os.path.dirname(os.path.abspath(t)) for t in texts]))
@@ -85,6 +88,8 @@ def _is_a_marker(path: str) -> bool:
 
 
 def _in_folder(folder: str) -> tuple[str, ...]:
+    """Return the files below a folder, without hidden files and markers."""
+
     def refuse(error: OSError) -> None:
         raise unreadable(error.filename, error)
 
@@ -110,7 +115,7 @@ def _in_folder(folder: str) -> tuple[str, ...]:
 
 
 def _in_order(paths: list[str]) -> tuple[str, ...]:
-    """part2 comes before part10."""
+    """Sort paths by the values of their numbers: part2 comes before part10."""
 
     def key(path: str) -> tuple[list[str | int], str]:
         parts = re.split(r"([0-9]+)", path)

@@ -85,7 +85,7 @@ def _name_in_phase(layer: Any) -> str:
 
 
 def _producers(layers: list[Any], consumer: Any) -> list[Any]:
-    """The layers that last wrote the consumer's scores: one, or one for each phase."""
+    """Return the layers that last wrote the consumer's scores: one, or one for each phase."""
     earlier = layers[: next(index for index, layer in enumerate(layers) if layer is consumer)]
     found = [layer for layer in earlier if consumer.bottom and consumer.bottom[0] in layer.top]
     return found if found and (found[-1].include or found[-1].exclude) else found[-1:]
@@ -118,7 +118,7 @@ def _axis(layer: Any) -> int:
 
 
 def _input_shape(net: Any, layers: list[Any], consumer: Any) -> tuple[int, ...] | None:
-    """The shape of the consumer's scores, if they come straight from a declared input."""
+    """Return the shape of the consumer's scores, if they come straight from a declared input."""
     producers, shapes = _producers(layers, consumer), set[tuple[int, ...]]()
     for layer in producers:
         declared = list(layer.input_param.shape) if _type(layer) == "Input" else []
@@ -134,6 +134,7 @@ def _input_shape(net: Any, layers: list[Any], consumer: Any) -> tuple[int, ...] 
 
 
 def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None:
+    """Note which layer and settings are used, and warn of what is not followed."""
     parts = ["--binary" if settings.binary else f"axis {settings.axis}"]
     if _type(layer) != _SOFTMAX:
         parts += [
@@ -166,7 +167,10 @@ def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None
 
 
 def _warn_of_skipped(fields: list[str], path: str) -> None:
-    """A misspelt field, or a fork's own, would change the loss unseen."""
+    """Warn of the layer's unknown fields.
+
+    A misspelt field, or a fork's own, would change the loss unseen.
+    """
     unknown = [
         f for f in fields if f not in _KNOWN_FIELDS and f.split(".")[0] not in _HARMLESS_GROUPS
     ]

@@ -103,6 +103,7 @@ def _of_lines(content: str, source: str) -> Names:
 
 
 def _of_mapping(document: dict[Any, Any], source: str) -> Names:
+    """Return the names in a config, a tokenizer, a vocabulary or a map from indices."""
     match document:
         case {"id2label": dict(by_index)}:
             return _of_mapping(by_index, source)

@@ -102,7 +102,9 @@ class Column:
 
     @cached_property
     def ids(self) -> NDArray[Any]:
-        """The cells as rows are compared by them: integers where they can be, else plain text."""
+        """Return the cells as rows are compared by them: integers where they can be, else plain
+        text.
+        """
         with suppress(ValueError):
             numbers = np.array(self.words, float) if self.has_words else self.numbers
             if numbers.dtype.kind in "iu" or (
@@ -127,7 +129,7 @@ class Column:
 
     @property
     def counts_up(self) -> bool:
-        """Whether it only numbers the rows, from 0 or 1."""
+        """Return whether it only numbers the rows, from 0 or 1."""
         ids = self.ids
         return ids.dtype.kind == "i" and ids[0] in (0, 1) and bool((np.diff(ids) == 1).all())
 

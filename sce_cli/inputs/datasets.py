@@ -146,7 +146,10 @@ def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
 
 
 def _by_key(argument: Argument, *, with_folders: bool = True) -> dict[Key, str]:
-    """a_pred.npy and a_gtFine_labelTrainIds.png both have the key a."""
+    """Return the files by the key that pairs them.
+
+    a_pred.npy and a_gtFine_labelTrainIds.png both have the key a.
+    """
     places = [
         os.path.split(os.path.relpath(path, argument.root or ".")) for path in argument.members
     ]

@@ -36,7 +36,7 @@ class Match:
 
     @cached_property
     def codes(self) -> list[core.Ints]:
-        """For each side, a number for each row: equal where the rows' cells are."""
+        """Return, for each side, a number for each row: equal where the rows' cells are."""
         codes = _numbered(*self.pairs[0])
         for more in (_numbered(*pair) for pair in self.pairs[1:]):
             codes = np.unique(codes * len(codes) + more, return_inverse=True)[1]
@@ -48,7 +48,7 @@ class Match:
 
     @cached_property
     def rows(self) -> core.Ints:
-        """For each row of the logits, the partner's row; -1 if it has none."""
+        """Return, for each row of the logits, the partner's row; -1 if it has none."""
         left, right = self.codes
         row_of = np.full(len(left) + len(right), -1)
         row_of[right] = np.arange(len(right))
@@ -102,7 +102,10 @@ class Sides:
     def __init__(
         self, logits: Picked, partner: Picked, binary: bool | None, both_are_scores: bool
     ) -> None:
-        """`binary` is None where labels stand in for the logits, and so there is no top class."""
+        """Find the usable columns, and those that both sides name alike.
+
+        `binary` is None where labels stand in for the logits, and so there is no top class.
+        """
         self.logits, self.partner = logits, partner
         self.left_name, self.right_name = logits.data.source, partner.data.source
         has_keys = logits.keys and partner.keys
@@ -119,7 +122,9 @@ class Sides:
 
     @cached_property
     def same_ids(self) -> list[Match]:
-        """The unique columns that hold the same ids under other names, the most telling first."""
+        """Return the unique columns that hold the same ids under other names, the most telling
+        first.
+        """
         left = [column for column in self.left if column.is_unique]
         right = [column for column in self.right if column.is_unique] if left else []
         found = []

@@ -32,6 +32,7 @@ def opener() -> Opener:
 
 
 def _opened(argument: Argument, hints: Hints) -> Source:
+    """Read a file, a Python object or typed values, as a table or as named arrays."""
     if argument.path:
         name = readers.source_name(argument.path)
         contents = readers.read(*readers.open_path(argument.path), hints)

@@ -32,7 +32,7 @@ def _run(
     other: Slab = _NOTHING,
     exponentials: Floats = _NOTHING,
 ) -> Floats:
-    """`columns` has rows of one number per position, which the kernel fills."""
+    """Run one operation. `columns` has rows of one number per position, which the kernel fills."""
     buffers = (logits, other, classes, columns, exponentials)
     _kernel.run(LEVELS.index(level), operation, *logits.shape, scale, *buffers)
     return columns

@@ -46,14 +46,14 @@ def as_slab(values: NDArray[Any], axis: int) -> Slab:
 
 
 def pick_in_slab(slab: Slab, classes: Ints) -> Floats:
-    """The value of one class at each position."""
+    """Return the value of one class at each position."""
     cells = _first_cells(slab.shape) + (classes if slab.shape[2] == 1 else classes * slab.shape[2])
     return np.asarray(slab.ravel().take(cells), np.float64)
 
 
 @lru_cache(maxsize=4)
 def _first_cells(shape: tuple[int, ...]) -> Ints:
-    """Where class 0 of each position lies in a slab."""
+    """Return where class 0 of each position lies in a slab."""
     outer, classes, inner = shape
     return np.add.outer(np.arange(outer) * (classes * inner), np.arange(inner)).ravel()
 
@@ -69,7 +69,7 @@ def _counting(count: int) -> Ints:
 
 
 def _cells(rows: Floats, classes: Ints) -> Ints:
-    """Where one class of each row lies in memory: a flat index is faster than a pair."""
+    """Return where one class of each row lies in memory: a flat index is faster than a pair."""
     if rows.flags.c_contiguous:
         cells: Ints = _counting(len(rows)) * rows.shape[1] + classes
     else:
@@ -79,7 +79,7 @@ def _cells(rows: Floats, classes: Ints) -> Ints:
 
 
 def pick(rows: Floats, classes: Ints) -> Floats:
-    """rows[i, classes[i]] for each row i."""
+    """Return rows[i, classes[i]] for each row i."""
     return rows.ravel("C" if rows.flags.c_contiguous else "F").take(_cells(rows, classes))
 
 
@@ -89,7 +89,7 @@ def put(rows: Floats, classes: Ints, values: Floats | float) -> None:
 
 @_non_finite_allowed
 def scale_by_temperature(logits: Slab, temperature: float) -> Slab:
-    """Logits / T, up to a constant. Subtracting first keeps an offset's digits."""
+    """Return logits / T, up to a constant. Subtracting first keeps an offset's digits."""
     if logits.shape[2] == 1 and logits.shape[1] <= 16:  # NumPy is slow along a short last axis
         logits = np.ascontiguousarray(logits.T)
     gaps: Floats = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float64)
@@ -114,7 +114,7 @@ class Softmax(NamedTuple):
 
 @_non_finite_allowed
 def gradient(exponentials: Floats, softmax: Softmax, targets: Floats) -> Floats:
-    """The derivative of -sum(targets * ln p) by the logits: p * sum(targets) - targets."""
+    """Return the derivative of -sum(targets * ln p) by the logits: p * sum(targets) - targets."""
     top, _, rest = softmax
     on_top = pick(targets, top)
     elsewhere = targets.copy("K")
@@ -129,14 +129,17 @@ def gradient(exponentials: Floats, softmax: Softmax, targets: Floats) -> Floats:
 
 @_non_finite_allowed
 def weighted(weights: Floats, values: Floats) -> Floats:
-    """weights * values, where a weight of zero beats an infinite value."""
+    """Return weights * values, where a weight of zero beats an infinite value."""
     products = weights * values
     np.copyto(products, 0.0, where=weights == 0)
     return products
 
 
 def cross_entropy(log_probabilities: Floats, targets: Floats) -> Floats:
-    """-sum(targets * ln p) for each row. A masked class costs nothing under a zero target."""
+    """Return -sum(targets * ln p) for each row.
+
+    A masked class costs nothing under a zero target.
+    """
     losses: Floats = 0.0 - weighted(targets, log_probabilities).sum(axis=1)
     return losses
 

@@ -47,7 +47,7 @@ moments, divergences = _chosen.moments, _chosen.divergences
 
 
 def label_losses(logits: Slab, labels: Ints) -> Floats:
-    """-ln p[label] at each position."""
+    """Return -ln p[label] at each position."""
     losses = _chosen.quick_label_losses(logits, labels)
     if np.isnan(losses.max()):
         redo = np.flatnonzero(np.isnan(losses))
@@ -58,5 +58,5 @@ def label_losses(logits: Slab, labels: Ints) -> Floats:
 
 
 def losses_by_softmax(logits: Slab, known: core.Softmax, labels: Ints) -> Floats:
-    """The same at any size of logit, and cheaper where the softmax is known."""
+    """Return -ln p[label] from a known softmax, which holds at any size of logit."""
     return log1p(known.rest) - (core.pick_in_slab(logits, labels) - known.peak)

@@ -23,7 +23,7 @@ def exp(values: NDArray[Any]) -> Floats:
 
 
 def log1p(values: NDArray[Any]) -> Floats:
-    """For values that are not negative."""
+    """Return ln(1 + x), for values that are not negative."""
     result: Floats = np.log1p(values, dtype=np.float64)
     return result
 
@@ -50,12 +50,12 @@ def _top_of_rows(rows: Floats) -> Ints:
 
 
 def top_classes(logits: Slab) -> Ints:
-    """The largest class of each position; a tie goes to the first."""
+    """Return the largest class of each position; a tie goes to the first."""
     return _top_of_rows(core.as_rows(logits, 1))
 
 
 def exponentials(logits: Slab) -> tuple[Softmax, Floats]:
-    """The softmax, and exp(logit - peak) as positions × classes."""
+    """Return the softmax, and exp(logit - peak) as positions × classes."""
     rows = core.as_rows(logits, 1)
     top = _top_of_rows(rows)
     peak = core.pick(rows, top)
@@ -73,7 +73,7 @@ def softmax(logits: Slab) -> Softmax:
 
 
 def quick_label_losses(logits: Slab, labels: Ints) -> Floats:
-    """-ln p[label] = log1p(sum of the other classes' exp(z) / exp(z[label])).
+    """Return -ln p[label] = log1p(sum of the other classes' exp(z) / exp(z[label])).
 
     Nothing is subtracted, so nothing cancels, and no pass looks for the largest logit. It is NaN
     where the exponentials leave float64's range.
@@ -95,7 +95,7 @@ def _in_range(low_own: Any, high_own: Any, others: Any, losses: Any) -> Any:
 
 
 def moments(logits: Slab, scale: float) -> tuple[Floats, Floats, Floats]:
-    """The peak, and the mean and variance of logit - peak under softmax(scale × logits)."""
+    """Return the peak, and the mean and variance of logit - peak under softmax(scale × logits)."""
     gaps = core.as_rows(logits, 1)
     peak = gaps.max(axis=1)
     gaps -= peak[:, None]

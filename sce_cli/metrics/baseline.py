@@ -43,7 +43,7 @@ class Baseline(Metric):
 
     @property
     def nats(self) -> float:
-        """The entropy of the mean target."""
+        """Return the entropy of the mean target."""
         logs = np.log(
             core.renormalized(self._totals), where=self._totals > 0, out=np.zeros_like(self._totals)
         )

@@ -27,7 +27,10 @@ class Refused(NamedTuple):
 
 
 def refused(block: Block, sound_sign: core.Floats | None = None) -> Refused:
-    """`sound_sign` is a result per position that is NaN wherever logits have no softmax."""
+    """Return what in a block cannot be scored.
+
+    `sound_sign` is a result per position that is NaN wherever logits have no softmax.
+    """
     scores, problem = block.scores, block.problem
     if scores.kind == "logits" and sound_sign is not None and not np.isnan(sound_sign.max()):
         return Refused()
@@ -101,7 +104,7 @@ class KindCheck(Metric):
         self._could_be_probabilities, self._all_could, self._count = True, True, 0
 
     def begin(self, problem: Problem) -> None:
-        """Each file is judged afresh, until one looks like probabilities: that one is named."""
+        """Judge each file afresh, until one looks like probabilities: that one is named."""
         self._is_settled = bool(problem.file) and self.like_probabilities
         if not self._is_settled:
             self.problem = problem.other if self.of_other and problem.other else problem
@@ -111,6 +114,7 @@ class KindCheck(Metric):
             self._could_be_probabilities = True
 
     def measure(self, block: Block) -> _Signs:
+        """Return what one block shows of the kind of its values."""
         block = block.other if self.of_other else block
         scores, misfits, partial_rows = block.scores, Marked(), Marked()
         if scores.kind == "probabilities":

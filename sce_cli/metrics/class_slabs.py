@@ -54,6 +54,7 @@ def gradient(problem: Problem, scale: float) -> Iterator[core.Floats]:
 
 
 def _slabs(problem: Problem, recipe_of: Callable[[Block], _Recipe]) -> Iterator[core.Floats]:
+    """Find each position's recipe in one pass, and yield the values in a second."""
     layout, kinds = problem.layout, KindCheck()
     parts = walk(problem, [Check(by_losses=False), kinds], recipe_of, by_summary=True)
     fields: list[NDArray[Any]] = [

@@ -15,7 +15,10 @@ MOST_ROWS = 12
 
 class HeatMaps(Metric):
     def __init__(self, statistic: Statistic, layout: Layout, most_columns: int) -> None:
-        """The grid keeps the image's proportions on a screen, where a character is 1 by 2."""
+        """Choose the grid of a map.
+
+        The grid keeps the image's proportions on a screen, where a character is 1 by 2.
+        """
         height, width = image = layout.sample_shape
         pixels_across = max(width / most_columns, height / (2 * MOST_ROWS))
         rows, columns = round(height / pixels_across / 2), round(width / pixels_across)

@@ -98,7 +98,7 @@ class Listing(Metric):
         return np.concatenate(list(self.batches()))
 
     def file_shape(self, file: int) -> Shape:
-        """Of one file's rows."""
+        """Return the shape of one file's rows."""
         raise NotImplementedError
 
     def shape(self, *, flat: bool) -> Shape:
@@ -162,6 +162,7 @@ class ByPosition(Listing):
         return block.box, block.boxed(rows)
 
     def _worst_in(self, block: Block) -> tuple[Box, Rows] | None:
+        """Return a block's positions that could be among the worst; None if it has none."""
         assert self.top is not None
         values, known = block.targets.masked(self.statistic.values(block), -np.inf), self._worst
         # The bar comes from earlier blocks only, so timing never changes the result.
@@ -193,7 +194,7 @@ class ByPosition(Listing):
             self._keep_worst(part[1])
 
     def array(self) -> Array:
-        """The last file's rows, in the shape of its positions."""
+        """Return the last file's rows, in the shape of its positions."""
         assert self._assembly is not None
         return self._assembly.finish()
 
@@ -204,7 +205,7 @@ class ByPosition(Listing):
 
 
 def _tokens_before(problem: Problem, flat: int) -> list[int]:
-    """What a language model had read when it predicted this position's label."""
+    """Return what a language model had read when it predicted this position's label."""
     names, positions = problem.inputs.names, problem.layout.positions
     is_as_labelled = problem.settings.has_classes and not problem.sequence_length
     tokens = problem.labels if is_as_labelled else problem.tokens

@@ -40,7 +40,7 @@ class Quantiles:
         return float(low if low == high else low + (high - low) * (rank % 1))
 
     def by_decade(self) -> dict[float, int]:
-        """The count from each power of ten to the next, by its exponent; -inf is for zeros."""
+        """Return the count from each power of ten to the next, by exponent; -inf is for zeros."""
         buckets = np.flatnonzero(self._counts)
         with np.errstate(divide="ignore"):
             decades = np.floor(np.log10(_lower_edges(buckets)))

@@ -58,6 +58,7 @@ class ReadingCheck(Metric):
         pass
 
     def _check(self, decision: Decision, problem: Problem, own: Trial | None) -> None:
+        """Warn if a rival of this guess gives a clearly lower loss."""
         assert own is not None
         trials = [(trial, way) for way in decision.rivals if (trial := _rival_trial(problem, way))]
         bar = CLEARLY_LOWER * own.loss

@@ -59,7 +59,7 @@ class Statistic(NamedTuple):
         return self.nats(block) if unit == 1 else self.nats(block) / unit
 
     def columns(self, block: Block, names: tuple[str, ...]) -> dict[str, NDArray[Any]]:
-        """The wanted fields for each position of a block."""
+        """Return the wanted fields for each position of a block."""
         found: dict[str, NDArray[Any]] = {"value": self.values(block), "scored": block.scored}
         if "hits" in names:
             first, second = self.answers(block)

@@ -65,7 +65,7 @@ class Divisor(Metric):
         }[normalization or self.normalization]
 
     def apply(self, nats: float, normalization: str | None = None) -> float:
-        """From a sum in nats to the loss."""
+        """Return the loss for a sum in nats."""
         settings, divisor = self.settings, self.value(normalization)
         if not divisor:
             return settings.convention.empty_mean
@@ -133,7 +133,7 @@ class Loss(Metric):
 
     @property
     def plain_mean(self) -> float:
-        """In nats, over the scored positions, without weights or smoothing."""
+        """Return the mean in nats over the scored positions, without weights or smoothing."""
         return share(float(self.plain), self.divisor.scored)
 
     @property

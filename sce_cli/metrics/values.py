@@ -146,7 +146,10 @@ class Preview(NamedTuple):
 
 
 def preview(values: Values, *, steps: bool) -> Preview:
-    """Takes every block, so that a fault anywhere is still an error."""
+    """Return what a screen can show.
+
+    Takes every block, so that a fault anywhere is still an error.
+    """
     layout, first, found = values.plan.layout, None, list[Entry]()
     axis, binary = layout.axis, values.problem.settings.binary
     for box, part in values.blocks:
@@ -176,7 +179,7 @@ def preview(values: Values, *, steps: bool) -> Preview:
 
 
 def largest(values: core.Floats, count: int, above: float = -np.inf) -> list[int]:
-    """The indices of the largest values, largest first; a tie goes to the first."""
+    """Return the indices of the largest values, largest first; a tie goes to the first."""
     rest, found = values.copy(), list[int]()
     while len(found) < count and rest[index := int(rest.argmax())] > above:
         found.append(index)

@@ -44,6 +44,7 @@ def of_softmax(problem: Problem, log: bool) -> Working:
 
 
 def of_gradient(problem: Problem, scale: float, z_scale: float) -> Working:
+    """Return the lines of --steps for the gradient at the first positions."""
     block = _opening(problem)
     targets, slopes = block.targets, block.gradient(scale, z_scale)
     wanted, chances = targets.distribution(), block.scores.probabilities
@@ -87,6 +88,7 @@ def _beyond_the_factor(block: Block, z_scale: float) -> list[Line]:
 
 
 def of_loss(problem: Problem) -> Working:
+    """Return the lines of --steps for the loss at the first positions."""
     block = _opening(problem)
     scores, targets, unit = block.scores, block.targets, problem.settings.nats_per_unit
     log, binary = LOGARITHMS[problem.settings.options.base], problem.settings.binary

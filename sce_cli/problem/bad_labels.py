@@ -60,7 +60,7 @@ def survey_labels(batches: Iterable[NDArray[Any]], classes: int, first: int) -> 
 
 
 def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: int) -> Finding:
-    """The one best explanation of labels that are no class index."""
+    """Return the one best explanation of labels that are no class index."""
     first = bad.first_label
     seen = (
         f"{source} holds the label {value:.9g} at {place}, but with {counted(classes, 'class')} "

@@ -24,7 +24,10 @@ from sce_cli.problem.settings import Settings
 
 
 def is_implied(inputs: Inputs, settings: Settings) -> bool:
-    """scikit-learn takes a vector for the probabilities of the positive class."""
+    """Return whether the input is binary without --binary.
+
+    scikit-learn takes a vector for the probabilities of the positive class.
+    """
     options, shape = settings.options, squeezed(inputs.logits.values.shape)
     if options.like != "sklearn" or settings.binary or options.shape or options.axis is not None:
         return False
@@ -45,6 +48,7 @@ def _total(data: Data) -> core.Floats:
 
 
 def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:
+    """Return the problem in which each value is a position with the classes no and yes."""
     own = inputs.logits.values.shape
     net_shape = settings.layer and settings.layer.shape
     shape = tuple(

@@ -35,6 +35,7 @@ class Dataset:
         return self._prepared(self.load(0), self.settings, None)
 
     def __iter__(self) -> Iterator[Problem]:
+        """Yield each file's problem, and stop at one that does not agree with the first."""
         first = self.first
         now_at_file(0, len(self.files))
         yield first

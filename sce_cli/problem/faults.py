@@ -33,13 +33,13 @@ def binary_model(source: str) -> Finding:
 
 
 def broken_rows(rows: core.Floats) -> core.Bools:
-    """Rows that hold NaN or +inf, or nothing but -inf."""
+    """Return which rows hold NaN or +inf, or nothing but -inf."""
     broken: core.Bools = ~np.isfinite(rows.max(axis=1))
     return broken
 
 
 def broken_class(row: core.Floats) -> int | None:
-    """The first class that breaks a broken row; None if it is all -inf."""
+    """Return the first class that breaks a broken row; None if it is all -inf."""
     culprits = np.flatnonzero(~(row < np.inf))
     return int(culprits[0]) if len(culprits) else None
 

@@ -78,7 +78,7 @@ class Layout:
 
     @property
     def index_titles(self) -> list[str]:
-        """What the indices of a position are called."""
+        """Return what the indices of a position are called."""
         axes = len(self.sample_shape) + (self.starts is not None)
         usual = {1: ["position"], 2: ["row", "column"]}
         within = usual.get(axes, [f"index_{axis}" for axis in range(axes)])
@@ -103,7 +103,7 @@ class Layout:
 
     @property
     def batch_size(self) -> int:
-        """As Caffe counts it."""
+        """Return the batch size as Caffe counts it."""
         return (
             self.samples
             if self.binary_shape or not self.has_classes
@@ -129,7 +129,7 @@ class Layout:
 
 
 def agree(first: Shape, second: Shape) -> bool:
-    """Whether one shape is the other with neighbouring axes merged."""
+    """Return whether one shape is the other with neighbouring axes merged."""
     cuts, other_cuts = ({1, *accumulate(shape, mul)} for shape in (first, second))
     return prod(first) == prod(second) and (cuts <= other_cuts or other_cuts <= cuts)
 
@@ -228,6 +228,7 @@ class _Rules:
         return axis % axes if axis is not None and -axes <= axis < axes else None
 
     def _wanted_shape(self) -> tuple[Shape, bool]:
+        """Return the shape that --shape or the net asks for, and whether to repeat one sample."""
         own, given, layer = (
             self.logits.values.shape,
             self.settings.options.shape,
@@ -308,6 +309,7 @@ class _Rules:
         return [axis for axis in axes if shape[axis] > 1 or axis in (1, self.usual_axis)]
 
     def _choose(self, fits: Callable[[int], bool], shape: Shape) -> int | None:
+        """Return the class axis among those that fit; None if none does."""
         candidates = self._candidates(shape)
         if self.usual_axis in candidates and fits(self.usual_axis):
             return self.usual_axis
@@ -346,6 +348,7 @@ class _Rules:
         return None if axis is None else Layout(shape, axis)
 
     def _targets(self, labels: Data, shape: Shape) -> Layout | None:
+        """Return the layout with the labels as one-hot or soft targets; None if they are not."""
         own_shapes = (squeezed(shape), squeezed(self.logits.values.shape))
         size = prod(labels.values.shape)
         if squeezed(labels.values.shape) not in own_shapes or size != prod(shape):
@@ -373,7 +376,7 @@ class _Rules:
         return Layout(shape, axis, soft=True)
 
     def _over_a_batch(self, labels: Data) -> Layout | None:
-        """One sample's logits against a batch of labels."""
+        """Return the layout that repeats one sample's logits for a batch of labels, if one fits."""
         given = labels.values.shape
         found: dict[int, Layout] = {}
 
@@ -402,6 +405,7 @@ class _Rules:
         return None if axis is None else found[axis]
 
     def _misfit(self, labels: Data) -> InputError:
+        """Return the error for labels of the wrong shape, with the likeliest cause."""
         axis = next(a for a in (self.given_axis, self.usual_axis, 1) if a is not None)
         positions, given = without(self.shape, axis), labels.values.shape
         advice = "Check that they belong together; --axis and --shape change the reading."
@@ -427,7 +431,7 @@ class _Rules:
 
 
 def _are_answers(labels: Data, logits_source: str) -> bool:
-    """Whether as many labels as a vector has classes are indices, rather than one target."""
+    """Return whether as many labels as a vector has classes are indices, rather than one target."""
     values = in_memory(labels.values).astype(np.float64).ravel()
     if np.isin(values, (0, 1)).all():
         if core.near_one(values.sum()):

@@ -23,7 +23,7 @@ class Declaration(NamedTuple):
 
 
 def _option(*declaration: Any, default: Any = None) -> Any:
-    """A default of None leaves the option to the framework or the prototxt."""
+    """Declare an option. A default of None leaves the option to the framework or the prototxt."""
     return field(default=default, metadata={"declaration": Declaration(*declaration)})
 
 
@@ -118,7 +118,7 @@ class Options:
         }
 
     def words(self, command: str) -> list[str]:
-        """As a command line."""
+        """Return the options as the words of a command line."""
         words = []
         for name, value in self.given(command).items():
             if isinstance(value, bool):

@@ -41,13 +41,14 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
 
 
 def class_axis_in(shape: Shape, own: Shape, axis: int) -> int | None:
-    """Where `shape` holds the classes, if it is `own` with at most that axis moved."""
+    """Return where `shape` holds the classes, if it is `own` with at most that axis moved."""
     positions = without(own, axis)
     fitting = [to for to in range(len(own)) if inserted(positions, to, own[axis]) == shape]
     return axis if axis in fitting else max(fitting, default=None)
 
 
 def lined_up_with(problem: Problem, other: Data) -> Problem:
+    """Return the problem of the logits B, at the same positions as A's."""
     layout, settings, shape = problem.layout, problem.settings, other.values.shape
     own = problem.inputs.logits.values.shape
     axis = class_axis_in(shape, layout.shape, layout.axis)

@@ -16,7 +16,7 @@ class Plan(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, logits: Array) -> "Plan":
-        """The positions are walked in the order of the logits' file."""
+        """Return the plan that walks the positions in the order of the logits' file."""
         backwards = is_fortran(logits) and len(squeezed(layout.positions)) > 1
         return cls(layout, "F" if backwards else "C")
 
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
         return -1 if self.order == "F" else 1
 
     def steps(self, most_positions: int | None = None) -> Shape:
-        """The extents of a block, over the positions' axes."""
+        """Return the extents of a block, over the positions' axes."""
         stored = max(2, self.layout.classes + self.layout.padding)
         most = most_positions or sizes.current().block_values // stored
         return tile(self.layout.positions[:: self._step], most)[:: self._step]
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
         return (box[:: self._step] for box in boxes(region[:: self._step], steps[:: self._step]))
 
     def walked_axes(self, *, with_classes: bool = False) -> tuple[int, ...]:
-        """The order of axes in which a block is unbroken, slowest first."""
+        """Return the order of axes in which a block is unbroken, slowest first."""
         axes = tuple(range(len(self.layout.positions)))[:: self._step]
         if not with_classes:
             return axes
@@ -47,6 +47,6 @@ class Plan(NamedTuple):
 
     @property
     def blocks_are_in_c_order(self) -> bool:
-        """Whether the blocks, one after another, are the logits front to back."""
+        """Return whether the blocks, one after another, are the logits front to back."""
         axis = self.layout.axis
         return self.order == "C" and self.steps()[axis:] == self.layout.positions[axis:]

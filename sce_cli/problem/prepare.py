@@ -47,6 +47,7 @@ def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -
 
 
 def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
+    """Return the problem for these inputs, by way of each view that the settings ask for."""
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
     if is_vector or any(decision.guessed for decision in inputs.reading):
         inputs = with_rereadable_logits(inputs)
@@ -106,6 +107,7 @@ def _shifted(problem: Problem) -> Problem:
 
 
 def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
+    """Find the layout, and return the problem with its logits and labels in that shape."""
     if inputs.labels is None and usual_axis is None:
         usual_axis = pairing.axis_without_labels(inputs, settings)
     layout, reading = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)

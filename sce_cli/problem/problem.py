@@ -56,7 +56,7 @@ class Problem:
         return self.inputs.labels.meaning if self.inputs.labels else ()
 
     def ids(self) -> Sequence[str]:
-        """The samples' names, if their file gives any."""
+        """Return the samples' names, if their file gives any."""
         ids = list(map(" ".join, zip(*self.inputs.logits.ids().values(), strict=True)))
         return ids if len(ids) == self.layout.samples else ()
 
@@ -67,7 +67,7 @@ class Problem:
         return f"position [{', '.join(map(str, position))}]"
 
     def value_place(self, position: Shape, class_index: int) -> str:
-        """Where a logit is in the input as the user gave it."""
+        """Return where a logit is in the input as the user gave it."""
         if self.settings.binary:
             return _own_place(self.inputs.logits, position, self.layout.positions)
         index = inserted(position, self.layout.axis, class_index)

@@ -21,7 +21,7 @@ from sce_cli.problem.settings import Settings
 
 
 def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
-    """The logits at the labels' height and width, and their class axis."""
+    """Return the logits at the labels' height and width, and their class axis."""
     if inputs.labels is None:
         raise InputError("--resize takes its height and width from the labels, so it needs them.")
     options, shape, labels = (
@@ -61,7 +61,7 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
 
 
 def _without_one_channel(shape: Shape) -> Shape:
-    """Keras keeps masks as H×W×1."""
+    """Drop the labels' axis of one channel. Keras keeps masks as H×W×1."""
     return shape[:-1] if len(shape) > 2 and shape[-1] == 1 < shape[-3] else shape
 
 

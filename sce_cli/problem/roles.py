@@ -16,7 +16,7 @@ class Role(NamedTuple):
 
     @property
     def holds_scores(self) -> bool:
-        """Whether it has a value for each class at each position."""
+        """Return whether it has a value for each class at each position."""
         return self.name in ("logits", "other")
 
     @property

@@ -68,6 +68,7 @@ def nats_per_unit(base: str) -> float:
 
 
 def resolve(options: Options, layer: Layer | None = None) -> Settings:
+    """Return the settings: the options, with the defaults of the prototxt or the framework."""
     check(options)
     binary = options.binary or bool(layer and layer.binary)
     if binary and options.axis is not None:
@@ -101,6 +102,7 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
 
 
 def check(options: Options) -> None:
+    """Stop at an option that is out of range, or that contradicts another."""
     for name, declared in DECLARED.items():
         value = getattr(options, name)
         if isinstance(declared.type, tuple) and value not in (None, *declared.type):

@@ -42,6 +42,7 @@ def refuse_what_needs_classes(command: str, settings: Settings, has_labels: bool
 
 
 def as_problem(inputs: Inputs, settings: Settings) -> Problem:
+    """Return the problem of these tokens, with those of B lined up for `compare`."""
     layout = _layout(inputs.logits, settings)
     for data in filter(None, (*inputs.mask, inputs.sample_weights, inputs.groups)):
         if isinstance(data.values, Uneven):

@@ -60,7 +60,7 @@ def without_padding(problem: Problem, size: int) -> Problem:
 
 
 def keeping(problem: Problem, keep: Array) -> Problem:
-    """Also leave out the positions where `keep` is 0."""
+    """Return the problem that also leaves out the positions where `keep` is 0."""
     if (earlier := problem.keep) is None:
         return replace(problem, keep=keep)
     both = Computed(keep.shape, np.dtype(bool), lambda box: np.logical_and(earlier[box], keep[box]))
@@ -84,7 +84,10 @@ def masked(problem: Problem) -> Problem:
 
 
 def _check_mask(mask: Data) -> None:
-    """An additive mask marks with 0 the positions to keep: read as ours, it would be inverted."""
+    """Stop at a mask that holds negative numbers or fractions.
+
+    An additive mask marks with 0 the positions to keep: read as ours, it would be inverted.
+    """
     if mask.values.dtype.kind in "bu":
         return
     for box, values in pieces(mask.values):
@@ -161,7 +164,10 @@ def note_left_padding(problem: Problem) -> None:
 
 
 def _tokens_per_sequence(problem: Problem) -> int:
-    """Tokens run along the labels' last axis, unless that only makes a list into a column."""
+    """Return the length of a sequence.
+
+    Tokens run along the labels' last axis, unless that only makes a list into a column.
+    """
     positions, labels = problem.layout.positions, problem.inputs.labels
     if labels is None or problem.layout.soft or positions[-1] == 1 == labels.values.shape[-1]:
         return positions[-1]

@@ -56,7 +56,7 @@ def source_name(path: str) -> str:
 
 
 def open_path(path: str) -> tuple[File, bytes]:
-    """A file, a pipe or, for `-`, standard input; and its first bytes."""
+    """Open a file, a pipe or, for `-`, standard input, and return it with its first bytes."""
     if path == "-" and sys.stdin is None:
         raise InputError("Standard input is closed, so there is no data to read.")
     try:
@@ -71,7 +71,7 @@ def open_path(path: str) -> tuple[File, bytes]:
 
 
 def read(file: File, head: bytes, hints: Hints) -> Contents:
-    """Arrays may keep the file open."""
+    """Read a file in the format that its contents show. Arrays may keep the file open."""
     found = next((f for f in FORMATS if head.startswith(f.magic, f.offset)), None)
     if found is None:
         _refuse_what_is_no_text(file.name, head)

@@ -15,6 +15,7 @@ from sce_cli.readers.library import imported, reading
 
 
 def read(file: File, hints: Hints) -> Table:
+    """Read a Parquet or Feather file as a table, with any index that pandas stored."""
     arrow = imported("pyarrow", "pyarrow", file.name)
     with reading(file.name, "Parquet or Feather file"):
         table = _load(file).flatten()

@@ -17,7 +17,7 @@ _whole = re.compile(r"[-+]?\d+").fullmatch
 
 
 def tidied(text: str) -> str:
-    """With plain line ends, spaces and minus signs, and without the fences of a chat's code."""
+    """Return the text with plain line ends, spaces and minus signs, and without code fences."""
     for fancy, plain in _PLAIN.items():
         text = text.replace(fancy, plain)
     return re.sub(r"(?m)^```\w*[ \t]*$", "", text) if "```" in text else text
@@ -38,7 +38,7 @@ def not_text(source: str, line: int) -> InputError:
 
 
 def is_number(cell: str) -> bool:
-    """With a decimal point or a decimal comma."""
+    """Return whether this is a number, with a decimal point or a decimal comma."""
     return bool(is_plain_number(cell.strip().replace(",", ".")))
 
 

@@ -45,6 +45,7 @@ def _cache_bytes(dataset: Any) -> int:
 
 
 def _load(file: File, name: str, dataset: Any) -> Array:
+    """Return a data set as an array that is read on demand, or stop if it holds no plain values."""
     source = f"{file.name}:{name}"
 
     def read_box(box: Box) -> NDArray[Any]:

@@ -82,7 +82,9 @@ def _documents(text: str, source: str) -> tuple[list[Any], list[int]]:
 
 
 def _flattened(content: dict[str, Any], source: str, depth: int = 1) -> Iterator[tuple[str, Any]]:
-    """{"a": {"b": x}} holds x under the name a/b."""
+    """Yield the values of nested objects by their paths: {"a": {"b": x}} holds x under the name
+    a/b.
+    """
     if depth > limits.AXES:
         raise limits.too_deep(source)
     for key, value in content.items():
@@ -105,6 +107,8 @@ def _named(values: dict[str, Any], source: str, lines: list[int], hints: Hints) 
 
 
 def _records(records: list[Any], source: str, lines: list[int], hints: Hints) -> Arrays | Table:
+    """Return JSON objects as the rows of a table or, if they hold arrays, as batches."""
+
     def place(index: int) -> str:
         return f"line {lines[index]}" if lines else f"record {index}"
 

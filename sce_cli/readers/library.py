@@ -18,7 +18,7 @@ def imported(module: str, package: str, source: str) -> Any:
 
 @contextmanager
 def reading(source: str, what: str) -> Iterator[None]:
-    """The libraries share no error class."""
+    """Turn any error of a format's library into a message. The libraries share no error class."""
     try:
         yield
     except (InputError, MemoryError):

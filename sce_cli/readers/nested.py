@@ -80,7 +80,7 @@ def converter(hints: Hints) -> Callable[[Any, str], Array]:
 
 
 def words(texts: list[str]) -> NDArray[np.object_]:
-    """As objects: NumPy's own strings would each take the room of the longest."""
+    """Return words as objects: NumPy's own strings would each take the room of the longest."""
     return np.array(texts, object)
 
 

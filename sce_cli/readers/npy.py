@@ -24,7 +24,7 @@ def read(file: File, hints: Hints) -> Arrays:
 
 
 def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
-    """The array that lies between two offsets of the file."""
+    """Return the array that lies between two offsets of the file."""
     prefix = file.read(start, 8)
     if not prefix.startswith(_MAGIC) or prefix[6] not in (1, 2, 3):
         raise InputError(f"{file.name} is not an npy file of version 1, 2 or 3. Save it again.")
@@ -70,7 +70,7 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
 
 
 def _words(array: FileArray) -> Array:
-    """Class names, as Python's strings."""
+    """Return class names as Python's strings."""
     if array.end - array.offset > limits.TEXT_BYTES:
         raise InputError(f"{array.file.name} holds too much text. Save class indices instead.")
     strings = np.ascontiguousarray(in_memory(array), array.dtype.newbyteorder("="))

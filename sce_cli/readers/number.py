@@ -8,7 +8,7 @@ from sce_cli.readers.cells import NUMBER, tidied
 
 
 def read_number(text: str, option: str) -> str:
-    """The digits in `0.69`, `np.float32(0.69)` or `tensor(0.69, device='cuda:0')`."""
+    """Return the digits in `0.69`, `np.float32(0.69)` or `tensor(0.69, device='cuda:0')`."""
     bare = re.sub(r"(?:device|shape)=(?:'[^']*'|\([^()]*\))", "", tidied(text))
     numbers: list[str] = re.findall(rf"(?<![\w.]){NUMBER}(?![\w.%])", bare[:1000])
     if len(numbers) != 1 or len(bare) > 1000 or re.search(r"[eE][-+]?\d{5}", numbers[0]):

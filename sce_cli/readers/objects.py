@@ -109,6 +109,7 @@ def _as_json(value: Any, as_lists: bool = True) -> Any:
 
 
 def _table(frame: Any, source: str) -> Table:
+    """Return a DataFrame or a Series of pandas, Polars or Arrow as a table."""
     limits.check_shape(frame.shape, source)
     is_series = len(frame.shape) == 1
     if is_series:

@@ -61,7 +61,10 @@ def _of_objects(content: dict[str, Any], source: str) -> list[Any] | None:
 
 
 def _is_by_column(content: dict[str, Any], source: str) -> bool | None:
-    """The default form is {column: {row: value}}, and orient="index" the reverse."""
+    """Return whether the outer keys are the columns; None if this is no table.
+
+    The default form is {column: {row: value}}, and orient="index" the reverse.
+    """
     first = next(iter(content.values()))
     outer_counts, inner_counts = (all(key.isdigit() for key in keys) for keys in (content, first))
     outer_labels, inner_labels = (any(map(names.is_label, keys)) for keys in (content, first))

@@ -57,6 +57,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, source: str) -> Arrays:
+    """Return the arrays in brackets that a program printed, by the names before them."""
     text = re.sub(r"\[([^\[\];]*+;[^\[\]]*+)\]", _rows_in_brackets, text) if ";" in text else text
     found: dict[str, list[Any]] = {}
     name, before, end = UNNAMED, "", 0
@@ -100,7 +101,7 @@ def _refuse_code(text: str, start: int, end: int, source: str) -> None:
 
 
 def _rows_in_brackets(matrix: re.Match[str]) -> str:
-    """[1 2; 3 4]. [1,5; 2,5] may hold decimal commas, and stays to be refused."""
+    """Rewrite [1 2; 3 4] as nested lists. [1,5; 2,5] may hold decimal commas, and is left."""
     if "." not in matrix[1] and re.search(r"\d,\d", matrix[1]):
         return matrix[0]
     return "[[" + "], [".join(matrix[1].rstrip("; \n").split(";")) + "]]"
@@ -111,7 +112,7 @@ def _shape(values: Any) -> list[int]:
 
 
 def _is_shape_of(lengths: Any, values: Any) -> bool:
-    """print(x, x.shape)"""
+    """Return whether this is the array's shape, as print(x, x.shape) adds it."""
     shape = _shape(values)
     return bool(lengths == shape) and len(shape) != shape[0]
 
@@ -129,7 +130,7 @@ def _unexpected(
 
 
 def _array_at(text: str, start: int, source: str) -> tuple[Any, int]:
-    """The nested lists in the brackets that open here, and where they end."""
+    """Return the nested lists in the brackets that open here, and where they end."""
     unexpected = partial(_unexpected, text, source)
     top: list[Any] = []
     stack: list[tuple[str, list[Any]]] = [("", top)]

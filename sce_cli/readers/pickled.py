@@ -16,7 +16,10 @@ _SAVE = (
 
 
 def refusal(what: str, path: str, module: str, load: str) -> InputError:
-    """`load` is an expression that loads sys.argv[1]."""
+    """Return the error, with its line that converts the file.
+
+    `load` is an expression that loads sys.argv[1].
+    """
     code = f"import sys, {', '.join(sorted({'numpy', module}))}; x = {load}; {_SAVE}"
     return InputError(
         f"{what} If you trust it, this line converts it to plain.npz; it runs any code in the file:"

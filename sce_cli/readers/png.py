@@ -52,7 +52,7 @@ def _doubt_a_grey_palette(indices: NDArray[Any], colours: NDArray[Any], source: 
 
 
 def _grey_levels(pixels: NDArray[Any], bits: int, source: str) -> NDArray[Any]:
-    """Of a grey mask that was saved as RGB, or with an alpha channel."""
+    """Return the levels of a grey mask that was saved as RGB, or with an alpha channel."""
     has_alpha = pixels.shape[2] % 2 == 0
     colours = pixels[..., :-1] if has_alpha else pixels
     advice = "Save the mask with palette indices or grey levels (Pillow's mode P or L)."

@@ -36,6 +36,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, source: str, hints: Hints) -> Table:
+    """Return a matrix that R, MATLAB or Julia printed as a table."""
     is_bare = bool(
         re.search(rf"(?m)^ *(?:{_JULIA}|\w+ =|{_R_COLUMNS}|{_R_VECTOR}.*)$", text[:5000])
     )

@@ -50,7 +50,7 @@ _ENUMS = {"Normalization": NORMALIZATIONS, "Phase": PHASES}
 
 
 def read(path: str) -> tuple[Any, list[list[str]]]:
-    """The net as a protobuf message, and each layer's fields, such as loss_param.normalize."""
+    """Return the net as a protobuf message, and each layer's fields, by their dotted names."""
     try:
         from google.protobuf import text_format
     except ImportError:
@@ -83,7 +83,7 @@ def _with_quoted_type(match: re.Match[str]) -> str:
 
 
 def _fields_by_layer(source: str, path: str) -> list[list[str]]:
-    """protobuf skips unknown fields without a word, so they are listed here."""
+    """Return each layer's fields, since protobuf skips unknown ones without a word."""
     layers: list[list[str]] = []
     loose: list[str] = []
     inside, name = list[str](), ""
@@ -102,6 +102,7 @@ def _fields_by_layer(source: str, path: str) -> list[list[str]]:
 
 
 def _net_class() -> Any:
+    """Build the protobuf class for the few fields of a Caffe net that matter here."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     kinds: Any = descriptor_pb2.FieldDescriptorProto

@@ -19,6 +19,7 @@ _LOAD = 'torch.load(sys.argv[1], "cpu", weights_only=False)'
 
 
 def read(file: File, hints: Hints) -> Arrays:
+    """Return the tensors in a PyTorch file, loaded without running any of its code."""
     try:
         import torch
     except ImportError:
@@ -56,7 +57,7 @@ def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[t
 
 
 def _lists_of_batches(saved: Any, tensors: dict[str, Any]) -> dict[str, list[str]]:
-    """A list of tensors, of pairs or of dicts, or a dict of lists: the parts of each whole."""
+    """Return the batches of each array in a list of tensors, pairs or dicts, or a dict of lists."""
     groups: dict[str, list[str]] = {}
     for name in tensors:
         outer, _, inner = name.partition("/")

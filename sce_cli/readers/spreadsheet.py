@@ -20,6 +20,7 @@ _without_value = re.compile(
 
 
 def read(file: File, hints: Hints) -> Table:
+    """Read the first sheet that holds numbers as a table."""
     calamine = imported("python_calamine", "python-calamine", file.name)
     file.handle.seek(0)
     with reading(file.name, "spreadsheet"):
@@ -66,7 +67,10 @@ def _without_blanks(rows: list[list[Any]]) -> list[list[str]]:
 
 
 def _has_cells_without_value(file: File) -> bool:
-    """calamine gives them as empty, so only the XML shows them."""
+    """Return whether any cell holds an error or an uncalculated formula.
+
+    calamine gives them as empty, so only the XML shows them.
+    """
     if not zipfile.is_zipfile(file.handle):
         return False
     with reading(file.name, "spreadsheet"), zipfile.ZipFile(file.handle) as book:

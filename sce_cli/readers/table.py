@@ -66,6 +66,7 @@ class _Reading:
         hash_rows: bool,
         texts: set[int] | None = None,
     ) -> None:
+        """Read all the text. The columns in `texts` are kept as words from the start."""
         self.source, self.line, self.lines, self.marks = source, 1, array("q"), set[str]()
         self.late_texts, self.hash_lines = False, set[int]()
         most_rows = 1 + sum(map(_line_ends, _pieces(read_bytes, size)))
@@ -141,6 +142,7 @@ class _Reading:
         self.line += _line_ends(piece) if not plain else count
 
     def _add_rows(self, rows: list[Row]) -> None:
+        """Add rows that were split in Python. A column with a word in it becomes text."""
         width, is_first = self.width, not self.lines
         for row in rows:
             if len(row.cells) != width:
@@ -183,7 +185,7 @@ class _Reading:
         self.lines.frombytes(lines.astype(np.int64).tobytes())
 
     def _fit(self, row: Row) -> None:
-        """A row may differ from the others only by empty cells at its end."""
+        """Bring a row to the table's width. It may differ only by empty cells at its end."""
         found, header = row.cells, self.header
         if len(found) > self.width and not "".join(found[self.width :]).strip():
             del found[self.width :]

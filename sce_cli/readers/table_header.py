@@ -17,13 +17,13 @@ _JUDGED_CELLS = 2000  # of a row that may hold millions
 
 
 def has_numbers(text: str, splitter: Splitter) -> bool:
-    """Whether the last of these lines does, beyond its first cell."""
+    """Return whether the last of these lines holds a number beyond its first cell."""
     lines = (line for line in reversed(text.split("\n")) if not is_blank(line) and line[:2] != "# ")
     return any(map(cells.is_number, splitter.plain_cells(next(lines, "")[:10_000])[1:]))
 
 
 def without_opening_comments(splitter: Splitter, text: str) -> list[Row]:
-    """The rows of the text. Above a header, a line that starts with # is never one."""
+    """Return the rows of the text. Above a header, a line that starts with # is never one."""
     splitter.has_brackets = bool(re.search(r"[\[{]|\w\(", text[:1000]))
     rows, above = list[Row](), dict[int, str]()
     for row in splitter.rows(text, 1):
@@ -104,7 +104,10 @@ def ragged(row: Row, splitter: Splitter, found: int, expected: int) -> InputErro
 
 
 def _lacks_the_index_name(rows: list[Row], splitter: Splitter) -> bool:
-    """pandas and R print no name above the rows' names, and indent or quote the header instead."""
+    """Return whether the header has no cell for the rows' names.
+
+    pandas and R print no name above the rows' names, and indent or quote the header instead.
+    """
     header, body = rows[0], [row.cells for row in rows[1:]]
     if splitter.separator == "," or header.text[0] not in ' "' or not body:
         return False
@@ -119,7 +122,10 @@ def _filled(row: list[str]) -> int:
 
 
 def _title_rows(opening: list[list[str]]) -> int:
-    """A title starts with a word, and is not as wide as the table."""
+    """Count the rows of a title above the table.
+
+    A title starts with a word, and is not as wide as the table.
+    """
     last = opening[-1]
     for index, row in enumerate(opening[:-1]):
         wide_enough = _filled(row) + (not row[0].strip()) >= _filled(last)

@@ -48,7 +48,7 @@ def parse_plain(
 
 
 def _has_plain_quotes(data: bytes, separator: str) -> bool:
-    """Whether each quote opens or closes a cell."""
+    """Return whether each quote opens or closes a cell."""
     if b'"' not in data:
         return True
     mark = separator.encode()
@@ -60,6 +60,7 @@ def _has_plain_quotes(data: bytes, separator: str) -> bool:
 def _with_arrow(
     data: bytes, separator: str, width: int, texts: Collection[int]
 ) -> tuple[int, Piece]:
+    """Parse a piece of plain rows with pyarrow."""
     import pyarrow
     from pyarrow import csv
 

@@ -31,7 +31,7 @@ class CutInQuotes(InputError):
 
 
 def find_separator(text: str) -> tuple[str, int]:
-    """The one that splits the header and the rows alike, and the usual number of cells."""
+    """Return the separator that splits the header and the rows alike, and their width."""
     bare = re.sub(
         r'(?m)(?<![^,;\s])"(?:[^"]|"")*+"(?![^,;\s])', '""', re.sub(r"(?m)^[^\S\n]*# .*", "", text)
     )
@@ -109,6 +109,7 @@ class Splitter:
         return False
 
     def _with_quotes(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:
+        """Return the cells of a row with quotes, which may go on over further lines."""
         taken: list[str] = []
 
         def feed() -> Iterator[str]:

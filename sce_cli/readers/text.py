@@ -18,7 +18,7 @@ _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
 
 
 def read(file: File, hints: Hints) -> Contents:
-    """A table is read a piece at a time, and all other text whole."""
+    """Read text: a table a piece at a time, and all other text whole."""
     size = file.size() or 0
     opening = cells.tidied(file.read(0, min(size, _OPENING_BYTES)).decode(errors="ignore"))
     if opening.lstrip().startswith("{") and (found := responses.read_lines(file, hints)):
@@ -58,7 +58,7 @@ def _as_decimal(fraction: re.Match[str]) -> str:
 
 
 def _without_comments(text: str) -> str:
-    """Lines keep their numbers."""
+    """Return the text with its comments blanked, so that lines keep their numbers."""
     comments = _opening_comments(text)
     start = comments.end() if comments else 0
     return "\n" * text.count("\n", 0, start) + text[start:] if start else text

@@ -38,7 +38,10 @@ def holds_names(top: TopRow) -> bool:
 
 
 def _alone_in_quotes(top: TopRow) -> bool | None:
-    """Quotes around each cell, above rows without any, are how sce writes a header of numbers."""
+    """Take a row for a header if it alone is in quotes.
+
+    Quotes around each cell, above rows without any, are how sce writes a header of numbers.
+    """
     text = top.row.text
     is_quoted = text.startswith('"') and text.count('"') >= 2 * len(top.cells) > 2
     is_alone = top.below and not any('"' in row.text for row in top.below)
@@ -46,21 +49,21 @@ def _alone_in_quotes(top: TopRow) -> bool | None:
 
 
 def _needed_as_values(top: TopRow) -> bool | None:
-    """Labels have no header if the logits need every one of their rows."""
+    """Take the labels' first row for values, if the logits need every one of their rows."""
     if not top.has_only_values or not top.cells[0] or top.hints.rows is None:
         return None
     return False if top.hints.rows in (top.count(), len(top.filled) * top.count()) else None
 
 
 def _as_the_option_says(top: TopRow) -> bool | None:
-    """--header decides. So does --no-header, except for labels with one row of words to spare."""
+    """Follow --header, or --no-header unless labels have one row of words to spare."""
     header, rows = top.hints.header, top.hints.rows
     has_spare_words = header is False and not top.has_only_values and rows == top.count() - 1
     return None if has_spare_words else header
 
 
 def _only_words(top: TopRow) -> bool | None:
-    """Words are names, unless they are damaged values or the first of a column of class names."""
+    """Take words for names, unless they are damaged values or begin a column of class names."""
     if top.numbers:
         return None
     if top.has_only_values or all(
@@ -75,7 +78,7 @@ def _only_words(top: TopRow) -> bool | None:
 
 
 def _fractions_or_nothing_below(top: TopRow) -> bool | None:
-    """Only whole numbers can name classes, and only above other rows."""
+    """Take fractions or a lone row for values: only whole numbers above rows can name classes."""
     return None if top.below and all(map(cells.is_whole, top.numbers)) else False
 
 
@@ -87,7 +90,7 @@ def _numbers_beside_a_name(top: TopRow) -> bool | None:
 
 
 def _pandas_numbers(top: TopRow) -> bool | None:
-    """0,1,2 is pandas' header above decimals, or in the labels of logits that had one."""
+    """Take 0,1,2 for pandas' header above decimals, or in the labels of logits that had one."""
     if not top.counts_up:
         return None
     row, decimals = f"{listed(top.numbers)} on {top.place}", top.decimals_below()

@@ -19,6 +19,7 @@ _PIECE_BYTES = 2**20
 
 
 def read(file: File, hints: Hints) -> Contents:
+    """Read a zip archive as what it is: a PyTorch file, a spreadsheet or npz."""
     with reading(file.name, "zip archive"):
         archive = zipfile.ZipFile(file.handle)
     every = archive.infolist()
@@ -53,14 +54,14 @@ def _load(file: File, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Array:
 
 
 def _start_of(file: File, info: zipfile.ZipInfo) -> int:
-    """Uncompressed members are read in place, past the local header and its two fields."""
+    """Return where an uncompressed member's data starts, past its local header."""
     with reading(file.name, "zip archive"):
         lengths: tuple[int, int] = struct.unpack("<HH", file.read(info.header_offset + 26, 4))
     return info.header_offset + 30 + sum(lengths)
 
 
 def _verify(file: File, info: zipfile.ZipInfo) -> None:
-    """zipfile checks only the members that it unpacks."""
+    """Check a member's checksum, which zipfile does only for those that it unpacks."""
     if info.compress_type != zipfile.ZIP_STORED:
         return
     start, checksum = _start_of(file, info), 0

@@ -11,6 +11,7 @@ from sce_cli.render.page import Cell, Page, percent
 
 
 def show(page: Page, report: Calibration) -> None:
+    """Show the verdict, the reliability diagram, and the figures before and after the fit."""
     facts.verdict(page, report.verdict)
     page.line()
     facts.state(page, report.problem, report.counts, divides=False)
@@ -39,6 +40,7 @@ def show(page: Page, report: Calibration) -> None:
 
 
 def _diagram(page: Page, report: Calibration) -> None:
+    """Show each bin's confidence against its accuracy, drawn if there is room."""
     header = ["Confidence", "count", "mean", "accuracy"]
     if report.class_name:
         header = ["Probability", "count", "mean", "is label"]

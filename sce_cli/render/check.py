@@ -9,6 +9,7 @@ from sce_cli.render.page import Cell, Page
 
 
 def show(page: Page, report: Check) -> None:
+    """Show each probe's verdict, and then each failure with its input and its fix."""
     page.say(f"Called with {report.arrays} arrays of {report.dtype}", style="dim")
     rows: list[list[Cell]] = []
     for code in (probe.code for probe in (*PROBES, GRADIENT)):

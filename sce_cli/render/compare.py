@@ -26,6 +26,8 @@ def show(page: Page, report: Comparison) -> None:
 
 
 def _figures(page: Page, report: Comparison) -> None:
+    """Show the table of divergences, agreement and differences."""
+
     def with_error(value: float, error: float) -> str:
         return page.number(value) + (f" ± {error:.2g}" if math.isfinite(error) else "")
 

@@ -18,6 +18,7 @@ _LABEL_CHECKS = (
 
 
 def show(page: Page, diagnosis: Diagnosis) -> None:
+    """Show the verdict, each finding with its fix, and the reported number's causes."""
     if problem := diagnosis.problem:
         facts.state(page, problem, files=diagnosis.files or 1)
         if diagnosis.loss is not None:
@@ -53,6 +54,7 @@ def _command(page: Page, command: str, loss: float | None) -> None:
 
 
 def _explain(page: Page, diagnosis: Diagnosis, reported: Reported) -> None:
+    """Show the ways to the reported number, or what to try if there is none."""
     for match in diagnosis.matches or ():
         style = "bold green" if match.code == "as-given" else "bold yellow"
         page.say((match.code, style), f" ({page.number(match.loss)})")

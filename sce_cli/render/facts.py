@@ -16,6 +16,7 @@ def state(
     *,
     divides: bool = True,
 ) -> None:
+    """Show what the number rests on: the shape, the class axis, the divisor and the settings."""
     layout, files = problem.layout, counts.files if counts else files
     facts = [f"Shape {shape_text(layout.user_shape)}"]
     if files > 1:
@@ -64,7 +65,7 @@ def amount(value: float) -> str:
 
 
 def _choices(problem: Problem, files: int) -> list[str]:
-    """Every setting that is not the default."""
+    """Return every setting that is not the default."""
     settings, options, scoring = (
         problem.settings,
         problem.settings.options,

@@ -30,6 +30,7 @@ def show(page: Page, report: "Preview | GradientVerdict") -> None:
 
 
 def _gradient(page: Page, preview: Preview) -> None:
+    """Show the working, or a small gradient whole, or else its largest entries."""
     problem = preview.problem
     facts.state(page, problem, preview.counts)
 

@@ -12,7 +12,7 @@ MOST_LINES = 40
 
 
 def sample_columns(problem: Problem, count: int) -> Iterator[tuple[int | None, list[Cell], range]]:
-    """For the first `count` positions: a sample's number, its header and its rows in the block.
+    """Yield each sample's number, header and rows, for the first `count` positions.
 
     Samples of one position share a table, whose number is None.
     """
@@ -36,7 +36,7 @@ def show(
     after_sample: Callable[[int], None] | None = None,
     ids: Sequence[str] = (),
 ) -> bool:
-    """`cells` is positions × classes. Shows nothing, and says so, if it would not fit a screen."""
+    """Show `cells`, positions × classes, if they fit a screen. Return whether they did."""
     classes = range(problem.layout.classes)[-len(cells[0]) :]  # --binary may give class 1 alone
     titles = [class_name(problem, index, "class") for index in classes]
     if losses:

@@ -14,6 +14,7 @@ _GAP = 3
 
 
 def show(page: Page, maps: dict[int, core.Floats], layout: Layout, what: str) -> None:
+    """Show the samples' maps side by side, in one scale."""
     if not maps:
         return
     means = list(maps.values())

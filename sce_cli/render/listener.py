@@ -35,7 +35,10 @@ class StandardError(Listener):
             self.say(notice.severity, notice.message)
 
     def say(self, level: str, message: str) -> None:
-        """Lines after the first are commands to paste, and are never wrapped."""
+        """Print a message to standard error.
+
+        Lines after the first are commands to paste, and are never wrapped.
+        """
         self.clear()
         label = f"{level.capitalize()}:"
         sentences, *commands = re.split(r"\n(?=  \S)", message)

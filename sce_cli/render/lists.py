@@ -27,6 +27,7 @@ class Lists:
         self.key = {"kl": "KL", "loss": "loss"}.get(breakdown.statistic.key, "B - A")
 
     def show(self) -> None:
+        """Show the list that was asked for, or else the worst rows, and then any maps."""
         asked, worst = self.breakdown.asked, self.breakdown.worst
         if asked and asked.per == "class":
             self._by_class(asked.rows())
@@ -61,7 +62,9 @@ class Lists:
         return f"These are the worst of {scored:,} positions. For all: -f csv --per position"
 
     def _places(self, listing: Listing, rows: Rows, word: str) -> tuple[list[str], list[list[str]]]:
-        """The header and the cells that say which row is meant: its file, then its id or index."""
+        """Return the header and the cells that say which row is meant: its file, then its id or
+        index.
+        """
         title, files = f"Worst {word}s" if listing.top else word.capitalize(), rows["file"].tolist()
         paths = _from_their_folder(self.breakdown.files or (self.breakdown.source,))
         if listing.per == "file":
@@ -160,6 +163,7 @@ class Lists:
             page.say(f"These are the worst of {count:,}. For all: -f csv", style="dim")
 
     def _by_class(self, rows: Rows) -> None:
+        """Show each class's count, loss, accuracy and share of the total; of many, the worst."""
         page, top = self.page, self.breakdown.wanted.asked.top
         sums = np.where(rows["scored"] > 0, rows["value"] * rows["scored"], 0.0)
         shown, present = rows["index"], np.flatnonzero(rows["scored"])
@@ -192,7 +196,7 @@ def _from_their_folder(paths: tuple[str, ...]) -> list[str]:
 
 
 def _without_their_ending(paths: list[str]) -> list[str]:
-    """ulm_7 for ulm_7_pred.npy, if all the names end so."""
+    """Return the names without an ending that all share: ulm_7_pred.npy gives ulm_7."""
     while (ending := re.search(r"(?<=.)[-_.][^-_./]*$", paths[0])) and all(
         p.endswith(ending[0]) for p in paths
     ):

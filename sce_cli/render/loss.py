@@ -14,6 +14,7 @@ _ENOUGH_SAMPLES = 10
 
 
 def show(page: Page, report: LossReport) -> None:
+    """Show the facts, the working or the lists, and the loss with its error and baseline."""
     problem, counts, breakdown = report.problem, report.counts, report.breakdown
     facts.state(page, problem, counts)
     if report.steps:

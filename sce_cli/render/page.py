@@ -45,14 +45,14 @@ class Page:
         return f"{value + 0.0:.{self.digits}f}"
 
     def say(self, *parts: Cell | tuple[str, str], style: str = "", indent: str = "") -> None:
-        """A paragraph, wrapped at spaces. `indent` leads its first line."""
+        """Print a paragraph, wrapped at spaces. `indent` leads its first line."""
         text = Text.assemble(*parts, style=style)
         for line in text.wrap(self._console, self.width - len(indent), overflow="fold"):
             self._console.print(Text.assemble(indent, line))
             indent = " " * len(indent)
 
     def line(self, text: Cell = "") -> None:
-        """One line as it is."""
+        """Print one line as it is."""
         self._console.print(text)
 
     def fits(self, header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> bool:
@@ -87,7 +87,7 @@ class Page:
     def column_groups(
         self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]]
     ) -> list[list[int]]:
-        """The columns of a wide table, in groups that fit. Each repeats the first column."""
+        """Return the columns of a wide table, in groups that fit. Each repeats the first column."""
         if self.fits(header, rows):
             return [list(range(len(header)))]
         first, *rest = column_widths(header, rows)
@@ -111,7 +111,7 @@ class Page:
     def bar_table(
         self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], shares: Sequence[float]
     ) -> None:
-        """A table with a bar beside each row, in the room that is left."""
+        """Print a table with a bar beside each row, in the room that is left."""
         room = min(30, self.room_beside(header, rows))
         if room < 4:
             self.wide_table(header, rows)
@@ -136,7 +136,7 @@ def _bar(share: float, room: int) -> str:
 
 
 def class_name(problem: Problem, index: int, word: str = "") -> str:
-    """The class's name if it has one, else its label after `word`."""
+    """Return the class's name if it has one, else its label after `word`."""
     names = problem.class_names
     if index < 0:
         return "-"

@@ -8,6 +8,7 @@ from sce_cli.render.page import Page
 
 
 def show(page: Page, sanity: Sanity) -> None:
+    """Show the expected first loss, and the verdict on the given one."""
     if problem := sanity.problem:
         facts.state(page, problem)
     log, classes = LOGARITHMS[sanity.base], sanity.classes

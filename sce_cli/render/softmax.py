@@ -48,6 +48,7 @@ def _one_prediction(
 
 
 def _top_classes(page: Page, problem: Problem, preview: Preview, title: str) -> None:
+    """Show the likeliest classes of the first positions, as many as fit."""
     rows = []
     for position, values in zip(preview.positions[:FIRST_POSITIONS], preview.rows, strict=False):
         rows.append([place(position)])

@@ -20,6 +20,7 @@ def show(page: Page, problem: Problem, working: Working) -> None:
 
 
 def show_loss(page: Page, report: LossReport, working: Working) -> None:
+    """Show the working of each sample, and the sum and division that give the loss."""
     problem, losses, sums = report.problem, working.losses, []
     assert losses is not None
     for sample, span in _tables(page, problem, working):
@@ -61,7 +62,7 @@ def _added(page: Page, values: list[float]) -> str:
 
 
 def _tables(page: Page, problem: Problem, working: Working) -> Iterator[tuple[int | None, range]]:
-    """Shows one table per sample, and yields its number and its rows after each."""
+    """Show one table per sample, and yield its number and its rows after each."""
 
     def cells(line: Line, span: range) -> list[str]:
         of_class = (

@@ -172,6 +172,7 @@ class _Run:
     def _record(
         self, probe: Probe, miss: Miss | None, miss_of: Callable[[Case], Miss | None]
     ) -> None:
+        """Record a probe as passed, or else its failure on the smallest input that still fails."""
         if miss is None:
             self.passed.append(probe.code)
             return

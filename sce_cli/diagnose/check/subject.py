@@ -36,6 +36,7 @@ class Subject:
     def __init__(
         self, function: Callable[..., Any], arrays: str, dtype: str, device: str | None
     ) -> None:
+        """Import the framework, and stop if it cannot make such arrays."""
         self.function, self.arrays, self.dtype, self.device = function, arrays, dtype, device
         if arrays == "numpy" and (dtype == "bfloat16" or device not in (None, "cpu")):
             raise InputError("NumPy has no bfloat16 and no devices. Give --arrays torch or jax.")

@@ -89,12 +89,13 @@ class Diagnosis:
 
 
 def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
-    """A number alone."""
+    """Return the known constants, such as ln C, that a number without inputs equals."""
     found = tuple(matches.equal_to(reported, constants(USUAL_CLASSES, nats_per_unit)))
     return Diagnosis(_on_the_number(reported, found), (), heard(), matches=found, reported=reported)
 
 
 def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
+    """Return what is wrong with the inputs, each fix with its loss, and the number's causes."""
     first, read = _first_problem(given), ReadingCheck(given)
     read.begin(first)
     seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
@@ -148,7 +149,10 @@ def _all_repairs(dataset: Dataset, advice: list[Advice]) -> tuple[str, float] | 
 
 
 def _first_problem(dataset: Dataset) -> Problem:
-    """Where the shapes do not fit, the error gains a command under which they do."""
+    """Return the first file's problem.
+
+    Where the shapes do not fit, the error gains a command under which they do.
+    """
     try:
         return dataset.first
     except InputError as error:
@@ -162,7 +166,10 @@ def _first_problem(dataset: Dataset) -> Problem:
 
 
 def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Survey, list[Advice]]:
-    """After labels out of range, go on with their likeliest reading."""
+    """Return the survey, and the advice on its labels.
+
+    After labels out of range, go on with their likeliest reading.
+    """
     advice: list[Advice] = []
     while True:
         try:
@@ -190,6 +197,7 @@ def _explain(
     together: tuple[str, float] | None,
     labels_were_mended: bool,
 ) -> list[Match]:
+    """Return the ways to the reported number, among them the loss after each fix."""
     findings = [each.finding for each in prescriptions]
     repaired = [
         Match("as-repaired", each.loss, f"The loss after the fix for {each.finding.code}.")

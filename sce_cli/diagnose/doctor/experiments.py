@@ -47,7 +47,7 @@ def with_the_unused_mask(source: str) -> Repair:
 
 
 def attempt(dataset: Dataset) -> Loss | None:
-    """The loss, in a pass of its own; None where `sce loss` would refuse."""
+    """Return the loss, in a pass of its own; None where `sce loss` would refuse."""
     try:
         with silenced():
             if dataset.first.labels is None:
@@ -118,7 +118,7 @@ def without_unscorable(problem: Problem) -> Problem:
 
 
 def relabelled(order: core.Ints) -> Callable[[Problem], Problem]:
-    """Each label k becomes order[k]. One that leaves the range of the classes is left out."""
+    """Return the problem with each label k as order[k], left out if that is no class."""
 
     def view(problem: Problem) -> Problem:
         assert problem.labels is not None

@@ -175,6 +175,7 @@ def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
 
 
 def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
+    """Yield the results of averaging the means of files, batches or samples."""
     settings, advice = survey.first.settings, "Add up the sums, and divide once."
     if survey.files:
         mean = float(np.nanmean(survey.files.rows()["value"])) if loss.divisor.scored else math.nan
@@ -222,6 +223,7 @@ def _units(survey: Survey, loss: Loss) -> Iterator[Match]:
 
 
 def _arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
+    """Yield the loss under a wrong shift, a forgotten mask or a reshape without a transpose."""
     explanations = {
         "shifted": "Each token is scored against the next: --shift.",
         "unshifted": "The labels were not moved to the next token.",

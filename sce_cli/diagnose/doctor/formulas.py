@@ -25,7 +25,10 @@ _KERAS_EPSILON = 1e-7
 def loss_if(
     block: Block, slab: core.Slab, as_log: Callable[[core.Floats], core.Floats] = np.asarray
 ) -> core.Floats:
-    """The losses if ln p were `as_log` of these values. It gets only the columns that count."""
+    """Return the losses if ln p were `as_log` of these values.
+
+    It gets only the columns that count.
+    """
     targets = block.targets
     if not targets.is_one_class_each:
         return targets.losses(as_log(core.as_rows(slab, 1)))
@@ -34,7 +37,7 @@ def loss_if(
 
 
 def _row_sums(slab: NDArray[Any]) -> core.Floats:
-    """As a column. Unlike `sum`, einsum is quick whichever axis is short."""
+    """Return the sums over the classes as a column. einsum is quick whichever axis is short."""
     sums: core.Floats = np.einsum("oci->oi", slab, dtype=np.float64)
     return sums.reshape(-1, 1)
 
@@ -72,7 +75,7 @@ def _softplus(values: NDArray[Any]) -> core.Floats:
 
 
 def _sigmoids(block: Block) -> core.Floats:
-    """Summed over the classes: softplus(z) - target × z."""
+    """Return softplus(z) - target × z, summed over the classes."""
     logits = block.scores.stored
     sums = block.targets.masked(_row_sums(_softplus(logits))[:, 0])
     return block.targets.weigh(sums) + loss_if(block, logits)
@@ -198,7 +201,7 @@ _FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Blo
 
 
 def _after_a_sigmoid(block: Block) -> tuple[core.Slab, Callable[[core.Floats], core.Floats]]:
-    """The logits [0, p], and their log-softmax."""
+    """Return the logits [0, p], and their log-softmax."""
     logits = block.scores.probabilities * [0, 1]
     return core.as_slab(logits, 1), lambda z: z - np.logaddexp(0, logits[:, 1:])
 

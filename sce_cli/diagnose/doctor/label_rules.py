@@ -23,7 +23,7 @@ FEWEST_TOKENS = 5
 
 
 def surprise(hits: int, count: int, rate: float) -> float:
-    """The binomial chance of `hits` or more, at this rate."""
+    """Return the binomial chance of `hits` or more, at this rate."""
     if hits <= count * rate:
         return 1.0
     if rate <= 0:
@@ -55,6 +55,7 @@ def all_ignored(survey: Survey) -> Advice | None:
 
 
 def labels_offset(survey: Survey) -> Advice | None:
+    """Return advice if the predictions clearly fit the labels plus or minus one."""
     agreement, layout = survey.agreement, survey.first.layout
     if not agreement or not survey.loss or not agreement.count or layout.soft:
         return None
@@ -93,6 +94,7 @@ def labels_offset(survey: Survey) -> Advice | None:
 
 
 def classes_permuted(survey: Survey) -> Advice | None:
+    """Return advice if the predictions clearly fit the labels with classes swapped."""
     agreement, loss, layout = survey.agreement, survey.loss, survey.first.layout
     if not agreement or not loss or agreement.confusion is None:
         return None
@@ -151,6 +153,7 @@ def classes_permuted(survey: Survey) -> Advice | None:
 
 
 def labels_unshifted(survey: Survey) -> Advice | None:
+    """Return advice if adding or removing --shift lowers the loss by far."""
     loss, shifts = survey.loss, survey.first.settings.shift
     other = (survey.experiments or {}).get("unshifted" if shifts else "shifted")
     if not loss or not other or other.divisor.scored < FEWEST_TOKENS:
@@ -180,6 +183,7 @@ def is_near_chance(agreement: Agreement) -> bool:
 
 
 def confidently_wrong(survey: Survey) -> Advice | None:
+    """Return advice if the model is sure of itself, and yet right only by chance."""
     agreement, loss = survey.agreement, survey.loss
     if not agreement or not loss or agreement.count < 16 or not is_near_chance(agreement):
         return None
@@ -202,6 +206,7 @@ def confidently_wrong(survey: Survey) -> Advice | None:
 
 
 def overconfident(survey: Survey) -> Advice | None:
+    """Return advice if a model that has learned is clearly surer than it is right."""
     agreement = survey.agreement
     if (
         not agreement

@@ -23,7 +23,10 @@ def equal_to(
     noise: Noise = _FLOAT32_ALONE,
     gain: float = 1.0,
 ) -> list[Match]:
-    """`gain` is the change of the loss per nat of its mean: 1, unless it is a sum or weighted."""
+    """Return the candidates that equal the reported number, within its noise.
+
+    `gain` is the change of the loss per nat of its mean: 1, unless it is a sum or weighted.
+    """
 
     def is_equal(match: Match) -> bool:
         if not (math.isfinite(reported.value) and math.isfinite(match.loss)):
@@ -43,7 +46,10 @@ def explain(
     repaired: list[Match],
     findings: list[Finding],
 ) -> list[Match]:
-    """The simplest tier that gives the number speaks alone: the others would only echo it."""
+    """Return the causes of the reported number.
+
+    The simplest tier that gives the number speaks alone: the others would only echo it.
+    """
     assert survey.loss is not None
     noise, gain = noise_of(survey), survey.loss.divisor.apply(survey.loss.divisor.scored)
     if found := equal_to(reported, [baseline], noise, gain):
@@ -63,7 +69,7 @@ def explain(
 
 
 def _low_precision(loss: float) -> Iterator[Match]:
-    """The numbers of a 16-bit type that lie within two of its steps of the loss."""
+    """Yield the numbers of a 16-bit type that lie within two of its steps of the loss."""
     for name, bits in _SIGNIFICAND_BITS.items() if math.isfinite(loss) and loss else ():
         step = 2.0 ** (math.frexp(loss)[1] - bits)
         for count in range(math.ceil(loss / step - 2), math.floor(loss / step + 2) + 1):
@@ -75,6 +81,7 @@ def _low_precision(loss: float) -> Iterator[Match]:
 
 
 def _causes_of_nan(value: float, survey: Survey, findings: list[Finding]) -> Iterator[Match]:
+    """Yield what in these inputs could make a framework's loss NaN or infinite."""
     extent, sums, settings = survey.extent, survey.sums, survey.first.settings
     for finding in findings:
         if finding.code in ("float16-overflow", "non-finite", "all-ignored"):

@@ -57,7 +57,7 @@ def noise_of(survey: Survey) -> Noise:
 
 
 def _from_printing(survey: Survey) -> float:
-    """How far the sum of the losses may be off, if the values were rounded for printing."""
+    """Return how far the sum of the losses may be off, if the values were rounded for printing."""
     problem = survey.first
     if survey.dataset.is_many or problem.size * problem.layout.classes > MOST_PRINTED_VALUES:
         return 0.0
@@ -75,7 +75,7 @@ def _from_printing(survey: Survey) -> float:
 
 
 def _half_units(values: core.Floats, dtype: np.dtype) -> core.Floats:
-    """Of each value's last digit. Typed values such as 3.2, and binary fractions, are exact."""
+    """Return half of each value's last digit. Typed values and binary fractions count as exact."""
     values = np.where(np.abs(values) < 1e9, values, 0.0)  # masks are not rounded
 
     def fit(units: core.Floats | float) -> bool:

@@ -64,6 +64,7 @@ class Values(Metric):
         self.extent: Extent | None = None
 
     def measure(self, block: Block) -> Extent | None:
+        """Return the extent of a block's scored values; None if it has none."""
         scores, count = block.scores, block.targets.count
         if not count:
             return None
@@ -117,7 +118,7 @@ class Agreement(Metric):
         self.confusion = np.zeros((classes, classes), np.int64) if is_small else None
 
     def measure(self, block: Block) -> tuple[core.Ints, core.Ints, core.Ints, float]:
-        """Each distinct pair of a label and a prediction, with its count."""
+        """Return each distinct pair of a label and a prediction, with its count."""
         scored, classes = block.targets.only_scored, len(self.labels)
         confidence = float(scored(block.scores.confidence).sum())
         pairs = scored(block.targets.labels * classes + block.scores.predictions)
@@ -143,7 +144,7 @@ class Agreement(Metric):
         return int(self.labels.sum())
 
     def chance(self, offset: int = 0) -> float:
-        """The rate of hits if labels and predictions had nothing to do with each other."""
+        """Return the rate of hits if labels and predictions had nothing to do with each other."""
         padded = np.pad(self.predictions / self.count, 1)
         return float((self.labels / self.count * padded[1 + offset :][: len(self.labels)]).sum())
 
@@ -175,7 +176,10 @@ class Survey:
 
 
 def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) -> Survey:
-    """`explains` adds what only the explanations of a reported number need."""
+    """Take all the doctor's metrics in one pass.
+
+    `explains` adds what only the explanations of a reported number need.
+    """
     first, layout = dataset.first, dataset.first.layout
     unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMask(), Values()
     loss = agreement = samples = files = weights = sums = None
@@ -224,7 +228,7 @@ def _weights_of(block: Block) -> core.Floats:
 
 
 def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
-    """By the codes of the mistakes that each one makes."""
+    """Return the experiments to run, by the codes of the mistakes that each one makes."""
     shifts, layout = first.settings.shift, first.layout
     could_be_tokens = (
         1 <= len(squeezed(layout.positions)) <= 2

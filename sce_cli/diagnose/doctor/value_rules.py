@@ -51,6 +51,7 @@ def integers_as_logits(survey: Survey) -> Advice | None:
 
 
 def wrong_axis(survey: Survey) -> Advice | None:
+    """Return advice if the values are a distribution along another axis than the classes'."""
     problem, layout, extent = survey.first, survey.first.layout, survey.extent
     if not extent or layout.repeats_logits or extent.normalized_logs or problem.settings.binary:
         return None
@@ -125,7 +126,10 @@ def rectified_logits(survey: Survey) -> Advice | None:
 
 
 def bounded_logits(survey: Survey) -> Advice | None:
-    """Only a note, and only for a model that has learned: the range alone proves nothing."""
+    """Return a note on logits that keep to a narrow range.
+
+    Only a note, and only for a model that has learned: the range alone proves nothing.
+    """
     problem, extent = survey.first, survey.extent
     if (
         not extent
