@@ -120,3 +120,9 @@ def test_the_recipes_that_save_a_models_output(heading, tmp_path):
     before, after = np.array(pairs, int).T
     result = language_recipe(heading, model=model, tokenizer=tokenizer, batches=batches)
     assert result["loss"] == approx(mean_loss(table[before], after), rel=1e-6)
+
+
+def test_the_help_fits_a_screen_and_common_options_come_first():
+    assert len(sce("--help").stdout.splitlines()) <= 24
+    options = sce("loss", "--help").stdout.partition("Common options:")[2]
+    assert options.index("--quiet") < options.index("--axis") < options.index("--prototxt")

@@ -83,18 +83,13 @@ def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> Non
     help="Show the release and its kernel.",
 )
 def cli() -> None:
-    """A softmax cross-entropy calculator: what should this loss be, and why is mine different?
+    """What should this cross-entropy loss be, and why is mine different?
 
-    An input is a file (arrays, a table, pasted output or a PNG mask), FILE:NAME for a part of
-    it, a folder or quoted pattern of files, - for standard input, or typed values.
+    An input is a file, FILE:NAME for a part of it, a folder, - for standard input, or typed
+    values. For more examples, see sce COMMAND --help.
 
     \b
     Examples:
-      sce softmax 3.2,1.3,0.2
       sce loss 3.2,1.3,0.2 0
-      sce loss logits.npy labels.npy --like torch
-      sce sanity --classes 10 --loss 2.47
       sce doctor logits.npy labels.npy --reported 1.97086
-      sce compare model.npy export.npy
-      sce calibrate logits.npy labels.npy
     """

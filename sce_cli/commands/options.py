@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _BY_SUFFIX_ALONE = ("png", "svg", "pdf")
 OUTPUT = "Output"
+# Help shows these first, with the command's own options.
+_COMMON = ("like", "from_", "binary", "ignore_label", "per", "steps", "quiet", "form", "output")
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match
@@ -49,12 +51,16 @@ class Command(click.Command):
         return super().parse_args(ctx, marked)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         for group in (OWN, READING, COUNTING, WEIGHING, LISTS, OUTPUT):
-            options = (p for p in self.get_params(ctx) if isinstance(p, click.Option))
-            params = (option for option in options if getattr(option, "group", OUTPUT) == group)
+            params = (option for option in options if _group_of(option) == group)
             if records := [record for param in params if (record := param.get_help_record(ctx))]:
                 with formatter.section(group):
                     formatter.write_dl(records, col_max=26)
+
+
+def _group_of(option: click.Option) -> str:
+    return OWN if option.name in _COMMON else getattr(option, "group", OUTPUT)
 
 
 class _Input(click.Path):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
 REPEATABLE = ("ignore_label", "mask")
-OWN, LISTS = "Options", "Lists and gates"
+OWN, LISTS = "Common options", "Lists and gates"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
 
