@@ -93,3 +93,57 @@ def shards(folder: Path, count: int) -> Path:
         logits, labels = rng.standard_normal((32, 10), np.float32), rng.integers(10, size=32)
         np.savez(folder / f"part{index}.npz", logits=logits, labels=labels)
     return folder
+
+
+def hdf5(folder: Path, chunk_rows: int) -> Path:
+    """Compressed logits of 50,000×1,000, and labels. A chunk of 12,500 rows takes 50 MB."""
+    import h5py
+
+    rng, path = np.random.default_rng(0), folder / f"chunks{chunk_rows}.h5"
+    with h5py.File(path, "w") as file:
+        logits = rng.standard_normal((50_000, 1000), np.float32)
+        file.create_dataset("logits", data=logits, chunks=(chunk_rows, 1000), compression="lzf")
+        file["labels"] = rng.integers(1000, size=50_000)
+    return path
+
+
+def wide_table(folder: Path, columns: int) -> Path:
+    """100 rows of logits under class names, and a label that is one of the names."""
+    rng, path = np.random.default_rng(0), folder / f"wide{columns}.csv"
+    names = ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 9)) for _ in range(columns)]
+    rows = (
+        ",".join([*map("{:.4f}".format, rng.standard_normal(columns)), rng.choice(names)])
+        for _ in range(100)
+    )
+    path.write_text("\n".join([",".join([*names, "label"]), *rows]) + "\n")
+    return path
+
+
+def workbook(folder: Path, *, with_blank: bool) -> Path:
+    """A small table, perhaps with a cell that holds a space far below it and to the right."""
+    import openpyxl
+
+    book, path = openpyxl.Workbook(), folder / f"book{with_blank:d}.xlsx"
+    for row in [["cat", "dog", "label"], *[[1.5, -0.5, "cat"], [0.25, 2.5, "dog"]] * 10]:
+        book.active.append(row)
+    if with_blank:
+        book.active.cell(100_000, 30, " ")
+    book.save(path)
+    return path
+
+
+def token_logprobs(folder: Path, count: int) -> Path:
+    """JSON Lines of chat responses, each with 500 tokens."""
+    rng, path = np.random.default_rng(0), folder / "responses.jsonl"
+    with path.open("w") as file:
+        for _ in range(count // 500):
+            pairs = zip(rng.integers(5000, size=500), rng.exponential(2, 500), strict=True)
+            content = [{"token": f" w{word}", "logprob": -loss} for word, loss in pairs]
+            file.write(json.dumps({"choices": [{"logprobs": {"content": content}}]}) + "\n")
+    return path
+
+
+def grouped(folder: Path, rows: int, groups: int) -> tuple[Path, Path, Path]:
+    """Logits of ten classes, labels, and each row's group."""
+    np.save(path := folder / "groups.npy", np.random.default_rng(4).integers(groups, size=rows))
+    return *pair(folder, (rows, 10)), path

@@ -1,5 +1,6 @@
 """The short scripts that sce competes with: python peers.py PEER FILE..."""
 
+import json
 import sys
 
 import numpy as np
@@ -44,6 +45,30 @@ def kl_with_torch(a: np.ndarray, b: np.ndarray) -> float:
     return torch.nn.functional.kl_div(logs_b, logs_a, reduction="batchmean", log_target=True).item()
 
 
+def saved_with_torch(what: str, output: str, logits: np.ndarray, *labels: np.ndarray) -> None:
+    """Computes in float32, and saves float64 as sce does."""
+    import torch
+
+    scores = torch.from_numpy(logits).requires_grad_(what == "grad")
+    if what == "grad":
+        torch.nn.functional.cross_entropy(scores, torch.from_numpy(labels[0])).backward()
+    np.save(output, (scores.grad if what == "grad" else scores.softmax(1)).double().numpy())
+
+
+def capped_with_torch(logits: np.ndarray, labels: np.ndarray) -> float:
+    import torch
+
+    scores = 30 * torch.tanh(torch.from_numpy(logits) / 30)
+    z_loss = 1e-4 * scores.logsumexp(1).square().mean()
+    return (torch.nn.functional.cross_entropy(scores, torch.from_numpy(labels)) + z_loss).item()
+
+
+def with_json(path: str) -> float:
+    with open(path) as file:
+        contents = (json.loads(line)["choices"][0]["logprobs"]["content"] for line in file)
+        return -float(np.mean([item["logprob"] for content in contents for item in content]))
+
+
 def with_pandas(path: str) -> float:
     import pandas
 
@@ -56,7 +81,10 @@ def with_pandas(path: str) -> float:
 
 if __name__ == "__main__":
     peer, *paths = sys.argv[1:]
-    if peer == "pandas":
-        print(with_pandas(*paths))
+    if peer in ("pandas", "json"):
+        print((with_pandas if peer == "pandas" else with_json)(*paths))
+    elif peer in ("softmax", "grad"):
+        saved_with_torch(peer, paths[0], *(np.load(path, "c") for path in paths[1:]))
     else:  # copy-on-write maps, because PyTorch wants arrays that it could write to
-        print((PEERS | {"KL": kl_with_torch})[peer](*(np.load(path, "c") for path in paths)))
+        scripts = PEERS | {"KL": kl_with_torch, "capped": capped_with_torch}
+        print(scripts[peer](*(np.load(path, "c") for path in paths)))

@@ -146,6 +146,19 @@ def jobs(folder: Path, repeats: int) -> Rows:
     yield beside(
         "`compare`, language model", ["compare", *both], "PyTorch's `kl_div`", [*PEER, "KL", *both]
     )
+    yield beside(
+        "`--soft-cap --z-loss`, language model",
+        ["loss", *files, "--soft-cap", "30", "--z-loss", "1e-4"],
+        "PyTorch",
+        [*PEER, "capped", *files],
+    )
+    responses = inputs.token_logprobs(folder, 10**6)
+    yield beside(
+        "Responses with 1,000,000 tokens",
+        ["loss", responses, "--from", "token-logprobs"],
+        "`json.loads`",
+        [*PEER, "json", responses],
+    )
     np.save(mask := folder / "mask.npy", np.arange(4096) % 512 < 400)
     shifted: Command = ["loss", *files, "--shift", "--mask", mask]
     yield beside(
@@ -165,6 +178,54 @@ def jobs(folder: Path, repeats: int) -> Rows:
         yield [name, str(in_turn([[SCE, "loss", *words, "-q"]], repeats)[0]), "", "", ""]
 
 
+def saving(folder: Path, repeats: int) -> Rows:
+    yield ["Work", "`softmax -o`", "PyTorch", "Lead", "`grad -o`", "PyTorch", "Lead"]
+    for name, shape in WORK.items():
+        files, output, cells = inputs.pair(folder, shape), folder / "out.npy", [name]
+        for command, given in (("softmax", files[:1]), ("grad", files)):
+            both: list[Command] = [
+                [SCE, command, *given, "-o", output],
+                [*PEER, command, output, *given],
+            ]
+            own, other = in_turn(both, repeats)
+            cells += [str(own), str(other), _times(other, own)]
+        yield cells
+
+
+def scaling(folder: Path, repeats: int) -> Rows:
+    """Awkward inputs, each against an ordinary one."""
+    yield ["Input", "Time", "Against", "Time", "Ratio"]
+
+    def row(name: str, awkward: Command, title: str, ordinary: Command) -> list[str]:
+        own, other = in_turn([[SCE, *awkward], [SCE, *ordinary]], repeats)
+        return [name, str(own), title, str(other), _times(own, other)]
+
+    (other := folder / "other").mkdir()
+    by_tokens = [*inputs.pair(other, LAYOUTS["Language model, N×C×T"][0]), "--axis", "1"]
+    by_rows = inputs.pair(folder, WORK["Language model"])
+    for title, line in (("loss -q", []), ("grad -o", [folder / "out.npy"])):
+        words: Command = [*title.split(), *line]
+        yield row(f"N×C×T, `{title}`", [*words, *by_tokens], "Classes last", [*words, *by_rows])
+    pairs = {
+        ("HDF5, chunks of 50 MB", "1 MB"): [inputs.hdf5(folder, n) for n in (12_500, 250)],
+        ("A CSV of 20,000 named columns", "2,000"): [
+            inputs.wide_table(folder, n) for n in (20_000, 2000)
+        ],
+        ("A workbook with a blank in row 100,000", "Without"): [
+            inputs.workbook(folder, with_blank=has) for has in (True, False)
+        ],
+    }
+    for (name, title), (awkward, ordinary) in pairs.items():
+        yield row(name, ["loss", awkward, "-q"], title, ["loss", ordinary, "-q"])
+    *files, groups = inputs.grouped(folder, 10**7, 10**5)
+    yield row(
+        "10,000,000 rows `--by` 100,000 groups",
+        ["loss", *files, "--by", groups],
+        "`--per class`",
+        ["loss", *files, "--per", "class"],
+    )
+
+
 def start_up(folder: Path, repeats: int) -> Rows:
     yield ["Command", "Time", "Ratio"]
     example = [HERE.parent / "samples" / name for name in ("logits.npy", "labels.npy")]
@@ -180,7 +241,9 @@ def start_up(folder: Path, repeats: int) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, commands, jobs, layouts, start_up)}
+    parts = {
+        part.__name__: part for part in (peers, commands, saving, jobs, layouts, scaling, start_up)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="peers")
     parser.add_argument("--repeats", type=int, default=5)
