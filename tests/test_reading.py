@@ -351,3 +351,12 @@ def test_a_score_that_is_named_after_no_is_doubted(title, yes, no, is_doubted):
 def test_a_positive_that_no_label_has_is_doubted():
     assert "doubtful-order" in codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")
+
+
+def test_a_row_is_not_named_after_its_label_or_its_site():
+    table = pd.DataFrame(Z, columns=["cat", "dog", "fox"])
+    table.assign(site=["north", "south"] * 20, species=table.columns[Y]).to_csv(
+        "t.csv", index=False
+    )
+    worst = int(log_softmax(Z)[np.arange(40), Y].argmin())
+    assert f"\n{worst} " in sce("loss", "t.csv", "--top", "1").stdout

@@ -175,6 +175,7 @@ class _Lineup:
         self.found: dict[str, Any] = {"mask": ()}
         self.reading = [decision_of(scores.source, chosen, LOGITS)]
         self.pairings: dict[Source, rows.Pairing] = {}
+        self.label_parts: list[Any] = []
         self.paired_labels: tuple[Picked, rows.Pairing] | None = None  # from another source
         self.clues = clues._replace(
             taken=clues.taken | set(chosen.parts),
@@ -297,6 +298,7 @@ class _Lineup:
         self, given: Given, chosen: Candidate, picked: Picked
     ) -> tuple[Candidate, Data, list[Decision]]:
         data, decisions = self.labels_in(given, picked)
+        self.label_parts = chosen.parts
         if pairing := self.pairings.get(given.source):
             self.paired_labels = picked, pairing
         key = {right for _, right in pairing.key.pairs} if pairing and pairing.key else set()
@@ -362,7 +364,9 @@ class _Lineup:
             )
             at = next(at for at, each in enumerate(self.reading) if each.role == "labels")
             self.reading[at] = replace(self.reading[at], notices=self.reading[at].notices + notices)
-        keys = [key for key in self.logits.keys if key not in self.clues.taken]
+        keys = [
+            key for key in self.logits.keys if key not in {*self.clues.taken, *self.label_parts}
+        ]
         logits = replace(
             self.logits.data, ids=partial(rows.id_columns, keys, self.settings.options.id)
         )

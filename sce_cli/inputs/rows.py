@@ -367,4 +367,10 @@ def id_columns(keys: Sequence[Column], stated: str | None) -> dict[str, list[str
             Match([(c, c) for c in pair]) for pair in combinations(usable[:_MOST_KEY_COLUMNS], 2)
         )
         found = next(([left for left, _ in key.pairs] for key in keys_of_two if key.is_key), [])
-    return {str(column.title or ""): column.words for column in found or ranked[:1]}
+    # A site or a class says less about a row than its number does.
+    telling = [
+        c
+        for c in ranked[:1]
+        if names.names_rows(c.key) or names.is_text(c.key) or 2 * len(c.counts) > len(c.ids)
+    ]
+    return {str(column.title or ""): column.words for column in found or telling}
