@@ -192,8 +192,12 @@ class _Run:
 
         small = shrunk(miss, fails, keeps_classes=self.make.classes is not None)
         # On a few values, several causes give the same number.
-        codes = {match.code for match in causes(miss)}
-        matches = tuple(match for match in causes(small) if match.code in codes) or causes(miss)
+        on_all, on_few = causes(miss), causes(small)
+        texts, codes = {m.explanation for m in on_all}, {m.code for m in on_all}
+        matches = tuple(match for match in on_few if match.explanation in texts)
+        is_general = probe is ORDINARY  # then the first input's own words hold for any other
+        matches = matches or (() if is_general else tuple(m for m in on_few if m.code in codes))
+        matches = matches or on_all
         self.findings.append(_failure(probe, small, matches))
 
 
@@ -201,14 +205,19 @@ def _failure(probe: Probe, miss: Miss, matches: tuple[Match, ...]) -> Failure:
     what = "the gradient is wrong" if probe is GRADIENT else "the loss is wrong"
     cause = " Or: ".join(match.explanation for match in matches[:2]) or probe.cause
     message = f"When {probe.tries}, {miss.broken or what}."
-    is_unusable = miss.broken and probe is ORDINARY
+    is_unusable, fix = miss.broken and probe is ORDINARY, probe.fix
+    if is_unusable:
+        fix = (
+            "It gets N×C logits and N labels. If it expects other arrays, name them, as with "
+            "--arrays numpy. See also --one-hot and --classes."
+        )
+    elif probe is ORDINARY and matches:
+        fix = "Take that out of the function or, if it is meant, give any option that is named."
     return Failure(
         probe.code,
         "problem",
         message if is_unusable else f"{message} {cause}",
-        "It gets N×C logits and N labels. See --arrays, --one-hot and --classes."
-        if is_unusable
-        else probe.fix,
+        fix,
         miss.logits.tolist(),
         miss.labels.tolist(),
         miss.expected.tolist(),
