@@ -78,8 +78,8 @@ def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: 
     if bad.are_one_based(classes):
         return Finding(
             "labels-one-based",
-            f"{seen} None is {first} and the largest is {first + classes}, so they seem to count "
-            f"from {first + 1}.",
+            f"{seen} No label is {first} and the largest is {first + classes}, so they seem to "
+            f"count from {first + 1}.",
             f"Add --first-label {first + 1}.",
         )
     if bad.void is not None:

@@ -25,7 +25,11 @@ def show(page: Page, report: Calibration) -> None:
         ["ECE", page.number(report.ece), page.number(report.ece_after)],
         ["Mean confidence", percent(report.confidence), percent(report.confidence_after)],
         ["Accuracy", percent(report.accuracy), percent(report.accuracy)],
-        ["Brier score", page.number(report.brier), ""],
+        [
+            "Brier score, both classes" if report.classes == 2 else "Brier score",
+            page.number(report.brier),
+            "",
+        ],
     ]
     header, *body = (row[: 3 if has_fit else 2] for row in rows)
     page.wide_table(header, body)
@@ -34,7 +38,7 @@ def show(page: Page, report: Calibration) -> None:
         page.say("To apply the fit: ", (f"--temperature {report.temperature:.9g}", "bold cyan"))
         page.say(
             "It was fitted and judged on the same rows, which flatters it a little. Check it "
-            "on others with --apply.",
+            f"on others with --apply {report.temperature:.4g}.",
             style="dim",
         )
 
