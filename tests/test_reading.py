@@ -86,10 +86,29 @@ def test_id_states_the_key_or_the_order():
         ({"store": np.arange(40) // 8}, None, "store.*different orders"),
         ({"uid": UID}, {"uid": np.r_[UID[1], UID[1:]]}, "occurs 2 times"),
         ({"uid": UID}, {"uid": np.r_[-5, UID[1:]]}, f"no row for the uid '{UID[0]}'"),
+        ({"uid": UID}, {"uid": np.r_[0.5, UID[1:]]}, f"no row for the uid '{UID[0]}'"),
     ],
 )
 def test_rows_that_differ_without_a_key_stop(left, right, pattern):
     assert_refused(pattern, "loss", *two(left, right))
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_nan_does_not_hide_a_key(side):
+    frames = [SCORES.assign(tag=UID), ANSWERS.assign(tag=UID)]
+    frames[side]["tag"] = np.r_[UID[:-1], np.nan]
+    assert sce_cli.loss(*frames) == approx(LOSS)
+    with pytest.raises(sce_cli.InputError, match="no row for the tag"):
+        sce_cli.loss(frames[0], frames[1].iloc[ORDER].reset_index(drop=True))
+    frames[0].to_csv("z.csv", index=False, na_rep="NaN")
+    frames[1].iloc[ORDER].to_csv("y.csv", index=False, na_rep="NaN")
+    assert_refused("no row for the tag", "loss", "z.csv", "y.csv")
+
+
+def test_shuffled_fractions_stop_and_can_be_the_stated_key():
+    _, answers = two({"time": UID / 8})
+    assert_refused("same fractions.*--id time", "loss", "z.csv:oak,elm,ash", answers)
+    assert loss_of("z.csv:oak,elm,ash", answers, "--id", "time") == approx(LOSS)
 
 
 def test_an_error_after_a_join_names_the_labels_own_line():

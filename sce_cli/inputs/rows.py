@@ -181,8 +181,8 @@ def pair(sides: Sides, stated: str | None, *, must_have_it: bool) -> Pairing:
         return Pairing(Decision("rows", "paired in order, as --id says"))
     if stated and (key := _stated_key(sides, stated, must_have_it)):
         return _joined(key, sides)
-    found = (rule(sides) for rule in (_shared_key, _same_ids, _disagreement, _counting_index))
-    return next(filter(None, found), None) or _in_order(sides)
+    rules = (_shared_key, _same_ids, _moved_fractions, _disagreement, _counting_index)
+    return next(filter(None, (rule(sides) for rule in rules)), None) or _in_order(sides)
 
 
 def _stated_key(sides: Sides, stated: str, must_have_it: bool) -> Match | None:
@@ -190,7 +190,8 @@ def _stated_key(sides: Sides, stated: str, must_have_it: bool) -> Match | None:
     pairs = []
     for word in stated.split(","):
         left, right = (
-            with_name(side.keys, word.strip()) or [c for c in side.keys if str(c) == word]
+            with_name([*side.keys, *side.fractions], word.strip())
+            or [c for c in side.keys if str(c) == word]
             for side in (sides.logits, sides.partner)
         )
         others = (
@@ -205,8 +206,8 @@ def _stated_key(sides: Sides, stated: str, must_have_it: bool) -> Match | None:
                 (sides.right_name, sides.partner) if left else (sides.left_name, sides.logits)
             )
             raise InputError(
-                f"--id names {quoted(word)}, but {name} has no such column of text or whole "
-                f"numbers. It has {listed(map(str, side.keys)) or 'none'}."
+                f"--id names {quoted(word)}, but {name} has no such column beside its "
+                f"values. It has {listed(map(str, (*side.keys, *side.fractions))) or 'none'}."
             )
         pairs.append(others[0] if others else (left[0], right[0]))
     if not (key := Match(pairs)).is_key and not key.is_aligned:
@@ -244,6 +245,33 @@ def _same_ids(sides: Sides) -> Pairing | None:
             replace(pairing.decision, guessed=True, stated=stated, rivals=(_IN_ORDER,)), key
         )
     return None
+
+
+def _moved_fractions(sides: Sides) -> Pairing | None:
+    """Stop if a shared column would be a key but for fractions or NaN, and its rows have moved."""
+    left, right = (
+        {c.key: c for c in (*side.keys, *side.fractions) if c.title and not c.has_words}
+        for side in (sides.logits, sides.partner)
+    )
+    for own, theirs in ((column, right[key]) for key, column in left.items() if key in right):
+        if (own.has_fractions or theirs.has_fractions) and _have_moved(own.numbers, theirs.numbers):
+            if not (match := Match([(own, theirs)])).is_key:
+                raise _no_key_error(match, sides)
+            raise InputError(
+                f"The {match.name} of {sides.left_name} and of {sides.right_name} hold the same "
+                f"fractions in different orders. Join on them with --id {own}, or pair the rows "
+                "in order with --id none."
+            )
+    return None
+
+
+def _have_moved(left: core.Floats, right: core.Floats) -> bool:
+    """Return whether nearly every row has its own value on both sides, and some in another row."""
+    if np.array_equal(left, right, equal_nan=True):
+        return False
+    _, here, there = np.intersect1d(left, right, return_indices=True)
+    rows = min(int((~np.isnan(side)).sum()) for side in (left, right))
+    return len(here) >= max(3, 0.9 * rows) and int((here != there).sum()) > 1
 
 
 def _disagreement(sides: Sides) -> Pairing | None:

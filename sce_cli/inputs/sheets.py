@@ -97,8 +97,9 @@ class Sheet:
             is_named_column=bool(self.header) and parts[0].kind == "numbers" and not parts[1:],
             stored_order=() if places == sorted(places) else tuple(np.argsort(places).tolist()),
         )
-        beside = [*self.parts, *self.index]
-        return Picked(data, [c for c in beside if c not in chosen and (c.has_words or c.is_whole)])
+        beside = [column for column in (*self.parts, *self.index) if column not in chosen]
+        keys = [column for column in beside if column.has_words or column.is_whole]
+        return Picked(data, keys, fractions=[column for column in beside if column.has_fractions])
 
     def _values(self, columns: list[Column]) -> Array:
         first, places = columns[0], [column.place for column in columns]

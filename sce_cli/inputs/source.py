@@ -16,6 +16,7 @@ class Picked(NamedTuple):
     data: Data
     keys: Sequence[Column] = ()  # what stands beside the values, and may name their rows
     class_list: tuple[str, ...] = ()  # from a key such as `classes`
+    fractions: Sequence[Column] = ()  # the other columns of numbers; a key only if --id says so
 
 
 class Source(Protocol):
