@@ -202,6 +202,17 @@ def test_the_column_of_class_names_is_the_labels_beside_free_text():
     assert loss_of(csv(SCORES), csv(answers, "y"), "--strict") == approx(LOSS)
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "pattern"),
+    [("tag", "", "no row for the tag"), ("kind", "elk", r"kind holds 'elk'.*\(line 2\)")],
+)
+def test_one_bad_cell_in_the_first_row_of_labels_is_named(column, cell, pattern):
+    answers = pd.DataFrame({"tag": UID, "site": ["a", "b"] * 20, "kind": np.array(TREES)[Y]})
+    answers = answers.astype(str)
+    answers.loc[0, column] = cell
+    assert_refused(pattern, "loss", csv(SCORES.assign(tag=UID), "z.csv"), csv(answers))
+
+
 def test_a_bare_name_picks_a_column_unless_a_file_has_it():
     files = csv(SCORES.assign(w=Y + 0.5), "z"), csv(ANSWERS.assign(ok=Y > 0), "y")
     assert loss_of(*files, "--mask", "ok", "--sample-weights", "w") == approx(

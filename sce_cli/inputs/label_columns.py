@@ -159,6 +159,18 @@ def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
     return [Candidate(numbers, notices=(Notice("columns-left-out", "note", text),))]
 
 
+def mostly_class_names(sheet: Sheet, clues: Clues) -> list[Candidate]:
+    """Propose a column of class names with some bad cells, so that the error can name one."""
+    finder = ClassFinder(clues.class_names)
+    return [
+        Candidate([column])
+        for column in free_columns(sheet, clues)
+        if column.kind == "text"
+        and 2 * sum(n for word, n in column.counts.items() if finder.find(word) is not None)
+        > sheet.rows
+    ]
+
+
 def _unclaimed(sheet: Sheet, clues: Clues) -> list[Column]:
     """Return the free columns, without keys, predictions, or the classes beside their weights."""
     free = [column for column in free_columns(sheet, clues) if column.key not in clues.shared]
@@ -179,5 +191,12 @@ def _different(columns: list[Column]) -> list[Column]:
 
 
 FOR_OWN_LABELS = (by_their_name, names_of_the_classes)
-FOR_LABELS = (named_for_the_role, targets_by_name, names_of_the_classes, indices_that_fit, the_rest)
+FOR_LABELS = (
+    named_for_the_role,
+    targets_by_name,
+    names_of_the_classes,
+    indices_that_fit,
+    the_rest,
+    mostly_class_names,
+)
 FOR_OTHERS = (named_for_the_role, the_rest)

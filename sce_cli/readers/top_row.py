@@ -71,7 +71,8 @@ def _only_words(top: TopRow) -> bool | None:
     ):
         return False
     has_usual_name = any(names.is_label(cell) or names.is_id(cell) for cell in top.cells)
-    if top.below and not any(map(cells.is_value, top.below[0].cells)):
+    rows_with_values = sum(any(map(cells.is_value, row.cells)) for row in top.below)
+    if 2 * rows_with_values < len(top.below):
         names_a_class = set(top.filled) & set(top.hints.class_names)
         return not names_a_class and (has_usual_name or top.hints.rows != top.count())
     return bool(top.below) or has_usual_name
