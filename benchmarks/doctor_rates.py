@@ -58,7 +58,7 @@ def failures(batch: Batch, rng: np.random.Generator) -> Iterator[tuple[str, obje
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="The rules were tuned on seed 0.")
+    parser.add_argument("--seed", type=int, default=2, help="The rules were tuned on seed 0.")
     seed = parser.parse_args().seed
     warnings.simplefilter("ignore")
     rng, outcomes = np.random.default_rng(seed), defaultdict(lambda: defaultdict(list))
