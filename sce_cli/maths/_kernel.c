@@ -17,13 +17,16 @@
 
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
+#define PREFETCH(address) __builtin_prefetch(address)
 #else
 #define INLINE static inline
+#define PREFETCH(address) (void)(address)
 #define restrict __restrict
 #endif
 
 #define LANES 64
 #define FEW_CLASSES 64 /* as in core.py */
+#define CACHE_LINE 64  /* bytes */
 #define EACH(lane, count) for (Py_ssize_t lane = 0; lane < (count); lane++)
 
 typedef double Lanes[LANES];
@@ -191,8 +194,16 @@ INLINE Py_ssize_t filled_lanes(const Tile *t, Py_ssize_t turn) {
     return t->is_along && turn == t->turns - 1 ? t->classes - turn * LANES : t->lanes;
 }
 
+/* Asks early for a later turn's values. The processor cannot foresee many classes that lie far apart. */
+INLINE void prefetch_turn(Slab slab, const Tile *t, Py_ssize_t turn) {
+    if (t->is_along || t->turns <= FEW_CLASSES || t->lanes < LANES || turn >= t->turns) return;
+    const char *values = slab.values + (t->start + turn * t->turn_step) * (slab.is_double ? 8 : 4);
+    EACH(line, LANES * 4 / CACHE_LINE) PREFETCH(values + line * CACHE_LINE);
+}
+
 /* Loads a turn's values, and gives the class of lane 0. Along the classes, lane l holds l more. */
 INLINE double load_turn(double *restrict x, Slab slab, const Tile *t, Py_ssize_t turn) {
+    prefetch_turn(slab, t, turn + 8);
     load(x, slab, t->start + turn * t->turn_step, t->lane_step, filled_lanes(t, turn));
     return (double)(t->is_along ? turn * LANES : turn);
 }
