@@ -3,11 +3,13 @@
 import io
 import sys
 import warnings
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
 
-from sce_cli.arrays import Array
+from sce_cli.arrays import Array, Shape
 from sce_cli.arrays.files import File, FileArray, Pipe
 from sce_cli.arrays.scratch import fortran, in_memory
 from sce_cli.base import limits
@@ -36,11 +38,9 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
             f"{limits.NPY_HEADER_BYTES:,}."
         )
     offset = start + 8 + len(length_field)
-    header = io.BytesIO(length_field + file.read(offset, length))
-    parse = npy_format.read_array_header_1_0 if prefix[6] == 1 else npy_format.read_array_header_2_0
+    header = length_field + file.read(offset, length)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            shape, is_fortran, dtype = parse(header)
+        shape, is_fortran, dtype = _parsed(header, version=prefix[6])
     except Exception:  # NumPy lets the errors of Python's tokenizer and parser through
         raise InputError(f"{file.name} has a damaged npy header. Save it again.") from None
 
@@ -67,6 +67,14 @@ def read_array(file: File, start: int = 0, end: int | None = None) -> Array:
         file.must_end_at(array.end)
     values = _words(array) if dtype.kind == "U" else array
     return fortran(values) if is_fortran else values
+
+
+@lru_cache(maxsize=64)  # the shards of a data set repeat a few headers, and parsing is slow
+def _parsed(header: bytes, version: int) -> tuple[Shape, bool, np.dtype[Any]]:
+    """Return a header's shape, whether it is in Fortran order, and its type."""
+    parse = npy_format.read_array_header_1_0 if version == 1 else npy_format.read_array_header_2_0
+    with warnings.catch_warnings(action="ignore"):
+        return parse(io.BytesIO(header))
 
 
 def _words(array: FileArray) -> Array:
