@@ -167,10 +167,16 @@ def test_every_kernel_passes_the_check_of_known_values(kernel):
 
 
 @pytest.mark.skipif(not IS_BUILT, reason="needs the C extension")
-def test_a_build_that_is_slightly_wrong_gives_way_to_numpy():
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "c.quick_label_losses = lambda *given: exact(*given) * (1 + 1e-12)",
+        "c._SOFTMAX = c._MOMENTS",  # as in a build of another version
+    ],
+)
+def test_a_build_that_is_wrong_gives_way_to_numpy(fault):
     code = (
-        "from sce_cli.maths import c_kernel as c; exact = c.quick_label_losses; "
-        "c.quick_label_losses = lambda *given: exact(*given) * (1 + 1e-12); "
+        f"from sce_cli.maths import c_kernel as c; exact = c.quick_label_losses; {fault}; "
         "from sce_cli.__main__ import main; main()"
     )
     done = subprocess.run(

@@ -21,11 +21,14 @@ def gives_known_values(kernel: ModuleType) -> bool:
     """Return whether a build is exact where a compiler's shortcuts would show."""
     rows = [[3.0, 1.0, -math.inf], [40.0, 0.0, -700.0], [0.0, math.nan, 0.0]]
     slab, rests = np.array(rows)[..., None], [math.exp(-2), math.exp(-40), math.nan]
-    found = [
-        *kernel.softmax(slab).rest,
-        *kernel.quick_label_losses(slab, np.zeros(3, np.intp)),
-        *kernel.exp(np.array([0.3, -300.0, -math.inf])),
-    ]
+    try:
+        found = [
+            *kernel.softmax(slab).rest,
+            *kernel.quick_label_losses(slab, np.zeros(3, np.intp)),
+            *kernel.exp(np.array([0.3, -300.0, -math.inf])),
+        ]
+    except ValueError:  # an editable install still has the build of an older version
+        return False
     known = [*rests, *map(math.log1p, rests), math.exp(0.3), math.exp(-300), 0.0]
     return all(
         math.isnan(a) if math.isnan(b) else math.isclose(a, b, rel_tol=1e-15)
