@@ -390,3 +390,18 @@ def test_a_row_is_not_named_after_its_label_or_its_site():
     )
     worst = int(log_softmax(Z)[np.arange(40), Y].argmin())
     assert f"\n{worst} " in sce("loss", "t.csv", "--top", "1").stdout
+
+
+@pytest.mark.parametrize(("features", "is_found"), [(19, True), (20, False)])
+def test_twenty_rivals_are_scored_after_a_join_and_the_labels_stay_a_guess(features, is_found):
+    rng = np.random.default_rng(0)
+    ids = [f"u{n}" for n in UID]
+    noise = {name: rng.permutation(Y) for name in ["label", *(f"f{n}" for n in range(features))]}
+    pd.DataFrame(Z, columns=[*"abc"]).assign(id=ids).to_csv("z.csv", index=False)
+    pd.DataFrame({"id": ids, **noise, "kind": Y}).iloc[ORDER].to_csv("y.csv", index=False)
+    reading = json_of("loss", "z.csv", "y.csv")["reading"]
+    assert [each["role"] for each in reading if each["guessed"]] == ["labels"]
+    if is_found:
+        assert advised_losses("z.csv", "y.csv")[1] == approx(LOSS)
+    else:
+        assert "doubtful-reading" not in codes_of("loss", "z.csv", "y.csv")

@@ -31,7 +31,11 @@ class ClassFinder:
     """Finds a class by its name: as written, else in any letter case, else without a prefix."""
 
     def __init__(self, class_names: Sequence[str]) -> None:
-        self.names, self.exact = class_names, self._unique(class_names)
+        self.names = class_names
+
+    @cached_property
+    def exact(self) -> dict[str, int]:
+        return self._unique(self.names)
 
     @cached_property
     def loose(self) -> dict[str, int]:

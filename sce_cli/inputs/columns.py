@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,8 @@ class Column:
         self.key = f"column {place + 1}" if title is None else names.key(title)
         self.is_index = title is not None and names.is_index(title)
         self.has_words = callable(content)
+        # Each rival reading joins the same columns again. Weak, so that no table is kept alive.
+        self._numberings: WeakKeyDictionary[Column, NDArray[np.intp]] = WeakKeyDictionary()
 
     @classmethod
     def beside(cls, title: str, values: NDArray[Any]) -> "Column":
@@ -113,6 +116,12 @@ class Column:
                 return numbers.astype(np.int64)
         return np.array([unicodedata.normalize("NFC", word) for word in self.words], object)
 
+    def numbered_with(self, other: "Column") -> NDArray[np.intp]:
+        """Return a number for each own cell and then each of the other's: equal where they are."""
+        if other not in self._numberings:
+            self._numberings[other] = _numbered(self.ids, other.ids)
+        return self._numberings[other]
+
     @cached_property
     def distinct(self) -> int:
         is_text = self.has_words and self.ids.dtype.kind == "O"
@@ -136,3 +145,11 @@ class Column:
 
 def titles(columns: list[Column]) -> str:
     return listed(c.key if c.title is None else f"column {quoted(c.title)}" for c in columns)
+
+
+def _numbered(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.intp]:
+    if left.dtype.kind == right.dtype.kind == "i":
+        return np.unique(np.r_[left, right], return_inverse=True)[1]
+    code_of: dict[str, int] = {}
+    words = map(str, [*left.tolist(), *right.tolist()])
+    return np.array([code_of.setdefault(word, len(code_of)) for word in words])

@@ -84,7 +84,8 @@ def by_their_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
 def names_of_the_classes(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose the columns of class names, but none that only repeats its table's top class."""
     found = [c for c in free_columns(sheet, clues) if c.kind == "text" and _classes_in(c, clues)]
-    scores = [part for part in clues.logits_parts if part in set(sheet.parts)]
+    own = set(sheet.parts)
+    scores = [part for part in clues.logits_parts if part in own]
     if found and scores[1:]:
         finder, top = ClassFinder(clues.class_names), np.argmax([c.numbers for c in scores], 0)
         found = [

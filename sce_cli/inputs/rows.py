@@ -37,8 +37,8 @@ class Match:
     @cached_property
     def codes(self) -> list[core.Ints]:
         """Return, for each side, a number for each row: equal where the rows' cells are."""
-        codes = _numbered(*self.pairs[0])
-        for more in (_numbered(*pair) for pair in self.pairs[1:]):
+        codes = self.first.numbered_with(self.theirs)
+        for more in (left.numbered_with(right) for left, right in self.pairs[1:]):
             codes = np.unique(codes * len(codes) + more, return_inverse=True)[1]
         return np.split(codes, [len(self.first.ids)])
 
@@ -62,14 +62,6 @@ class Match:
     def is_shuffle(self) -> bool:
         left, right = self.codes
         return not self.is_aligned and np.array_equal(np.sort(left), np.sort(right))
-
-
-def _numbered(left: Column, right: Column) -> core.Ints:
-    if left.ids.dtype.kind == right.ids.dtype.kind == "i":
-        return np.unique(np.r_[left.ids, right.ids], return_inverse=True)[1]
-    code_of: dict[str, int] = {}
-    words = map(str, [*left.ids.tolist(), *right.ids.tolist()])
-    return np.array([code_of.setdefault(word, len(code_of)) for word in words])
 
 
 class Pairing(NamedTuple):

@@ -18,6 +18,7 @@ from sce_cli.problem.reading import Decision, Way
 
 FEWEST_POSITIONS = 20
 CLEARLY_LOWER = 2 / 3
+MOST_RIVALS = 20  # of one decision: each is read anew, and a table may have hundreds
 _LEAST_BLOCK = 64  # positions, even of a large vocabulary
 
 
@@ -60,7 +61,8 @@ class ReadingCheck(Metric):
     def _check(self, decision: Decision, problem: Problem, own: Trial | None) -> None:
         """Warn if a rival of this guess gives a clearly lower loss."""
         assert own is not None
-        trials = [(trial, way) for way in decision.rivals if (trial := _rival_trial(problem, way))]
+        ways = decision.rivals[:MOST_RIVALS]
+        trials = [(trial, way) for way in ways if (trial := _rival_trial(problem, way))]
         bar = CLEARLY_LOWER * own.loss
         if not (better := [each for each in trials if each[0].loss < min(bar, each[0].baseline)]):
             return
