@@ -22,6 +22,7 @@ from support import (
 )
 
 import sce_cli
+from sce_cli.inputs.classes import ClassFinder
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(3, size=40)
@@ -405,3 +406,14 @@ def test_twenty_rivals_are_scored_after_a_join_and_the_labels_stay_a_guess(featu
         assert advised_losses("z.csv", "y.csv")[1] == approx(LOSS)
     else:
         assert "doubtful-reading" not in codes_of("loss", "z.csv", "y.csv")
+
+
+def test_a_wide_table_of_whole_logits_is_read_with_few_lookups_of_its_classes(monkeypatch):
+    made, original = [], ClassFinder.__init__
+    monkeypatch.setattr(ClassFinder, "__init__", lambda *given: made.append(original(*given)))
+    rng = np.random.default_rng(0)
+    logits, labels = rng.integers(-90, 90, (30, 300)), rng.integers(300, size=30)
+    names = np.array(["".join(row) for row in rng.choice([*"abcdefgh"], (300, 9))])
+    pd.DataFrame(logits, columns=names).assign(label=names[labels]).to_csv("t.csv", index=False)
+    assert loss_of("t.csv") == approx(mean_loss(logits, labels))
+    assert len(made) < 50  # one for each column would make the time grow with the width squared

@@ -58,7 +58,8 @@ def families_and_runs(sheet: Sheet, clues: Clues) -> list[Candidate]:
     found = [_of_family(family, sheet, clues) for family in wanted or families]
     found += [_of_run(run, sheet, clues) for run in runs]
     if runs and not families and clues.kind == "logits":  # the logits may lie beside the run
-        rest = [column for column in _scores(sheet, clues) if column not in set(runs[0])]
+        in_the_run = set(runs[0])
+        rest = [column for column in _scores(sheet, clues) if column not in in_the_run]
         if rest[1:] and any(c.numbers.min() < 0 or is_a_label(c, clues) for c in rest):
             found.append(_candidate(rest, clues))
     return found
@@ -178,38 +179,42 @@ def _scores(sheet: Sheet, clues: Clues) -> list[Column]:
     columns = [column for column in _possible(sheet, clues) if column.kind == "numbers"]
     if not sheet.header:
         return columns
-    for is_aside in (_is_a_count, _is_a_measure):
-        aside = {column for column in columns if is_aside(column, columns, sheet, clues)}
+    for set_aside in (_counts, _measures):
+        aside = set_aside(columns, sheet, clues)
         rest = [column for column in columns if column not in aside or is_a_label(column, clues)]
         if rest and not labels_need_more(rest, columns, clues):
             columns = rest
     return columns
 
 
-def _is_a_count(column: Column, columns: list[Column], sheet: Sheet, clues: Clues) -> bool:
-    """Return whether it is a key, or whole numbers or a positive constant beside fractions.
+def _counts(columns: list[Column], sheet: Sheet, clues: Clues) -> set[Column]:
+    """Return the keys, and the columns of whole numbers or a positive constant beside fractions.
 
     A constant of 0 or less may be a reference class or a masked one.
     """
-    glance = column.numbers[:GLANCE]
-    if column.is_whole and column.key in clues.shared and clues.role.name == "logits":
-        return any(other.has_fractions or other.key not in clues.shared for other in columns)
-    if sheet.rows < _TELLING_ROWS or not np.isfinite(glance[0]):
-        return False
-    if glance[0] == glance[-1] and not np.ptp(column.numbers):
-        varying = (
-            other for other in columns if other.has_fractions and np.ptp(other.numbers[:GLANCE])
+    fractional = [column for column in columns if column.has_fractions]
+    varying = [*islice((c for c in fractional if np.ptp(c.numbers[:GLANCE])), 2)]
+    has_more_than_keys = bool(fractional) or any(c.key not in clues.shared for c in columns)
+
+    def is_a_count(column: Column) -> bool:
+        glance = column.numbers[:GLANCE]
+        if column.is_whole and column.key in clues.shared and clues.role.name == "logits":
+            return has_more_than_keys
+        if sheet.rows < _TELLING_ROWS or not np.isfinite(glance[0]):
+            return False
+        if glance[0] == glance[-1] and not np.ptp(column.numbers):
+            return bool(glance[0] > 0) and len(varying) > 1 - clues.settings.binary
+        known = column.numbers if column.is_whole else glance[~np.isnan(glance)]
+        is_whole = column.is_whole or (
+            _TELLING_ROWS <= len(known) < len(glance) and not (known % 1).any()
         )
-        return bool(glance[0] > 0) and len([*islice(varying, 2)]) > 1 - clues.settings.binary
-    known = column.numbers if column.is_whole else glance[~np.isnan(glance)]
-    is_whole = column.is_whole or (
-        _TELLING_ROWS <= len(known) < len(glance) and not (known % 1).any()
-    )
-    return (
-        is_whole
-        and np.isfinite(known).all()
-        and any(c.has_fractions for c in columns if c is not column)
-    )
+        return is_whole and np.isfinite(known).all() and any(c is not column for c in fractional)
+
+    return set(filter(is_a_count, columns))
+
+
+def _measures(columns: list[Column], sheet: Sheet, clues: Clues) -> set[Column]:
+    return {column for column in columns if _is_a_measure(column, columns, sheet, clues)}
 
 
 def _is_a_measure(column: Column, columns: list[Column], sheet: Sheet, clues: Clues) -> bool:

@@ -99,7 +99,7 @@ class Column:
             return False
         return all((part == np.round(part)).all() for part in (self.numbers[:GLANCE], self.numbers))
 
-    @property
+    @cached_property
     def has_fractions(self) -> bool:
         return not self.has_words and self.numbers.ndim == 1 and not self.is_whole
 

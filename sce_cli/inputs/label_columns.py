@@ -7,7 +7,7 @@ import numpy as np
 from sce_cli.base import names
 from sce_cli.base.notices import Notice
 from sce_cli.inputs import evidence
-from sce_cli.inputs.classes import ClassFinder, are_class_names
+from sce_cli.inputs.classes import ClassFinder
 from sce_cli.inputs.columns import GLANCE, Column, titles
 from sce_cli.inputs.decide import Candidate, Clues
 from sce_cli.inputs.sheets import Sheet, in_order_of_numbers
@@ -46,7 +46,12 @@ def named_labels(sheet: Sheet, clues: Clues) -> list[Column]:
     return with_usual_name(fitting, *names.LABEL_TIERS)
 
 
-def _classes_in(column: Column, clues: Clues) -> int:
+def _class_counts(columns: list[Column], clues: Clues) -> dict[Column, int]:
+    finder = ClassFinder(clues.class_names)
+    return {column: _classes_in(column, clues, finder) for column in columns}
+
+
+def _classes_in(column: Column, clues: Clues, finder: ClassFinder) -> int:
     """Return how many classes the column holds, or 0 if it holds anything else."""
     if column.key in _NO_LABELS or names.is_prediction(column.key) or column.has_fractions:
         return 0
@@ -55,13 +60,13 @@ def _classes_in(column: Column, clues: Clues) -> int:
         is_fitting = (
             len(words) == 2
             if clues.settings.binary
-            else are_class_names(list(words), clues.class_names)
+            else all(finder.find(word) is not None for word in words)
         )
         return len(words) * is_fitting
     if column.kind != "numbers":
         return len(column.counts) * (column.kind == "truth")
     count, first = 2 if clues.settings.binary else clues.shape[-1], clues.settings.first_label
-    finder, void = ClassFinder(clues.class_names), (*clues.settings.ignore_labels, *VOID_LABELS)
+    void = (*clues.settings.ignore_labels, *VOID_LABELS)
     for values in (column.numbers[:GLANCE], column.numbers):
         labels = np.unique(values[~np.isin(values, void)])
         if not len(labels):
@@ -74,7 +79,8 @@ def _classes_in(column: Column, clues: Clues) -> int:
 
 def _with_rivals(column: Column, sheet: Sheet, clues: Clues) -> Candidate:
     others = [other for other in free_columns(sheet, clues) if other is not column]
-    return Candidate([column], [[other] for other in others if _classes_in(other, clues) > 1])
+    counts = _class_counts(others, clues)
+    return Candidate([column], [[other] for other in others if counts[other] > 1])
 
 
 def by_their_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
@@ -83,7 +89,8 @@ def by_their_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
 
 def names_of_the_classes(sheet: Sheet, clues: Clues) -> list[Candidate]:
     """Propose the columns of class names, but none that only repeats its table's top class."""
-    found = [c for c in free_columns(sheet, clues) if c.kind == "text" and _classes_in(c, clues)]
+    texts = [column for column in free_columns(sheet, clues) if column.kind == "text"]
+    found = [column for column, count in _class_counts(texts, clues).items() if count]
     own = set(sheet.parts)
     scores = [part for part in clues.logits_parts if part in own]
     if found and scores[1:]:
@@ -134,7 +141,7 @@ def indices_that_fit(sheet: Sheet, clues: Clues) -> list[Candidate]:
         return []
     if not is_one_per_row or (sheet.rows * len(rest) == prod(clues.shape) and not sheet.header):
         return []
-    counts = {column: _classes_in(column, clues) for column in free_columns(sheet, clues)}
+    counts = _class_counts(free_columns(sheet, clues), clues)
     found = [column for column, count in counts.items() if count]
     found = [column for column in found if column.key not in clues.shared] or found
     if sheet.rows >= _MANY_ROWS:  # so many labels would not miss a class, as a flag does
@@ -156,7 +163,8 @@ def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
         if column.kind == "damaged":
             raise sheet.bad_cell(column)
     text = f"Leaving out the text in {sheet.name}: {titles(texts)}."
-    numbers = in_order_of_numbers([column for column in chosen if column not in set(texts)])
+    left_out = set(texts)
+    numbers = in_order_of_numbers([column for column in chosen if column not in left_out])
     return [Candidate(numbers, notices=(Notice("columns-left-out", "note", text),))]
 
 
@@ -177,9 +185,8 @@ def _unclaimed(sheet: Sheet, clues: Clues) -> list[Column]:
     free = [column for column in free_columns(sheet, clues) if column.key not in clues.shared]
     rest = [column for column in free if not names.is_prediction(column.key)]
     if clues.role.lines_up_with == "classes" and sheet.rows > 1 and rest[1:]:
-        rest = (
-            [c for c in rest if c not in named_labels(sheet, clues)] if sheet.header else rest[1:]
-        )
+        labels = named_labels(sheet, clues) if sheet.header else rest[:1]
+        rest = [column for column in rest if column not in labels]
     return rest or (free if not free[1:] else [])
 
 

@@ -364,9 +364,8 @@ class _Lineup:
             )
             at = next(at for at, each in enumerate(self.reading) if each.role == "labels")
             self.reading[at] = replace(self.reading[at], notices=self.reading[at].notices + notices)
-        keys = [
-            key for key in self.logits.keys if key not in {*self.clues.taken, *self.label_parts}
-        ]
+        taken = {*self.clues.taken, *self.label_parts}
+        keys = [key for key in self.logits.keys if key not in taken]
         logits = replace(
             self.logits.data, ids=partial(rows.id_columns, keys, self.settings.options.id)
         )
