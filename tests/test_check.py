@@ -214,7 +214,13 @@ def test_printing_does_not_spoil_the_json():
 
 def test_ctrl_c_ends_it_quietly():
     saved("m.py", "import time\ndef f(z, y):\n    print('in', flush=True); time.sleep(60)")
-    with subprocess.Popen([*COMMAND, "check", "m.py:f"], env=ENV, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [*COMMAND, "check", "m.py:f"],
+        env=ENV,
+        stderr=subprocess.PIPE,
+        # A shell starts a background job, such as this test run, with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
         assert child.stderr.readline() == b"in\n"
         child.send_signal(signal.SIGINT)
         assert (child.stderr.read(), child.wait()) == (b"", 130)
