@@ -9,10 +9,9 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from io import BufferedIOBase
 from itertools import repeat
 from math import prod
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +79,7 @@ class File:
     def _fill(self, buffer: memoryview, offsets: list[int]) -> None:
         run = len(buffer) // len(offsets)
         try:
-            if _HAS_PREADV and len(offsets) > _MANY_RUNS:
+            if _HAS_PREADV and len(offsets) > _MANY_RUNS and self.size() is not None:
                 # No Python runs between these reads, so two threads seldom wait for each other.
                 data = b"".join(map(os.pread, repeat(self.handle.fileno()), repeat(run), offsets))
                 if len(data) == len(buffer):
@@ -149,31 +148,23 @@ class File:
         )
 
 
-class Pipe(File):
-    """Bytes that come once, front to back. `head` is what was already taken from the handle."""
+class ScratchFile(File):
+    """A temporary file that has no name, so that no crash can leave it behind."""
 
-    def __init__(self, handle: IO[bytes], name: str, head: bytes = b"") -> None:
-        super().__init__(handle, name)
-        self._head, self._position = head, 0
-        self._end: int | None = None
+    def __init__(self, name: str = "a temporary file") -> None:
+        import tempfile  # seldom needed, and slow to import
 
-    def must_end_at(self, end: int) -> None:
-        """Expect the end here. Reading up to it checks that, and any decompressor's checksum."""
-        self._end = end
+        self._folder = tempfile.gettempdir()
+        super().__init__(tempfile.TemporaryFile(buffering=0), name)  # noqa: SIM115
 
-    def size(self) -> None:
-        return None
-
-    def read_some(self, buffer: memoryview, offset: int) -> int:
-        assert offset == self._position, "a pipe must be read in order"
-        data = self._head[offset : offset + len(buffer)] or read_available(self.handle, len(buffer))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        if self._position == self._end and (
-            self._head[self._end :] or read_available(self.handle, 1)
-        ):
-            raise self.goes_on()
-        return len(data)
+    def write(self, buffer: memoryview, offsets: list[int]) -> None:
+        try:
+            super().write(buffer, offsets)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write a temporary file in {self._folder}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,14 +203,6 @@ class FileArray:
             span = steps[axis] * stride
             offsets = [at for start in offsets for at in range(start, start + span, stride)]
         return offsets
-
-
-def read_available(handle: IO[bytes], most: int) -> bytes:
-    """Return the bytes of one read.
-
-    A loop of them in C would miss a Ctrl-C and wait on the pipe.
-    """
-    return cast(BufferedIOBase, handle).read1(min(most, 2**20))
 
 
 def _bytes_of(values: NDArray[Any]) -> memoryview:

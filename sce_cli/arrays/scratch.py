@@ -9,33 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sce_cli.arrays import Array, Box, Shape, WritableArray
-from sce_cli.arrays.boxes import boxes, extents, flat_start, pieces, run_length, squeezed, whole
-from sce_cli.arrays.files import File, FileArray, Pipe
+from sce_cli.arrays.boxes import boxes, extents, pieces, run_length, squeezed, whole
+from sce_cli.arrays.files import FileArray, ScratchFile
+from sce_cli.arrays.pipes import Pipe
 from sce_cli.arrays.views import Computed, Cut, Repeated, Transposed, permuted, stored_axes
 from sce_cli.base import sizes
-from sce_cli.base.errors import InputError
 from sce_cli.base.notices import progress
 
 LONG_WRITE = 1000  # values a write; with fewer, staging and copying is quicker
-
-
-class ScratchFile(File):
-    """A temporary file that has no name, so that no crash can leave it behind."""
-
-    def __init__(self, name: str = "a temporary file") -> None:
-        import tempfile  # seldom needed, and slow to import
-
-        self._folder = tempfile.gettempdir()
-        super().__init__(tempfile.TemporaryFile(buffering=0), name)  # noqa: SIM115
-
-    def write(self, buffer: memoryview, offsets: list[int]) -> None:
-        try:
-            super().write(buffer, offsets)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write a temporary file in {self._folder}: {error.strerror}. "
-                "Set TMPDIR to a folder with more room."
-            ) from None
 
 
 def scratch(shape: Shape, dtype: DTypeLike = np.float64) -> WritableArray:
@@ -52,22 +33,27 @@ def in_memory(array: Array) -> NDArray[Any]:
     return array[whole(array.shape)]
 
 
-def is_piped(array: Array) -> bool:
+def _in_a_pipe(array: Array) -> tuple[Pipe, int] | None:
+    """Return the pipe that holds this array, and where the array ends in it."""
     if isinstance(array, Transposed | Cut):
-        return is_piped(array.base)
-    return isinstance(array, FileArray) and isinstance(array.file, Pipe)
+        return _in_a_pipe(array.base)
+    if isinstance(array, FileArray) and isinstance(array.file, Pipe):
+        return array.file, array.end
+    return None
+
+
+def is_piped(array: Array) -> bool:
+    """Return whether some of the array can be read only once."""
+    found = _in_a_pipe(array)
+    return found is not None and found[0].kept < found[1]
 
 
 def rereadable(array: Array) -> Array:
-    if not is_piped(array):
-        return array
-    if isinstance(array, Transposed):
-        return replace(array, base=rereadable(array.base))
-    kept = scratch(array.shape, array.dtype)
-    for box, values in pieces(array):
-        kept[box] = values
-        progress("Reading", flat_start(box, array.shape) + values.size, prod(array.shape))
-    return kept
+    """Return the array, once any pipe that holds it has kept it whole."""
+    if found := _in_a_pipe(array):
+        pipe, end = found
+        pipe.keep_up_to(end)
+    return array
 
 
 def reshaped(array: Array, shape: Shape) -> Array:

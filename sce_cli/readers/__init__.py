@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 from typing import IO, NamedTuple
 
-from sce_cli.arrays.files import File, Pipe, read_available
-from sce_cli.arrays.scratch import ScratchFile
+from sce_cli.arrays.files import File, ScratchFile
+from sce_cli.arrays.pipes import Pipe, read_available
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError, NoRows, unreadable
 from sce_cli.base.notices import silenced

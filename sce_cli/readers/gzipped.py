@@ -5,7 +5,8 @@ import io
 from typing import IO, Any, cast
 
 from sce_cli import readers
-from sce_cli.arrays.files import File, Pipe
+from sce_cli.arrays.files import File
+from sce_cli.arrays.pipes import Pipe, peeking
 from sce_cli.base.errors import InputError
 from sce_cli.readers.contents import Contents, Hints
 from sce_cli.readers.library import Unpacking
@@ -16,7 +17,8 @@ class _FromTheStart(io.RawIOBase):
         self._file, self._offset = file, 0
 
     def readinto(self, buffer: Any) -> int:
-        count = self._file.read_some(memoryview(buffer), self._offset)
+        with peeking(False):  # the unpacked bytes are kept, so these need not be
+            count = self._file.read_some(memoryview(buffer), self._offset)
         self._offset += count
         return count
 

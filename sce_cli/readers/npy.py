@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from sce_cli.arrays import Array, Shape
-from sce_cli.arrays.files import File, FileArray, Pipe
+from sce_cli.arrays.files import File, FileArray
+from sce_cli.arrays.pipes import Pipe
 from sce_cli.arrays.scratch import fortran, in_memory
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError

@@ -7,7 +7,8 @@ from functools import partial
 from typing import IO, cast
 
 from sce_cli.arrays import Array
-from sce_cli.arrays.files import File, Pipe
+from sce_cli.arrays.files import File
+from sce_cli.arrays.pipes import Pipe
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import progress
