@@ -102,3 +102,11 @@ def one_hot(labels, classes, axis):
 
 def codes_of(*args):
     return [notice["code"] for notice in json_of(*args)["notices"]]
+
+
+def past_the_stop(code, *args):
+    """Expects a stop that names this code. Gives the JSON under --allow, which has it as a note."""
+    assert_refused(f"--allow {code}", *args)
+    report = json_of(*args, "--allow", code, "--strict")
+    assert code in [notice["code"] for notice in report["notices"]]
+    return report

@@ -15,6 +15,7 @@ from support import (
     log_softmax,
     loss_of,
     mean_loss,
+    past_the_stop,
     random_batch,
     saved,
     sce,
@@ -127,9 +128,9 @@ def test_files_pair_by_their_names(scenes):
     assert codes_of("loss", "preds", "gt") == ["class-axis"]  # once for all the files
 
 
-def test_a_missing_partner_is_an_error_for_logits_and_a_warning_for_labels(scenes):
+def test_a_missing_partner_is_an_error_for_logits_and_a_stop_for_labels(scenes):
     os.remove("preds/bonn/bonn_02_leftImg8bit.npy")
-    assert "unpaired-files" in codes_of("loss", "preds", "gt")
+    past_the_stop("unpaired-files", "loss", "preds", "gt")
     os.remove("gt/ulm/ulm_1_gtFine_labelTrainIds.png")
     assert_refused("no partner.*ulm_1", "loss", "preds", "gt")
 

@@ -15,11 +15,11 @@ from pytest import approx
 from support import (
     ENV,
     assert_refused,
-    codes_of,
     json_of,
     log_softmax,
     loss_of,
     mean_loss,
+    past_the_stop,
     saved,
     sce,
     shell,
@@ -84,7 +84,7 @@ def test_a_sheet_with_a_title_an_empty_row_and_another_sheet():
             book, header=False, index=False
         )
         FRAME.to_excel(book, sheet_name="old")
-    assert loss_of("t.xlsx") == approx(LOSS) and "other-sheets" in codes_of("loss", "t.xlsx")
+    assert past_the_stop("other-sheets", "loss", "t.xlsx")["loss"] == approx(LOSS)
 
 
 @pytest.mark.parametrize(
@@ -331,15 +331,15 @@ def test_json_keeps_its_index_and_doubts_numbered_classes():
     labels = saved("y.csv", "id,label\nc,2\nb,2\na,0\n")
     assert loss_of("split.json", labels) == approx(LOSS)
     frame.to_json("default.json")
-    assert "json-orientation" in codes_of("loss", "default.json", Y)
+    past_the_stop("json-orientation", "loss", "default.json", Y)
 
 
 @pytest.mark.parametrize("cell", ["#N/A", "=1+1"])
-def test_a_workbook_row_without_values_gets_a_warning(cell):
+def test_a_workbook_row_without_values_stops(cell):
     pd.DataFrame([*FRAME.to_numpy(), [cell] * 4], columns=FRAME.columns).to_excel(
         "t.xlsx", index=False
     )
-    assert codes_of("loss", "t.xlsx") == ["unread-cells"]
+    assert past_the_stop("unread-cells", "loss", "t.xlsx")["loss"] == approx(LOSS)
 
 
 def test_packed_hdf5_is_refused():

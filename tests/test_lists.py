@@ -207,8 +207,8 @@ def test_refusals(options, pattern):
     assert_refused(pattern, "loss", "1,2", "0", *options.split())
 
 
-def test_a_percentage_as_a_bound_gets_a_warning():
-    assert codes_of("loss", LOGITS, "1,2", "--max", "accuracy=90") == ["idle-gate"]
+def test_a_percentage_as_a_bound_is_refused():
+    assert_refused("share.*--max accuracy=0.9", "loss", LOGITS, "1,2", "--max", "accuracy=90")
 
 
 def test_a_picked_column_of_labels_does_not_name_the_rows():

@@ -1,5 +1,7 @@
 """Settings from Caffe nets. The losses were recorded from Caffe 1.0."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -11,6 +13,7 @@ from support import (
     json_of,
     loss_of,
     npy_of,
+    past_the_stop,
     saved,
     sce,
 )
@@ -86,8 +89,8 @@ def test_the_multinomial_loss_takes_probabilities_through_a_softmax():
     text = """input: "s" input_shape { dim: [2, 3, 2, 2] }
         layer { type: "Softmax" bottom: "s" top: "p" }
         layer { type: "MultinomialLogisticLoss" bottom: "p" loss_param { ignore_label: 2 } }"""
-    chances = npy_of("softmax", EXAMPLE[0], *net(text)).reshape(6, 4)
-    assert loss_of(chances, EXAMPLE[1], *net(text)) == LOSS
+    chances = npy_of("softmax", EXAMPLE[0]).reshape(6, 4)
+    assert past_the_stop("skipped-field", "loss", chances, EXAMPLE[1], *net(text))["loss"] == LOSS
 
 
 def test_a_softmax_layer_gives_its_axis():
@@ -120,22 +123,22 @@ def test_refused_nets(text, pattern):
     assert_refused(pattern, "loss", *EXAMPLE, *net(text))
 
 
-def test_a_misspelt_field_gets_a_warning():
+def test_a_misspelt_field_stops():
     text = layer("loss_param { ignore_lable: 2 } param { lr_mult: 2 } # loss_wieght: 2\n")
-    errors = sce("loss", *EXAMPLE, *net(text)).stderr
-    assert "Should it be loss_param.ignore_label?" in errors and errors.count("Warning") == 1
+    errors = sce("loss", *EXAMPLE, *net(text), code=2).stderr
+    assert "Should it be loss_param.ignore_label?" in errors and "--allow skipped-field" in errors
 
 
 @pytest.mark.parametrize(
-    ("settings", "warning"),
+    ("settings", "cause"),
     [
         ("loss_param { class_weighting: 2 }", "class_weighting"),
         ("normalization: FULL", "Should it be loss_param.normalization?"),
         ('bottom: "w"', "extra bottom 'w'"),
     ],
 )
-def test_settings_that_are_not_followed_get_a_warning(settings, warning):
-    assert warning in sce("loss", *EXAMPLE, *net(layer(settings))).stderr
+def test_settings_that_are_not_followed_stop(settings, cause):
+    assert_refused(re.escape(cause), "loss", *EXAMPLE, *net(layer(settings)))
 
 
 def test_a_net_contradicts_another_framework():
@@ -153,9 +156,9 @@ def test_a_forks_layer_types_do_no_harm():
 @pytest.mark.parametrize(
     "field", ["softmaxloss_param { ignore_label: 0 }", "ignore_label: 0", "softmax_param { t: 2 }"]
 )
-def test_a_forks_field_of_the_loss_layer_gets_one_warning(field):
-    errors = sce("loss", *EXAMPLE, *net(layer(field))).stderr
-    assert errors.count("Warning") == 1 and field.split()[0].rstrip(":") in errors
+def test_a_forks_field_of_the_loss_layer_stops(field):
+    errors = sce("loss", *EXAMPLE, *net(layer(field)), code=2).stderr
+    assert "--allow skipped-field" in errors and field.split()[0].rstrip(":") in errors
 
 
 def test_exclude_rules_name_the_phase():

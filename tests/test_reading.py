@@ -17,6 +17,7 @@ from support import (
     log_softmax,
     loss_of,
     mean_loss,
+    past_the_stop,
     saved,
     sce,
 )
@@ -293,7 +294,7 @@ def test_messages_in_python_name_keywords_and_print_calls_that_work():
     }
     with pytest.raises(sce_cli.InputError, match="doubtful-reading") as caught:
         sce_cli.loss(scope["logits"], scope["labels"], strict=True)
-    assert eval(str(caught.value).splitlines()[-1], scope) == approx(LOSS)
+    assert eval(str(caught.value).splitlines()[-1].partition(" (The")[0], scope) == approx(LOSS)
 
 
 WEIGHTS = RNG.random(40).round(3)
@@ -380,7 +381,7 @@ def test_a_score_that_is_named_after_no_is_doubted(title, yes, no, is_doubted):
 
 
 def test_a_positive_that_no_label_has_is_doubted():
-    assert "doubtful-order" in codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
+    past_the_stop("positive-unseen", "loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from pyarrow import feather, parquet
 from pytest import approx
 from scipy.io import savemat
-from support import assert_refused, codes_of, loss_of, mean_loss, saved
+from support import assert_refused, codes_of, loss_of, mean_loss, past_the_stop, saved
 
 Z = np.array([[-0.875, -0.5, 1.0], [0.0625, 3.25, -0.5], [-0.625, 0.5, 2.25]])
 Y = np.array([0, 2, 1])
@@ -67,12 +67,12 @@ def test_a_file_from_scipy_for_matlab_is_named():
     assert_refused("MATLAB file", "softmax", "t.mat")
 
 
-def test_a_grey_palette_gets_a_warning_whose_advice_works():
+def test_a_grey_palette_stops_with_advice_that_works():
     logits, indices = np.arange(20.0).reshape(5, 2, 2) % 7, np.array([[0, 1], [2, 1]])
     image = Image.fromarray(indices.astype("u1"))
     image.putpalette([0, 0, 0, 2, 2, 2, 4, 4, 4])
     image.save("packed.png")
-    assert "grey-palette" in codes_of("loss", logits, "packed.png")
+    past_the_stop("grey-palette", "loss", logits, "packed.png")
     image.convert("L").save("grey.png")
     assert loss_of(logits, "grey.png", "--strict") == approx(mean_loss(logits, 2 * indices, 0))
 
@@ -105,7 +105,7 @@ def test_a_row_commented_out_is_no_row(title):
     assert "lines-skipped" in codes_of("loss", saved("t", rows.replace("x2", "# x2")))
 
 
-def test_free_text_that_looks_commented_out_gets_a_warning_whose_advice_works():
+def test_free_text_that_looks_commented_out_stops_with_advice_that_works():
     rows = pd.DataFrame({"text": ["a b", "# c", "d e"]} | COLUMNS).to_csv(index=False)
-    assert "doubtful-row" in codes_of("loss", saved("t", rows))
+    past_the_stop("doubtful-row", "loss", saved("t", rows))
     assert loss_of(saved("t", rows.replace("# c", '"# c"')), "--strict") == approx(LOSS)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import assert_refused, codes_of, json_of, loss_of, saved, sce
+from support import assert_refused, codes_of, json_of, loss_of, past_the_stop, saved, sce
 
 import sce_cli
 
@@ -117,9 +117,10 @@ def test_bits_per_byte_from_a_tokenizer(steps, vocabulary):
 
 
 def test_nulls_and_unranked_tokens_are_ignored():
-    report = json_of("loss", lines([completion([None, -1, -9999.0], [*"abc"])]), *FROM)
+    report = past_the_stop(
+        "logprob-missing", "loss", lines([completion([None, -1, -9999.0], [*"abc"])]), *FROM
+    )
     assert (report["loss"], report["ignored"]) == (1, 2)
-    assert [notice["code"] for notice in report["notices"]] == ["logprob-missing"]
 
 
 @pytest.mark.parametrize(

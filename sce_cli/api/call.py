@@ -102,6 +102,7 @@ def options_of(arguments: dict[str, Any]) -> Options:
     given = {name: value for name, value in arguments.items() if value is not None}
     ignored = (given.get(name, ()) for name in ("ignore_label", "ignore_index"))
     given["ignore_label"] = tuple(label for each in ignored for label in np.ravel(each).tolist())
+    given["allow"] = tuple(np.ravel(given.get("allow", ())).tolist())
     given["base"] = str(given.get("base", "e"))
     if "shape" in given:
         given["shape"] = tuple(_whole(n, "shape") for n in np.ravel(given["shape"]).tolist())

@@ -31,6 +31,7 @@ def softmax(
     vocab_size: int | None = None,
     soft_cap: float | None = None,
     temperature: float = 1.0,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> Floats:
     """p = exp(z) / sum(exp(z)) along the class axis, in the logits' shape.
@@ -77,6 +78,7 @@ def loss(
     label_smoothing: float = 0.0,
     z_loss: float = 0.0,
     loss_weight: float | None = None,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> float:
     """The mean of -sum(target * ln p) over the scored positions.
@@ -123,6 +125,7 @@ def losses(
     label_smoothing: float = 0.0,
     z_loss: float = 0.0,
     loss_weight: float | None = None,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> Floats:
     """The loss of each sample, position, class, label, or sorted group.
@@ -166,6 +169,7 @@ def gradient(
     label_smoothing: float = 0.0,
     z_loss: float = 0.0,
     loss_weight: float | None = None,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> Any:
     """The derivative of `loss` by each logit, (p - target) / divisor, in the logits' shape.

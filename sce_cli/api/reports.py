@@ -54,6 +54,7 @@ def compare(
     soft_cap: float | None = None,
     temperature: float = 1.0,
     base: str | int = "e",
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> comparison.Comparison:
     """How far the logits b are from a: `kl`, `agreement`, `findings` and more.
@@ -102,6 +103,7 @@ def calibrate(
     soft_cap: float | None = None,
     temperature: float = 1.0,
     base: str | int = "e",
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> calibration.Calibration:
     """Whether the confidence is earned: `temperature`, `ece`, `bins` and more.
@@ -153,6 +155,7 @@ def doctor(
     label_smoothing: float = 0.0,
     z_loss: float = 0.0,
     loss_weight: float | None = None,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> Diagnosis:
     """What is wrong with the inputs, and how a number came about: `findings` and `matches`.
@@ -214,6 +217,7 @@ def report(
     label_smoothing: float = 0.0,
     z_loss: float = 0.0,
     loss_weight: float | None = None,
+    allow: str | Sequence[str] = (),
     strict: bool = False,
 ) -> LossReport:
     """All that `sce loss -f json` gives: `loss`, `loss_error`, `baseline`, `skill` and more.

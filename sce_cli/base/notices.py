@@ -1,16 +1,32 @@
 """Notes, warnings and progress: any layer raises them, and one listener collects them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from sce_cli.base.errors import InputError
 
+# The stops that no other option can answer. --allow turns one into a note.
+ALLOWABLE = (
+    "doubtful-row",
+    "grey-palette",
+    "json-orientation",
+    "labels-differ",
+    "logprob-missing",
+    "not-probabilities",
+    "one-class",
+    "other-sheets",
+    "positive-unseen",
+    "skipped-field",
+    "unpaired-files",
+    "unread-cells",
+)
+
 
 @dataclass(frozen=True)
 class Notice:
-    """A note says what was assumed; a warning, that the number may be wrong."""
+    """A note says what one would not expect; a warning, what to know of a number that is right."""
 
     code: str  # stable, and listed in docs/notices.md
     severity: str
@@ -26,15 +42,14 @@ class Listener:
 
     def __init__(self) -> None:
         self.strict = False
+        self.allowed: Collection[str] = ()
         self.notices: dict[str, Notice] = {}
         self.file, self.files = 0, 1  # the place in a data set
         self._first_file: dict[str, int] = {}
 
     def hear(self, notice: Notice) -> None:
         if self.strict and notice.severity == "warning":
-            text, line_end, commands = notice.message.partition("\n")
-            why = f"(The warning {notice.code}, under --strict.)"
-            raise InputError(f"{text} {why}{line_end}{commands}")
+            raise InputError(f"{notice.message} (The warning {notice.code}, under --strict.)")
         earlier = self.notices.get(notice.code)
         if self._first_file.setdefault(notice.code, self.file) != self.file:
             return
@@ -88,6 +103,18 @@ def note(code: str, message: str) -> None:
 
 def warn(code: str, message: str) -> None:
     tell(Notice(code, "warning", message))
+
+
+def allow(codes: Collection[str]) -> None:
+    _listener.get().allowed = codes
+
+
+def stop(code: str, message: str) -> None:
+    """Stop at a doubt that no option can answer, unless the user has allowed it."""
+    assert code in ALLOWABLE
+    if code not in _listener.get().allowed:
+        raise InputError(f"{message} To go on all the same, add --allow {code}")
+    note(code, message)
 
 
 def heard() -> tuple[Notice, ...]:

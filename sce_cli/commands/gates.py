@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
 from sce_cli.base.report import number_keys
 from sce_cli.base.words import listed, quoted
 
@@ -48,5 +47,8 @@ def parse(option: str, text: str, report_type: type) -> Gate:
     except ValueError:
         raise InputError(f"--{option} needs a bound, as in --{option} {key}=0.5.") from None
     if option == "max" and key in _SHARES and bound > 1:
-        warn("idle-gate", f"{key} is a share from 0 to 1, so --max {text} always holds.")
+        raise InputError(
+            f"{key} is a share from 0 to 1, so --max {text} could never fail. For a percentage, "
+            f"write --max {key}={bound / 100:g}"
+        )
     return Gate(option, key, bound)

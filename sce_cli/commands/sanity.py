@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop
 from sce_cli.commands.options import Option, command, quiet
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def sanity(request: "Request") -> object:
         return of_logits(request.single("optional"), classes, observed)
     if classes is None and not request.options.binary:
         raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
+    base = settings_of(request.options).options.base
     if classes == 1:
-        warn("one-class", "With one class every loss is 0. A binary model has --classes 2.")
+        stop("one-class", "With one class every loss is 0. A binary model has --classes 2.")
     count = 2 if request.options.binary or classes is None else classes
-    return of_number(count, observed, settings_of(request.options).options.base)
+    return of_number(count, observed, base)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import note, stop, warn
 from sce_cli.base.words import listed, quoted, shape_text
 from sce_cli.problem.settings import Layer
 from sce_cli.readers import prototxt
@@ -44,7 +44,7 @@ def find_layer(path: str, wanted: str | None, *, softmax_only: bool, binary: boo
     _describe(layers, matches[0], settings, path)
     for layer, own_fields in zip(layers, fields, strict=False):
         if any(layer is match for match in matches):
-            _warn_of_skipped(own_fields, path)
+            _stop_at_unknown_fields(own_fields, path)
     return settings
 
 
@@ -134,7 +134,7 @@ def _input_shape(net: Any, layers: list[Any], consumer: Any) -> tuple[int, ...] 
 
 
 def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None:
-    """Note which layer and settings are used, and warn of what is not followed."""
+    """Note which layer and settings are used, and stop at what is not followed."""
     parts = ["--binary" if settings.binary else f"axis {settings.axis}"]
     if _type(layer) != _SOFTMAX:
         parts += [
@@ -149,13 +149,13 @@ def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None
         f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.",
     )
     if layer.bottom[2:]:
-        warn(
+        stop(
             "skipped-field",
             f"The layer's extra bottom {quoted(layer.bottom[2])} is not used; see "
             "--sample-weights.",
         )
     if _type(layer) == _MULTINOMIAL and layer.HasField("loss_param"):
-        warn(
+        stop(
             "skipped-field", f"{_MULTINOMIAL} takes no notice of its loss_param, in Caffe or here."
         )
     if _type(layer) == _SOFTMAX_LOSS and _softmax_before(layers, layer):
@@ -166,8 +166,8 @@ def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None
         )
 
 
-def _warn_of_skipped(fields: list[str], path: str) -> None:
-    """Warn of the layer's unknown fields.
+def _stop_at_unknown_fields(fields: list[str], path: str) -> None:
+    """Stop at the layer's unknown fields.
 
     A misspelt field, or a fork's own, would change the loss unseen.
     """
@@ -183,7 +183,7 @@ def _warn_of_skipped(fields: list[str], path: str) -> None:
             guess = (
                 f"Should it be {meant[0]}?" if meant else "Caffe's own loss has no such setting."
             )
-            warn(
+            stop(
                 "skipped-field",
                 f"The loss layer of {path} has a field {field}, which is skipped. {guess}",
             )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sce_cli import readers
 from sce_cli.arrays.files import changed_while_read, stamp
 from sce_cli.base.errors import InputError, unreadable
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import allow, note, stop
 from sce_cli.base.words import counted, listed
 from sce_cli.inputs.arguments import Argument, suffix_of
 from sce_cli.inputs.call import Call
@@ -29,6 +29,7 @@ Key = tuple[str, ...]
 def settings_of(options: Options, *, softmax_only: bool = False) -> Settings:
     """Return the options, checked and with a framework's or a prototxt's defaults filled in."""
     check(options)
+    allow(options.allow)
     layer = None
     if options.prototxt is not None:
         from sce_cli.inputs.caffe_net import find_layer
@@ -137,7 +138,7 @@ def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
         )
     spare = [path for key, path in offered.items() if key not in wanted]
     if spare and not other.role.option:
-        warn(
+        stop(
             "unpaired-files",
             f"{logits.path} has no logits for {counted(len(spare), 'file')}, which the result "
             f"leaves out: {listed(spare, 3)}.",

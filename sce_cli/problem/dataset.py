@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import now_at_file, warn
+from sce_cli.base.notices import now_at_file, stop
 from sce_cli.base.words import listed
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.layout import Misfit
@@ -52,8 +52,8 @@ class Dataset:
             _check_alike(first, problem, meanings)
             yield replace(problem, file=file)
         if (positive := first.settings.options.positive) and "yes" not in meanings:
-            warn(
-                "doubtful-order",
+            stop(
+                "positive-unseen",
                 f"No label is {positive!r}, which --positive names, so every answer counts as no. "
                 "Check its spelling.",
             )

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
+from sce_cli.base.notices import ALLOWABLE
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
-REPEATABLE = ("ignore_label", "mask")
+REPEATABLE = ("ignore_label", "mask", "allow")
 OWN, LISTS = "Common options", "Lists and gates"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
@@ -62,6 +63,9 @@ class Options:
     )
     layer: str | None = _option(READING, "Which layer of the prototxt.", "NAME")
 
+    allow: Sequence[str] = _option(
+        READING, "Go on past the stop with this code, or several.", "CODE", ALLOWABLE, default=()
+    )
     ignore_label: Sequence[int] = _option(
         COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()
     )
@@ -138,7 +142,7 @@ def flag(name: str) -> str:
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
-_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names")
+_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "allow")
 _SOFTMAX = ("vocab_size", "soft_cap", "temperature")
 _NET = ("prototxt", "layer")
 _LABELS = ("positive", "first_label", "ignore_label", "mask", "shift", "base")

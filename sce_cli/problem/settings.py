@@ -14,7 +14,7 @@ from sce_cli.maths.conventions import (
     TOKEN_LOGPROBS,
     Convention,
 )
-from sce_cli.problem.options import DECLARED, Options, flag
+from sce_cli.problem.options import DECLARED, REPEATABLE, Options, flag
 
 
 class Layer(NamedTuple):
@@ -104,9 +104,13 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
 def check(options: Options) -> None:
     """Stop at an option that is out of range, or that contradicts another."""
     for name, declared in DECLARED.items():
-        value = getattr(options, name)
-        if isinstance(declared.type, tuple) and value not in (None, *declared.type):
-            raise InputError(f"{flag(name)} must be one of {listed(declared.type)}, not {value!r}.")
+        given = getattr(options, name)
+        if not isinstance(declared.type, tuple):
+            continue
+        for value in given if name in REPEATABLE else [given]:
+            if value not in (None, *declared.type):
+                choices = listed(declared.type, 20)
+                raise InputError(f"{flag(name)} must be one of {choices}, not {value!r}.")
     smoothing, reduction, divisor = (
         options.label_smoothing,
         options.reduction,

@@ -10,7 +10,7 @@ from sce_cli.arrays.scratch import in_c_order, in_memory, reshaped
 from sce_cli.arrays.uneven import Uneven
 from sce_cli.arrays.views import mapped, repeated
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import note, stop, warn
 from sce_cli.base.words import counted, quoted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
@@ -113,7 +113,7 @@ def _scored(inputs: Inputs, data: Data, settings: Settings, layout: Layout) -> P
                 "of 0 or less. If these are losses, negate them; if it is padding, add --mask."
             )
     if unknown:
-        warn(
+        stop(
             "logprob-missing",
             f"{data.source} has -9999 for {counted(unknown, 'token')}, which the server did not "
             "rank. They are left out, so the true loss is higher.",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sce_cli.base import names
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop
 
 INDEX = "index"
 
@@ -82,7 +82,7 @@ def _is_by_column(content: dict[str, Any], source: str) -> bool | None:
 
 
 def _doubt(source: str, keys: str, meaning: str) -> None:
-    warn(
+    stop(
         "json-orientation",
         f"Taking {keys} of {source} as its {meaning}. If they are not, save it with "
         "orient='records'.",

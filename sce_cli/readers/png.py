@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop
 from sce_cli.base.words import listed
 from sce_cli.readers.contents import Arrays, Hints, single
 from sce_cli.readers.library import imported, reading
@@ -39,11 +39,11 @@ def read(file: File, hints: Hints) -> Arrays:
 
 
 def _doubt_a_grey_palette(indices: NDArray[Any], colours: NDArray[Any], source: str) -> None:
-    """Warn if the labels could be the greys: optimisers repack a grey mask with a palette."""
+    """Stop if the labels could be the greys: optimisers repack a grey mask with a palette."""
     used = np.flatnonzero(np.bincount(indices.ravel())[: len(colours)])
     levels = colours[used, 0]
     if (colours[used] == levels[:, None]).all() and (levels != used).any():
-        warn(
+        stop(
             "grey-palette",
             f"The labels of {source} are taken as its palette indices ({listed(used, 6)}), but "
             f"the palette holds the grey levels {listed(levels, 6)}. If those are the labels, "

@@ -5,7 +5,7 @@ from typing import Any
 
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError, needs_formats
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop
 from sce_cli.readers import text
 
 # Only the fields that decide a loss. A star marks a repeated field.
@@ -97,7 +97,7 @@ def _fields_by_layer(source: str, path: str) -> list[list[str]]:
         elif inside:
             name = inside.pop()
     for field in {"loss_param", "loss_weight", "softmax_param"} & set(loose) if layers else ():
-        warn("skipped-field", f"{path} has {field} outside every layer, where it is skipped.")
+        stop("skipped-field", f"{path} has {field} outside every layer, where it is skipped.")
     return layers or [loose]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sce_cli.arrays.files import File
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop
 from sce_cli.base.words import listed, quoted
 from sce_cli.readers import table
 from sce_cli.readers.contents import Hints, Table
@@ -37,13 +37,13 @@ def read(file: File, hints: Hints) -> Table:
     if not (choices := with_numbers or list(filled)):
         raise InputError(f"{file.name} is empty: it holds no values.")
     if choices[1:]:
-        warn(
+        stop(
             "other-sheets",
-            f"Reading the sheet {quoted(choices[0])} of {file.name}, and not "
-            f"{listed(map(quoted, choices[1:]))}. For another, move it to the front.",
+            f"{file.name} has numbers on the sheets {listed(map(quoted, choices))}, and only the "
+            "first is read. For another, move it to the front.",
         )
     if _has_cells_without_value(file):
-        warn(
+        stop(
             "unread-cells",
             f"{file.name} has cells with an error such as #N/A, or formulas that were never "
             "calculated. They read as empty, so a row of nothing else is left out.",

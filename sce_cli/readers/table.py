@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from sce_cli.base import limits, names, sizes
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, progress, silenced, warn
+from sce_cli.base.notices import note, progress, silenced, stop
 from sce_cli.base.words import listed
 from sce_cli.readers import cells, table_header, table_rows
 from sce_cli.readers.contents import Hints, Table
@@ -238,10 +238,10 @@ class _Reading:
         return not is_text and all(map(cells.is_number, others))
 
     def doubt_hash_rows(self) -> None:
-        """Warn if rows of free text start with # and a space, as comments do."""
+        """Stop if rows of free text start with # and a space, as comments do."""
         hashed = self._first_cells()[0] if self.hash_lines and self.width > 1 else []
         if hashed and all(word.startswith("# ") for word in hashed):
-            warn(
+            stop(
                 "doubtful-row",
                 f"Line {listed(sorted(self.hash_lines), 5)} of {self.source} starts with #, and is "
                 "scored as a row. If it is a comment, remove it; if not, put its text in quotes.",
