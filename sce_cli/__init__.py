@@ -7,6 +7,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption
 
 if TYPE_CHECKING:
+    from sce_cli.api.call import pick
     from sce_cli.api.checks import check
     from sce_cli.api.numbers import gradient, loss, losses, softmax
     from sce_cli.api.reports import calibrate, compare, doctor, report
@@ -22,17 +23,25 @@ __all__ = [
     "gradient",
     "loss",
     "losses",
+    "pick",
     "report",
     "softmax",
 ]
 
 
+_MODULES = {
+    "call": ("pick",),
+    "checks": ("check",),
+    "numbers": ("gradient", "loss", "losses", "softmax"),
+    "reports": ("calibrate", "compare", "doctor", "report"),
+}
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `sce --help` does not wait for NumPy.
-    if name in __all__:
-        module = "reports" if name in ("calibrate", "compare", "doctor", "report") else "numbers"
-        module = "checks" if name == "check" else module
-        return getattr(import_module(f"sce_cli.api.{module}"), name)
+    for module, functions in _MODULES.items():
+        if name in functions:
+            return getattr(import_module(f"sce_cli.api.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

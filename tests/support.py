@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -110,3 +111,16 @@ def past_the_stop(code, *args):
     report = json_of(*args, "--allow", code, "--strict")
     assert code in [notice["code"] for notice in report["notices"]]
     return report
+
+
+def answers_to(*args):
+    """Expects a question. Gives the arguments of each command that it offers."""
+    result = sce(*args, code=2)
+    commands = re.findall(r"^ +sce (.*)$", result.stderr, re.MULTILINE)
+    assert 1 <= len(commands) <= 6 and not result.stdout, result.stderr
+    return [shlex.split(command) for command in commands]
+
+
+def offered_losses(*args):
+    """Expects `sce loss` to ask, and runs each of the commands as it is printed."""
+    return [float(sce(*words).stdout) for words in answers_to("loss", *args, "-q")]

@@ -11,7 +11,16 @@ import pytest
 from PIL import Image
 from pytest import approx
 from safetensors.numpy import save_file
-from support import assert_refused, loss_of, mean_loss, random_batch, saved, sce, shell
+from support import (
+    assert_refused,
+    loss_of,
+    mean_loss,
+    offered_losses,
+    random_batch,
+    saved,
+    sce,
+    shell,
+)
 
 LOGITS, LABELS = random_batch(np.random.default_rng(0), (1, 4, 6, 8), 1)
 LOGITS = LOGITS.round().astype("f4")  # whole numbers are exact in every type
@@ -45,7 +54,7 @@ def test_npz(save, order, small_blocks):
     save("pair.npz", LABELS, logits)
     assert loss_of("pair.npz") == approx(LOSS)
     save("many.npz", a=logits, b=logits + 1, c=LABELS, junk=np.array([None]))
-    assert_refused(r"(?s)many\.npz:a\n.*many\.npz:b", "loss", "many.npz")
+    assert offered_losses("many.npz", "many.npz:c") == approx([LOSS, LOSS])
     assert_refused("named 'd'", "loss", "many.npz:d")
     assert loss_of("many.npz:a", "many.npz:c") == approx(LOSS)
 

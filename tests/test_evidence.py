@@ -12,6 +12,7 @@ from support import (
     log_softmax,
     loss_of,
     mean_loss,
+    offered_losses,
     position_losses,
     saved,
     sce,
@@ -103,8 +104,7 @@ def test_picked_columns_keep_their_order_and_a_name_that_exists_wins():
     ],
 )
 def test_a_conflict_stops_with_a_working_command_for_each_reading(header, columns, losses):
-    commands = sce("loss", table(header, *columns), code=2).stderr.splitlines()[1:]
-    assert [loss_of(*shlex.split(command)[2:]) for command in commands] == approx(losses)
+    assert offered_losses(table(header, *columns)) == approx(losses)
 
 
 def test_two_whole_files_are_not_scored_against_each_other():

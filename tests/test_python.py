@@ -15,7 +15,7 @@ from sce_cli.problem.options import DECLARED, Options, taken_by
 
 Z, Y = (np.load(path) for path in DIGITS)
 COMMANDS = {"losses": "loss", "report": "loss", "gradient": "grad"}
-FUNCTIONS = [name for name in sce_cli.__all__ if name.islower()]
+FUNCTIONS = [name for name in sce_cli.__all__ if name.islower() and name != "pick"]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -5,18 +5,18 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sce_cli.api.keywords import with_keywords
+from sce_cli.asking import Inquiry
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption, Listener, Notice, listening
+from sce_cli.base.questions import Asked
 from sce_cli.base.words import listed
-from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument, parse
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.reader import LabelsAre
 from sce_cli.maths.conventions import PER
 from sce_cli.metrics.breakdown import Listed
 from sce_cli.problem.dataset import Dataset
@@ -31,6 +31,25 @@ ClassNames = Sequence[str] | Mapping[int, str] | os.PathLike[str]
 _POSITIONAL = {"logits": LOGITS, "a": LOGITS, "b": OTHER, "labels": LABELS}
 
 
+_COMMANDS = {"losses": "loss", "report": "loss", "gradient": "grad"}
+_LITERALS = (str, int, float)
+
+
+class Part(NamedTuple):
+    """Some columns or one array of a Python object."""
+
+    whole: Any
+    name: str
+
+
+def pick(table: Any, name: str) -> Part:
+    """Name columns of a DataFrame, or an array of a dict, as FILE:NAME does for a file.
+
+    The name may be one, several as "a,b,c", a range as "oak..yew" or a pattern as "p_*".
+    """
+    return Part(table, name)
+
+
 class _KeywordListener(Listener):
     def hear(self, notice: Notice) -> None:
         super().hear(replace(notice, message=with_keywords(notice.message)))
@@ -43,6 +62,9 @@ def listened_to(work: Callable[[], Result], strict: bool, stacklevel: int = 3) -
     try:
         with listening(listener), np.errstate(all="ignore"):
             return work()
+    except Asked as question:
+        question.text = with_keywords(question.text)
+        raise
     except InputError as error:
         error.args = (with_keywords(str(error)),)
         raise
@@ -52,30 +74,37 @@ def listened_to(work: Callable[[], Result], strict: bool, stacklevel: int = 3) -
 
 
 def call(
-    command: str,
-    work: Callable[[Dataset], Result],
-    arguments: dict[str, Any],
-    labels_are: LabelsAre = "needed",
+    function: Callable[..., Any], work: Callable[[Dataset], Result], arguments: dict[str, Any]
 ) -> Result:
     """Run the work on the `arguments` of a public function, which must call this directly."""
 
     def run() -> Result:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        roles = _POSITIONAL | {role.option: role for role in ROLES if role.option}
-        inputs = tuple(
-            as_argument(value, name, role)
-            for name, role in roles.items()
-            if name in given
-            for value in (_masks(given[name], given) if role is MASK else [given[name]])
-        )
-        if not inputs or inputs[0].role is not LOGITS or arguments.get("b", True) is None:
-            raise InputError("The logits are None.")
-        names = as_argument(given["names"], "names", None) if "names" in given else None
-        return work(
-            datasets.opened(Call(command, inputs, options_of(given), True, names), labels_are)
-        )
+        inquiry = Inquiry(_call_of(function, arguments))
+        with inquiry.answering():
+            return work(inquiry.dataset())
 
     return listened_to(run, arguments["strict"], stacklevel=4)
+
+
+def _call_of(function: Callable[..., Any], arguments: dict[str, Any]) -> Call:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    roles = _POSITIONAL | {role.option: role for role in ROLES if role.option}
+    inputs = tuple(
+        as_argument(value, name, role)
+        for name, role in roles.items()
+        if name in given
+        for value in (_masks(given[name], given) if role is MASK else [given[name]])
+    )
+    if not inputs or inputs[0].role is not LOGITS or arguments.get("b", True) is None:
+        raise InputError("The logits are None.")
+    names = as_argument(given["names"], "names", None) if "names" in given else None
+    output = tuple(
+        f"{name}={given[name]!r}" if isinstance(given[name], _LITERALS) else f"{name}={name}"
+        for name, default in (function.__kwdefaults__ or {}).items()
+        if name in given and name not in (*DECLARED, "ignore_index") and given[name] != default
+    )
+    command = _COMMANDS.get(function.__name__, function.__name__)
+    return Call(command, inputs, options_of(given), names, function.__name__, output)
 
 
 def _masks(value: Any, given: dict[str, Any]) -> Sequence[Any]:
@@ -91,9 +120,15 @@ def _masks(value: Any, given: dict[str, Any]) -> Sequence[Any]:
 
 
 def as_argument(value: Any, name: str, role: Role | None) -> Argument:
-    """Return a keyword's value as an argument. Text is a label, or what the option would take."""
-    is_text = isinstance(value, os.PathLike) or (isinstance(value, str) and role is not LABELS)
-    argument = parse(os.fspath(value)) if is_text else Argument(name, value=value)
+    """Return a keyword's value as an argument. Text is what the option would take, or a label."""
+    if isinstance(value, Part):
+        argument = Argument(name, name=value.name, value=value.whole)
+    elif isinstance(value, os.PathLike | str):
+        argument = parse(os.fspath(value))
+        if role is LABELS and isinstance(value, str) and argument.path in (None, "-"):
+            argument = Argument(name, value=value)
+    else:
+        argument = Argument(name, value=value)
     return argument._replace(role=role) if role else argument
 
 

@@ -70,7 +70,7 @@ def check(
             if class_weights is None
             else [as_argument(class_weights, "class_weights", CLASS_WEIGHTS)]
         )
-        call = Call("check", tuple(weights), options_of(given), is_python=True)
+        call = Call("check", tuple(weights), options_of(given), function="check")
         return checking.check(subject, call, classes=classes, one_hot=one_hot, seed=seed)
 
     found = listened_to(run, strict)

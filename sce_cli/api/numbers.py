@@ -39,9 +39,7 @@ def softmax(
     >>> softmax([3.2, 1.3, 0.2]).round(3)
     array([0.834, 0.125, 0.042])
     """
-    return call(
-        "softmax", lambda data: _as_given(values.softmax(data.first, log=log)), locals(), "unused"
-    )
+    return call(softmax, lambda data: _as_given(values.softmax(data.first, log=log)), locals())
 
 
 @documented()
@@ -86,7 +84,7 @@ def loss(
     >>> round(loss([3.2, 1.3, 0.2], 0), 7)
     0.1817845
     """
-    return call("loss", lambda data: checked_loss(data)[0].value, locals())
+    return call(loss, lambda data: checked_loss(data)[0].value, locals())
 
 
 @documented(per=LIST_HELP["per"])
@@ -133,7 +131,7 @@ def losses(
     >>> losses([[3.2, 1.3, 0.2], [0, 0, 0]], [0, 1]).round(3)
     array([0.182, 1.099])
     """
-    return call("loss", lambda data: _listed(data, per), locals())
+    return call(losses, lambda data: _listed(data, per), locals())
 
 
 @documented()
@@ -179,7 +177,7 @@ def gradient(
     >>> gradient([3.2, 1.3, 0.2], 0).round(3)
     array([-0.166,  0.125,  0.042])
     """
-    return call("grad", _gradient, locals())
+    return call(gradient, _gradient, locals())
 
 
 def _gradient(dataset: Dataset) -> Any:

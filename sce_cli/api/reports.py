@@ -67,7 +67,7 @@ def compare(
         wanted = Wanted(listed_in(dataset, per, top, details))
         return _with_its_list(comparison.compare(dataset, wanted, measure))
 
-    return call("compare", work, locals(), "optional")
+    return call(compare, work, locals())
 
 
 @documented(
@@ -112,7 +112,7 @@ def calibrate(
     1.8205
     """
     return call(
-        "calibrate",
+        calibrate,
         lambda data: only_published(
             calibration.calibrate(data, bins, None if class_ is None else str(class_), apply)
         ),
@@ -164,7 +164,7 @@ def doctor(
     'Found 1 problem: labels-one-based.'
     """
     number = None if reported is None else Reported.of(str(without_torch(reported)))
-    return call("doctor", lambda data: _in_keywords(diagnose(data, number)), locals(), "optional")
+    return call(doctor, lambda data: _in_keywords(diagnose(data, number)), locals())
 
 
 def _in_keywords(diagnosis: Diagnosis) -> Diagnosis:
@@ -230,7 +230,7 @@ def report(
         wanted = Wanted(listed_in(dataset, per, top, details))
         return _with_its_list(report_loss(dataset, wanted))
 
-    return call("loss", work, locals())
+    return call(report, work, locals())
 
 
 def _with_its_list(found: Report) -> Report:

@@ -13,6 +13,10 @@ from sce_cli.base.notices import progress
 _is_peeking = ContextVar("is_peeking", default=False)
 
 
+class Consumed(Exception):
+    """The bytes have gone by, and were not kept."""
+
+
 @contextmanager
 def peeking(keeps: bool = True) -> Iterator[None]:
     """Let pipes keep what is read from them, so that a later pass still finds it."""
@@ -47,7 +51,8 @@ class Pipe(File):
     def keep_up_to(self, end: int) -> None:
         """Read on to this offset, and keep the bytes."""
         while self.kept < end:
-            assert self.kept == self._taken, "bytes that were not kept are gone"
+            if self.kept < self._taken:
+                raise Consumed(self.name)
             data = self._take(end - self.kept)
             if not data:
                 raise self.cut_short(self.kept)

@@ -126,6 +126,10 @@ def now_at_file(file: int, files: int) -> None:
     listener.file, listener.files = file, files
 
 
+def current_file() -> int:
+    return _listener.get().file
+
+
 def progress(work: str, done: int, total: int) -> None:
     """Report how far the work has come. In a data set, one bar covers all the files."""
     listener = _listener.get()

@@ -9,6 +9,7 @@ import click
 from sce_cli import __version__
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import listening
+from sce_cli.base.questions import Asked
 from sce_cli.commands import calibrate, check, compare, doctor, grad, loss, sanity, softmax
 from sce_cli.render.listener import StandardError
 
@@ -25,6 +26,9 @@ def _reporting() -> Iterator[StandardError]:
         raise
     except BrokenPipeError:
         raise SystemExit(141) from None
+    except Asked as question:
+        listener.ask(question)
+        raise SystemExit(2) from None
     except InputError as error:
         message = str(error)
     except MemoryError:

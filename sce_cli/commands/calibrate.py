@@ -34,6 +34,4 @@ def calibrate(request: "Request") -> object:
     from sce_cli.diagnose.calibrate import Calibration, calibrate
 
     request.read_gates(Calibration)
-    return calibrate(
-        request.dataset("needed"), *(request.given[n] for n in ("bins", "class_", "apply"))
-    )
+    return calibrate(request.dataset(), *(request.given[n] for n in ("bins", "class_", "apply")))

@@ -38,5 +38,5 @@ def compare(request: "Request") -> object:
 
     asked = request.listed()
     request.read_gates(Comparison)
-    dataset = request.dataset("optional", one_pass=True)
+    dataset = request.dataset(one_pass=True)
     return compare(dataset, request.wanted(asked, dataset), request.given["measure"])

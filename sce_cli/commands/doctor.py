@@ -37,7 +37,7 @@ def doctor(request: "Request") -> object:
     given = request.given
     reported = None if given["reported"] is None else Reported.of(request.number_text("reported"))
     if given["inputs"]:
-        return diagnose(request.dataset("optional"), reported)
+        return diagnose(request.dataset(), reported)
     if not reported:
         raise InputError("Give logits and labels to examine, or a number with --reported X.")
     return recognise(reported, settings_of(request.options).nats_per_unit)

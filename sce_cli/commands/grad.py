@@ -30,5 +30,5 @@ def grad(request: "Request") -> object:
             raise InputError(
                 "--against gives a verdict, as a table, Markdown or JSON, without --steps."
             )
-        return judge(request.single("needed", one_pass=False))
-    return request.shown(values.gradient(request.single("needed")))
+        return judge(request.single(one_pass=False))
+    return request.shown(values.gradient(request.single()))

@@ -31,6 +31,6 @@ def loss(request: "Request") -> object:
     from sce_cli.metrics.loss import LossReport, report_loss
 
     asked, has_gates = request.listed(), request.read_gates(LossReport)
-    dataset = request.dataset("needed", one_pass=not request.wants_steps())
+    dataset = request.dataset(one_pass=not request.wants_steps())
     loss_alone = not has_gates and request.form in ("bare", "csv", "npy", "png")
     return report_loss(dataset, request.wanted(asked, dataset), loss_alone=loss_alone)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
+from click.core import ParameterSource
 
+from sce_cli.asking import Inquiry
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.commands import gates
 from sce_cli.commands.output import SCREENS, send, width_of
 from sce_cli.export.destination import opened
-from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument, many_files, parse
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.reader import LabelsAre
 from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
@@ -62,7 +62,9 @@ class Request:
         ]
         arguments = (*self._positional(given["inputs"], usage), *named)
         names = None if given.get("names") is None else parse(given["names"])
-        self.call = Call(str(self._context.info_name), arguments, self.options, names=names)
+        command = str(self._context.info_name)
+        self.call = Call(command, arguments, self.options, names, output=self._output_words())
+        self._inquiry = Inquiry(self.call)
         net = given.get("prototxt") and parse(given["prototxt"])
         code = [parse(text) for text in given["inputs"] if self.call.command == "check"]
         self._inputs = [*arguments, *code, *filter(None, (names, net))]
@@ -74,6 +76,19 @@ class Request:
         self.wants_steps()
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
+
+    def _output_words(self) -> tuple[str, ...]:
+        """Return the options that were typed and decide no number, for a question to repeat."""
+        words = []
+        for option in self._context.command.params:
+            name = str(option.name)
+            source = self._context.get_parameter_source(name)
+            if name in (*DECLARED, "inputs") or source is not ParameterSource.COMMANDLINE:
+                continue
+            value = self.given[name]
+            for each in value if isinstance(value, tuple) else [value]:
+                words += [option.opts[0]] if each is True else [option.opts[0], str(each)]
+        return tuple(words)
 
     def _positional(self, texts: tuple[str, ...], usage: str) -> list[Argument]:
         roles = tuple(_POSITIONAL.get(word.strip("[]")) for word in usage.split())
@@ -109,16 +124,16 @@ class Request:
                 if is_same:
                     raise InputError(f"-o {self.path} would overwrite an input. Name another file.")
 
-    def dataset(self, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
-        return datasets.opened(self.call, labels_are, one_pass=one_pass)
+    def dataset(self, *, one_pass: bool = False) -> Dataset:
+        return self._inquiry.dataset(one_pass=one_pass)
 
-    def single(self, labels_are: LabelsAre, *, one_pass: bool = True) -> Dataset:
+    def single(self, *, one_pass: bool = True) -> Dataset:
         if self.call.arguments[0].members:
             raise InputError(
                 f"sce {self._context.info_name} takes one file, not a data set. Name one, such as "
                 f"{self.call.arguments[0].members[0]}."
             )
-        return self.dataset(labels_are, one_pass=one_pass and not self.wants_steps())
+        return self.dataset(one_pass=one_pass and not self.wants_steps())
 
     def wants_steps(self) -> bool:
         if self.given.get("steps") and self.form not in SCREENS:
@@ -171,8 +186,9 @@ class Request:
                 if self.form == "npy":
                     raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")
                 self._context.obj.shows_progress = False  # it would mix with the rows
-            report = work(self)
-            send(report, self.call.command, self.form, self.given, destination)
+            with self._inquiry.answering():
+                report = work(self)
+                send(report, self.call.command, self.form, self.given, destination)
         failures = [failure for gate in self._gates if (failure := gate.failure(report))]
         for failure in failures:
             self._context.obj.say("failed", failure)

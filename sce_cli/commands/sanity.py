@@ -42,7 +42,7 @@ def sanity(request: "Request") -> object:
     if observed is not None and inputs[1:]:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
     if inputs:
-        return of_logits(request.single("optional"), classes, observed)
+        return of_logits(request.single(), classes, observed)
     if classes is None and not request.options.binary:
         raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
     base = settings_of(request.options).options.base

@@ -26,5 +26,5 @@ def softmax(request: "Request") -> object:
 
     if (details := request.given["details"]) and request.form != "csv":
         raise InputError("--details adds columns to CSV. Add -f csv, or -o FILE.csv.")
-    result = values.softmax(request.single("unused").first, log=request.given["log"])
+    result = values.softmax(request.single().first, log=request.given["log"])
     return request.shown(replace(result, with_details=details))

@@ -17,7 +17,6 @@ from sce_cli.inputs.columns import Column
 from sce_cli.inputs.decide import Candidate, Clues
 from sce_cli.inputs.source import Picked, with_name, with_usual_name
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Pick
 from sce_cli.problem.roles import LABELS
 from sce_cli.readers import cells
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
@@ -93,8 +92,8 @@ class Bundle:
             return tuple(words) if len(set(words)) == len(words) or part.kind == "O" else ()
         return ()
 
-    def pick(self, parts: list[Stored], rejected: list[Stored]) -> Pick | None:
-        return Pick(parts[0].title, f"[{parts[0].title!r}]") if parts[0].title else None
+    def pick(self, parts: list[Stored], rejected: list[Stored]) -> str | None:
+        return parts[0].title or None
 
     def describe(self, parts: list[Stored]) -> str:
         return self.name if parts[0].title == UNNAMED else f"{self.name}:{parts[0].title}"

@@ -1,53 +1,146 @@
-"""What the user asked for, and the same with changes, as a command or a Python call to paste."""
+"""What the user asked for. An edit changes it, and it spells itself as a command or in Python."""
 
+import json
 import shlex
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sce_cli.inputs.arguments import Argument
+from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Edit
+from sce_cli.inputs.arguments import Argument, parse
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.problem.reading import Pick, Way
-from sce_cli.problem.roles import LABELS, LOGITS, ROLES, Role
+from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
+
+LabelsAre = Literal["needed", "optional", "unused"]
+_LONGEST_LITERAL = 60  # characters; a longer Python value goes by its parameter's name
 
 
 class Call(NamedTuple):
     command: str
     arguments: tuple[Argument, ...]
     options: Options
-    is_python: bool = False
     names: Argument | None = None  # of --names
+    function: str | None = None  # the Python function, where there is no command line
+    output: tuple[str, ...] = ()  # the options that decide no number, as they were spelt
+
+    @property
+    def labels_are(self) -> LabelsAre:
+        if self.command in ("loss", "grad", "calibrate"):
+            return "needed"
+        return "unused" if self.command in ("softmax", "check") else "optional"
 
     def argument(self, role: Role) -> Argument | None:
         return next((each for each in self.arguments if each.role is role), None)
 
-    def picking(self, picks: Mapping[str, Pick]) -> "Call":
-        """Return the call with these picks. Labels without an argument come from the logits'."""
-        arguments, logits = list(self.arguments), self.argument(LOGITS)
-        if logits and LABELS.name in picks and not self.argument(LABELS):
-            arguments.append(logits._replace(role=LABELS))
+    def edited(self, edit: Edit) -> "Call":
+        call = self._with_options(dict(edit.options))
+        for role in ROLES:
+            if role.name in edit.picks:
+                call = call._with_pick(role, edit.picks[role.name])
+        if edit.command:
+            function = call.function and edit.command
+            call = call._replace(command=edit.command, function=function, output=())
+        return call._with_inputs(edit.inputs) if edit.inputs else call
+
+    def _with_options(self, changes: dict[str, Any]) -> "Call":
+        call = self
+        if "allow" in changes:
+            changes["allow"] = (*self.options.allow, *changes["allow"])
+        if "names" in changes:
+            names = changes["names"]
+            call = call._replace(names=names and Argument("the names", value=names))
+        if isinstance(changes.get("mask"), tuple):
+            others = (each for each in self.arguments if each.role is not MASK)
+            masks = (parse(name)._replace(role=MASK) for name in changes["mask"])
+            call = call._replace(arguments=(*others, *masks))
+        return call._replace(options=replace(self.options, **changes))
+
+    def _with_pick(self, role: Role, name: str) -> "Call":
+        """Return the call with this role's part picked. Labels may come from the logits' input."""
+        arguments = list(self.arguments)
+        if role is LABELS and not self.argument(LABELS):
+            arguments.append(arguments[0]._replace(role=LABELS))
         for place, argument in enumerate(arguments):
-            if pick := picks.get(argument.role.name):
-                path = self.is_python and not argument.path
-                text = argument.text + pick.subscript if path else f"{argument.path}:{pick.name}"
-                arguments[place] = argument._replace(text=text, name=pick.name)
+            if argument.role is not role:
+                continue
+            if not argument.path and argument.value is None:
+                raise InputError("Typed values have no parts to pick. Save them in a file.")
+            text = f"{argument.path}:{name}" if argument.path else argument.text
+            arguments[place] = argument._replace(text=text, name=name)
         return self._replace(arguments=tuple(arguments))
 
-    def spell(self, way: Way, options: Options | None = None, command: str | None = None) -> str:
-        """Return the call that states this way of reading, under these or its own options."""
-        call, command = self.picking(way.picks), command or self.command
-        picked = (a for a in call.arguments if a.role.name in way.picks)
-        changes: dict[str, Any] = {a.role.option: a.text for a in picked if a.role.option} | dict(
-            way.options
-        )
-        options = replace(options or self.options, **changes)
-        given = [each for role in ROLES for each in call.arguments if each.role is role]
-        words = [each.text for each in given if not each.role.option]
-        if not self.is_python:
-            if given[0].is_expanded and not given[0].name:
-                words[:1] = given[0].members
-            return shlex.join(["sce", command, *words, *options.words(command)])
-        for name, value in options.given(command).items():
-            is_array = DECLARED[name].type == "input" and not isinstance(value, str)
-            words.append(f"{name}={name if is_array else repr(value)}")
-        return f"sce_cli.{command.replace('grad', 'gradient')}({', '.join(words)})"
+    def _with_inputs(self, kept: tuple[str, ...]) -> "Call":
+        by_role = {each.role.name: each for each in self.arguments if not each.role.option}
+        if not by_role.keys() >= set(kept):
+            raise InputError("The call has no such input.")
+        roles = (LOGITS, OTHER, LABELS) if self.command == "compare" else (LOGITS, LABELS)
+        moved = [by_role[name]._replace(role=role) for name, role in zip(kept, roles, strict=False)]
+        named = [each for each in self.arguments if each.role.option]
+        return self._replace(arguments=(*moved, *named))
+
+    def spelt(self) -> str:
+        """Return the call as the user would type it."""
+        return self._in_python() if self.function else self._in_the_shell()
+
+    def _inputs(self) -> list[Argument]:
+        """Return the positional inputs."""
+        roles = [role for role in ROLES if not role.option]
+        return [each for role in roles for each in self.arguments if each.role is role]
+
+    def _option_inputs(self, option: str) -> list[Argument]:
+        if option == "names" and self.names:
+            return [self.names]
+        return [each for each in self.arguments if each.role.option == option]
+
+    def _in_the_shell(self) -> str:
+        words: list[str] = []
+        for argument in self._inputs():
+            is_expanded = argument.is_expanded and not argument.name
+            words += argument.members if is_expanded else [argument.text]
+        inputs: dict[str, Any] = {
+            name: tuple(map(_as_a_word, arguments))
+            for name in self.options.given(self.command)
+            if (arguments := self._option_inputs(name))
+        }
+        options = replace(self.options, **inputs)
+        return shlex.join(["sce", self.command, *words, *options.words(self.command), *self.output])
+
+    def _in_python(self) -> str:
+        words = list(map(_as_python, self._inputs()))
+        for name, value in self.options.given(self.command).items():
+            spelt = list(map(_as_python, self._option_inputs(name)))
+            if DECLARED[name].type != "input" or not spelt or _is_names_list(name, value):
+                words.append(f"{name}={value!r}")
+            else:
+                words.append(
+                    f"{name}={spelt[0]}" if len(spelt) == 1 else f"{name}=[{_joined(spelt)}]"
+                )
+        return f"sce_cli.{self.function}({_joined([*words, *self.output])})"
+
+
+def _joined(words: list[str]) -> str:
+    return ", ".join(words)
+
+
+def _is_names_list(name: str, value: object) -> bool:
+    return name == "names" and isinstance(value, list)
+
+
+def _as_a_word(argument: Argument) -> str:
+    """Return an option's input as it is typed. Only an edit's class names are no text yet."""
+    if argument.value is None:
+        return argument.text
+    is_plain = all("," not in name and name[:1] not in "[{-" for name in argument.value)
+    return ",".join(argument.value) if is_plain else json.dumps(argument.value)
+
+
+def _as_python(argument: Argument) -> str:
+    value = argument.value
+    if value is None:
+        return repr(argument.text)
+    spelt = argument.text
+    if isinstance(value, int | float | str) or (isinstance(value, list) and len(value) < 20):
+        literal = repr(value)
+        is_literal = len(literal) <= _LONGEST_LITERAL and "(" not in literal
+        spelt = literal if is_literal else spelt
+    return f"sce_cli.pick({spelt}, {argument.name!r})" if argument.name else spelt

@@ -11,9 +11,9 @@ from sce_cli.base.notices import allow, note, stop
 from sce_cli.base.words import counted, listed
 from sce_cli.inputs.arguments import Argument, suffix_of
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.reader import LabelsAre, Reader
+from sce_cli.inputs.reader import Reader
 from sce_cli.inputs.source import Source
-from sce_cli.inputs.sources import opener
+from sce_cli.inputs.sources import Opener, opener
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
@@ -37,15 +37,15 @@ def settings_of(options: Options, *, softmax_only: bool = False) -> Settings:
         layer = find_layer(
             options.prototxt, options.layer, softmax_only=softmax_only, binary=options.binary
         )
-    return resolve(
-        replace(options, from_=options.from_ or "logits", shift=False) if softmax_only else options,
-        layer,
-    )
+    return resolve(replace(options, shift=False) if softmax_only else options, layer)
 
 
-def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Dataset:
+def opened(call: Call, open_shared: Opener, *, one_pass: bool = False) -> Dataset:
     """Return the call's inputs as a data set. Only with `one_pass` may logits stay in a pipe."""
-    settings, names = settings_of(call.options, softmax_only=labels_are == "unused"), None
+    labels_are, options = call.labels_are, call.options
+    if call.command in ("softmax", "grad"):
+        options = replace(options, from_=options.from_ or "logits")
+    settings, names = settings_of(options, softmax_only=labels_are == "unused"), None
     if call.names:
         from sce_cli.inputs import class_names
 
@@ -57,12 +57,17 @@ def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Data
         refuse_what_needs_classes(call.command, settings, call.argument(LABELS) is not None)
         seen = SeenTokens()
         names, labels_are = seen.names, "unused"
-    logits, open_shared = call.arguments[0], opener()
+    logits = call.arguments[0]
     reader = Reader(call, call.arguments, open_shared, labels_are, names, one_pass, seen)
     _check_sides(call)
     if not logits.members:
         inputs = reader.read(settings)
-        return Dataset([inputs.logits.source], lambda file: inputs, settings, call.spell)
+        return Dataset(
+            [inputs.logits.source],
+            lambda file: inputs,
+            settings,
+            lambda edit: call.edited(edit).spelt(),
+        )
     many = [argument for argument in call.arguments if argument.members]
     files, stamps = _paired_files(many), dict[str, tuple[int, int]]()
 
@@ -87,7 +92,7 @@ def opened(call: Call, labels_are: LabelsAre, *, one_pass: bool = False) -> Data
         [paths[0] for paths in files],
         load,
         settings,
-        call.spell,
+        lambda edit: call.edited(edit).spelt(),
         is_many=True,
         shares_labels=bool(labels and not labels.members),
     )

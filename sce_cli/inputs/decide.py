@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.source import Source
 from sce_cli.problem.options import flag
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.roles import LABELS, Role
 from sce_cli.problem.settings import Settings
 
@@ -79,7 +80,7 @@ def decision_of(source: Source, chosen: Candidate, role: Role) -> Decision:
     is_obvious = is_named_so or len(chosen.parts) == len(source.parts)
     return Decision(
         role.title,
-        stated.text,
+        stated.meaning,
         bool(rivals),
         stated._replace(options={}),
         tuple(rival for rival in rivals if rival.picks),
@@ -88,18 +89,18 @@ def decision_of(source: Source, chosen: Candidate, role: Role) -> Decision:
     )
 
 
-def _ways(source: Source, candidates: list[Candidate], role: Role) -> list[Way]:
+def _ways(source: Source, candidates: list[Candidate], role: Role) -> list[Edit]:
     contested = [part for each in candidates for part in each.parts]
     picks = [source.pick(each.parts, contested) if candidates[1:] else None for each in candidates]
     return [
-        Way(source.describe(each.parts), each.options, {role.name: pick} if pick else {})
+        Edit(source.describe(each.parts), each.options, {role.name: pick} if pick else {})
         for each, pick in zip(candidates, picks, strict=True)
     ]
 
 
 def not_found(source: Source, role: Role, call: Call) -> InputError:
     argument = call.argument(role) or call.arguments[0]
-    pick = f"{argument.text}[NAME]" if call.is_python else f"{argument.path or 'FILE'}:NAME"
+    pick = f"{argument.text}[NAME]" if call.function else f"{argument.path or 'FILE'}:NAME"
     advice = f"Pick with {f'{flag(role.option)} ' if role.option else ''}{pick}."
     if role is LABELS:
         advice = f"Give them after the logits, as an argument of their own: {pick}, or a file."
@@ -116,13 +117,9 @@ def _ambiguity_error(
     shown = candidates[:_MOST_COMMANDS]
     ways = _ways(source, [*shown, shown[0]], role)[:-1]
     argument = call.argument(role) or call.arguments[0]
-    if not all(way.picks for way in ways) or not (argument.path or call.is_python):
+    if not all(way.picks for way in ways) or not (argument.path or call.function):
         return not_found(source, role, call)
     why = "It can be read in several ways"
-    if lone := [way.text for way in ways if "binary" in way.options]:
+    if lone := [way.meaning for way in ways if "binary" in way.options]:
         why = f"The lone score in {lone[0]} is what a binary model gives"
-    commands = "".join(f"\n  {call.spell(way)}" for way in ways)
-    return InputError(
-        f"Cannot tell which are the {role.noun} in {source.name}. {why}. "
-        f"Say which you mean:{commands}"
-    )
+    return Question(f"Cannot tell which are the {role.noun} in {source.name}. {why}.", ways)

@@ -13,13 +13,14 @@ from sce_cli.arrays.scratch import in_memory
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs import classes
 from sce_cli.inputs.classes import ClassFinder
 from sce_cli.inputs.decide import Clues, LabelsSeen
 from sce_cli.problem.answers import answers_among
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 
@@ -162,7 +163,7 @@ def _numbers_as_names(labels: Data, logits: Data, *, is_by_option: bool) -> Deci
         "classes",
         f"labels as the class names {spelt}",
         is_guess,
-        rivals=(Way("labels as indices", {"names": None}),) * is_guess,
+        rivals=(Edit("labels as indices", {"names": None}),) * is_guess,
         notices=(Notice("labels-as-names", "note", text),),
     )
 

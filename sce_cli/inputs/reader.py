@@ -4,23 +4,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, silenced
+from sce_cli.base.questions import Edit
 from sce_cli.base.vocabulary import Names
 from sce_cli.inputs import classes, labels, rows, second_looks
 from sce_cli.inputs.arguments import Argument
-from sce_cli.inputs.call import Call
+from sce_cli.inputs.call import Call, LabelsAre
 from sce_cli.inputs.choices import Given, choose, take
 from sce_cli.inputs.class_doubts import spellings_of
 from sce_cli.inputs.decide import Candidate, Clues, LabelsSeen, decision_of, not_found
 from sce_cli.inputs.source import Picked, Source
 from sce_cli.inputs.sources import Opener
 from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.reading import Decision, Pick
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.roles import (
     GROUPS,
     LABELS,
@@ -39,7 +40,6 @@ from sce_cli.readers.contents import Hints
 if TYPE_CHECKING:
     from sce_cli.readers.responses import SeenTokens
 
-LabelsAre = Literal["needed", "optional", "unused"]
 _BY_ROW = (MASK, SAMPLE_WEIGHTS, GROUPS)
 
 
@@ -76,9 +76,9 @@ class Reader(NamedTuple):
             lineup.add(partner)
         return lineup.inputs([scores, *partners])
 
-    def reread(self, settings: Settings, picks: Mapping[str, Pick]) -> Inputs:
+    def reread(self, settings: Settings, picks: Mapping[str, str]) -> Inputs:
         """Return the inputs as a rival reading has them."""
-        arguments = self.call._replace(arguments=self.arguments).picking(picks).arguments
+        arguments = self.call._replace(arguments=self.arguments).edited(Edit(picks=picks)).arguments
         given_names = None if settings.options.names is None else self.names
         return self._replace(arguments=arguments, names=given_names, one_pass=False).read(settings)
 
@@ -190,7 +190,7 @@ class _Lineup:
         given, call = self.scores.beside(LABELS), self.reader.call
         if choose(given, self.clues._replace(role=LABELS), call):
             self.add(given)
-        elif self.reader.labels_are == "needed" and call.is_python:
+        elif self.reader.labels_are == "needed" and call.function:
             raise InputError(
                 "labels is None, and the logits hold none. Give each position's class."
             )

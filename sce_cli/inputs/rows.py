@@ -13,16 +13,17 @@ from sce_cli.arrays.uneven import Uneven
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, listed, quoted
 from sce_cli.inputs.classes import top_classes
 from sce_cli.inputs.columns import Column
 from sce_cli.inputs.source import Picked, with_name
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 
 _MOST_KEY_COLUMNS = 8  # whose pairs and triples are tried
-_IN_ORDER = Way("rows paired in order", {"id": "none"})
+_IN_ORDER = Edit("rows paired in order", {"id": "none"})
 _ADVICE = "State the key with --id COLUMN, or pair the rows in order with --id none."
 
 
@@ -232,7 +233,7 @@ def _same_ids(sides: Sides) -> Pairing | None:
         pairing = _joined(key, sides)
         if not _is_dense(key) or key.is_aligned:
             return pairing
-        stated = Way(options={"id": key.name})
+        stated = Edit(options={"id": key.name})
         return Pairing(
             replace(pairing.decision, guessed=True, stated=stated, rivals=(_IN_ORDER,)), key
         )
@@ -299,7 +300,7 @@ def _disagreement(sides: Sides) -> Pairing | None:
 def _counting_index(sides: Sides) -> Pairing | None:
     """Pair in order, as a guess, an index that counts 0, 1, 2... with a shuffle of it."""
     for key in (match for match in sides.same_ids if not match.is_aligned):
-        rival = Way(f"rows joined on {key.name}", {"id": key.name})
+        rival = Edit(f"rows joined on {key.name}", {"id": key.name})
         text = f"paired in order, although one side's {key.name} is a shuffle of the other's index"
         return Pairing(Decision("rows", text, True, _IN_ORDER, (rival,)))
     return None

@@ -12,6 +12,7 @@ from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice
+from sce_cli.base.questions import Edit
 from sce_cli.inputs import classes, labels
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.choices import Given
@@ -20,7 +21,7 @@ from sce_cli.inputs.rows import Pairing
 from sce_cli.inputs.sheets import Sheet, numbers_of
 from sce_cli.inputs.source import with_usual_name
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.roles import MASK, Role
 from sce_cli.problem.settings import Settings
 
@@ -73,17 +74,17 @@ def at_the_indices(used: Data, scores: Given, clues: Clues) -> list[Decision]:
     settings, parts, shape = clues.settings, list(clues.logits_parts), clues.shape
     if settings.binary or settings.options.first_label is not None or used.values.shape == shape:
         return []
-    first, rivals, stated = labels.opening(used), [], Way(options={"first_label": 0})
+    first, rivals, stated = labels.opening(used), [], Edit(options={"first_label": 0})
     numbers = numbers_of(parts) if scores.is_table and parts[1:] else []
     is_from_one = bool(numbers) and min(numbers) == 1 and 0 not in first
     # Few labels, or those of a vocabulary, miss the class 0 by chance.
     if is_from_one or (len(first) >= 5 * min(shape[1:] or shape) and 0 not in first):
-        rivals.append(Way("labels counted from 1", {"first_label": 1}))
+        rivals.append(Edit("labels counted from 1", {"first_label": 1}))
     if isinstance(scores.source, Sheet) and not (scores.name or numbers) and parts[1:]:
         ordered = sorted(parts, key=str)
         if ordered != parts and (pick := scores.source.pick(ordered, [])):
             rivals.append(
-                Way("labels that count the classes in sorted order", picks={"logits": pick})
+                Edit("labels that count the classes in sorted order", picks={"logits": pick})
             )
     if not rivals:
         return []

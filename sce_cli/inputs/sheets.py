@@ -16,7 +16,6 @@ from sce_cli.base.words import listed
 from sce_cli.inputs.columns import Column
 from sce_cli.inputs.source import Picked, with_name
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Pick
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Hints, Table
 
@@ -144,16 +143,13 @@ class Sheet:
         place = f"line {lines[row]}" if lines else f"record {row}"
         return cells.bad_cell(self.name, place, column.place, self.header, words[row])
 
-    def pick(self, parts: list[Column], rejected: list[Column]) -> Pick | None:
+    def pick(self, parts: list[Column], rejected: list[Column]) -> str | None:
         if not self.header:
             return None
-        chosen, used = [str(column.title) for column in parts], {*parts, *rejected}
+        chosen = [str(column.title) for column in parts]
         prefix = os.path.commonprefix(chosen)  # noqa: RUF071 (they are no paths)
         is_pattern = chosen[3:] and prefix and self.named(f"{prefix}*") == parts
-        own = dict(zip(self.columns, self.table.subscripts, strict=False))
-        rest = (column for column in self.parts if column not in used)
-        kept = [own.get(column, column.title) for column in (*parts, *rest)]
-        return Pick(f"{prefix}*" if is_pattern else ",".join(chosen), f"[{kept!r}]")
+        return f"{prefix}*" if is_pattern else ",".join(chosen)
 
     def describe(self, parts: list[Column]) -> str:
         words = [str(column.title or column.place + 1) for column in parts]

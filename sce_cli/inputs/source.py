@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from sce_cli.base import names
 from sce_cli.inputs.columns import Column
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Pick
 from sce_cli.readers.contents import Hints
 
 
@@ -31,7 +30,7 @@ class Source(Protocol):
     def take(self, parts: list[Any], source: str, *, streams: bool = False) -> Picked:
         """Return the parts' values. Unless it `streams`, a pipe is kept, to be read again."""
 
-    def pick(self, parts: list[Any], rejected: list[Any]) -> Pick | None:
+    def pick(self, parts: list[Any], rejected: list[Any]) -> str | None:
         """Return how the user would pick these parts; None if they have no names."""
 
     def describe(self, parts: list[Any]) -> str: ...

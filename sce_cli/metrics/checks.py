@@ -147,6 +147,9 @@ class KindCheck(Metric):
         fewest = FEWEST_BINARY_VALUES if self.problem.settings.binary else 1
         return self._could_be_probabilities and self._count >= fewest
 
+    def raise_any(self) -> None:
+        warn_of(self.finding())
+
     def finding(self) -> Finding | None:
         settings, option = self.problem.settings, self.problem.kind_option
         if self.like_probabilities:

@@ -7,6 +7,7 @@ from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import sizes
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import silenced, warn
+from sce_cli.base.questions import Edit
 from sce_cli.engine.block import Block
 from sce_cli.engine.targets import BadLabel
 from sce_cli.engine.walk import Metric, first_block
@@ -14,7 +15,7 @@ from sce_cli.metrics.baseline import Baseline
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 
 FEWEST_POSITIONS = 20
 CLEARLY_LOWER = 2 / 3
@@ -70,14 +71,13 @@ class ReadingCheck(Metric):
             min(better, key=lambda each: each[0].loss),
             problem.settings.nats_per_unit,
         )
-        options = self.dataset.settings.options
-        commands = "".join(
-            f"\n  {self.dataset.spell(w, options, None)}" for w in (decision.stated, rival)
-        )
+        edits = (way._replace(command="loss") for way in (decision.stated, rival))
+        commands = "".join(f"\n  {self.dataset.spell(edit)}" for edit in edits)
         warn(
             "doubtful-reading",
-            f"The inputs are read with {decision.text}, for a loss of {own.loss / unit:.4g} on the "
-            f"first {own.positions:,} positions. With {rival.text} it is {best.loss / unit:.4g}. "
+            f"The inputs are read with {decision.text}, for a loss of {own.loss / unit:.4g} on "
+            f"the first {own.positions:,} positions. With {rival.meaning} it is "
+            f"{best.loss / unit:.4g}. "
             f"Say which you mean:{commands}",
         )
 
@@ -94,7 +94,7 @@ def _trial(problem: Problem) -> Trial | None:
     return None
 
 
-def _rival_trial(problem: Problem, way: Way) -> Trial | None:
+def _rival_trial(problem: Problem, way: Edit) -> Trial | None:
     """Score the first block as this way reads it. Return None if `sce` would refuse that."""
     inputs = problem.as_read or problem.inputs
     with suppress(InputError), silenced():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sce_cli.arrays import Array
 from sce_cli.base.vocabulary import Names
-from sce_cli.problem.reading import Decision, Pick
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 
@@ -47,4 +47,4 @@ class Inputs:
     other: Data | None = None  # the logits B of `compare`
     names: Names | None = None
     reading: tuple[Decision, ...] = ()
-    reread: Callable[[Settings, Mapping[str, Pick]], "Inputs"] | None = None  # in another way
+    reread: Callable[[Settings, Mapping[str, str]], "Inputs"] | None = None  # in another way

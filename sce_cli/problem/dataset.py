@@ -1,19 +1,18 @@
 """Many problems that are scored as one. A single file is a data set of one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import now_at_file, stop
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import listed
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.layout import Misfit
-from sce_cli.problem.options import Options
 from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import Way
 from sce_cli.problem.settings import Settings
 
 
@@ -24,15 +23,16 @@ class Dataset:
     files: Sequence[str]
     load: Callable[[int], Inputs]
     settings: Settings
-    spell: Callable[[Way, Options | None, str | None], str]  # the user's call, with changes
+    spell: Callable[[Edit], str]  # the user's call, with changes
     is_many: bool = False  # a folder or a pattern, even if it holds one file
     shares_labels: bool = False  # one input of labels serves every file
     view: Callable[[Problem], Problem] = lambda problem: problem
+    changes: Mapping[str, Any] = field(default_factory=dict)  # to the options that the user gave
 
     @cached_property
     def first(self) -> Problem:
         now_at_file(0, len(self.files))
-        return self._prepared(self.load(0), self.settings, None)
+        return self._prepared(0, self.load(0), self.settings, None)
 
     def __iter__(self) -> Iterator[Problem]:
         """Yield each file's problem, and stop at one that does not agree with the first."""
@@ -46,11 +46,10 @@ class Dataset:
             now_at_file(file, len(self.files))
             inputs = self.load(file)
             same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
-            problem = self._prepared(
-                inputs, first.settings, layout.axis if same_rank and keeps_its_axes else None
-            )
+            axis = layout.axis if same_rank and keeps_its_axes else None
+            problem = self._prepared(file, inputs, first.settings, axis)
             _check_alike(first, problem, meanings)
-            yield replace(problem, file=file)
+            yield problem
         if (positive := first.settings.options.positive) and "yes" not in meanings:
             stop(
                 "positive-unseen",
@@ -58,7 +57,7 @@ class Dataset:
                 "Check its spelling.",
             )
 
-    def _prepared(self, inputs: Inputs, settings: Settings, axis: int | None) -> Problem:
+    def _prepared(self, file: int, inputs: Inputs, settings: Settings, axis: int | None) -> Problem:
         """Return one file's problem. Labels that all files share must fit each one exactly."""
         advice = (
             "One input of labels serves a data set only if each file has exactly its positions. "
@@ -70,14 +69,15 @@ class Dataset:
             raise InputError(f"{error} {advice}") if self.shares_labels else error from None
         if self.shares_labels and problem.layout.repeats_logits:
             raise InputError(f"{problem.source} holds one sample. {advice}")
-        return self.view(problem)
+        return self.view(replace(problem, file=file))
 
     def command(self, name: str) -> str:
         """Return the call of this command on these inputs, under this data set's options."""
-        return self.spell(Way(), self.settings.options, name)
+        return self.spell(Edit(options=self.changes, command=name))
 
     def changed(self, **options: Any) -> "Dataset":
-        return replace(self, settings=self.settings.changed(**options))
+        changes = {**self.changes, **options}
+        return replace(self, settings=self.settings.changed(**options), changes=changes)
 
     def seen_through(self, view: Callable[[Problem], Problem]) -> "Dataset":
         return replace(self, view=lambda problem: view(self.view(problem)))

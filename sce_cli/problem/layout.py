@@ -16,11 +16,12 @@ from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, note, tell, warn
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, listed, shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.faults import binary_model
-from sce_cli.problem.reading import Decision, Way
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 _BINARY = "If each value answers its own yes-or-no question, add --binary."
@@ -142,8 +143,8 @@ def axis_decision(
     notices: tuple[Notice, ...] = (),
 ) -> Decision:
     """Return the decision on the class axis. `others` are the axes that would fit too."""
-    rivals = tuple(Way(f"axis {other}", {"axis": other}) for other in others)
-    text, stated = f"axis {axis} of {shape_text(shape)}", Way(options={"axis": axis})
+    rivals = tuple(Edit(f"axis {other}", {"axis": other}) for other in others)
+    text, stated = f"axis {axis} of {shape_text(shape)}", Edit(options={"axis": axis})
     return Decision("axis", text, guessed, stated, rivals, notices, is_plain=not guessed)
 
 

@@ -5,7 +5,7 @@ the Python functions' keywords to it. It needs no NumPy, so `--help` is quick.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from sce_cli.base.notices import ALLOWABLE
@@ -113,8 +113,6 @@ class Options:
 
     def given(self, command: str) -> dict[str, Any]:
         """Return the options that this command takes, where they are not at their default."""
-        if self.shift is False and not (self.like and CONVENTIONS[self.like].shifts):
-            return replace(self, shift=None).given(command)
         taken = (each for each in fields(self) if each.name in taken_by(command))
         pairs = ((each, getattr(self, each.name)) for each in taken)
         return {
@@ -127,10 +125,10 @@ class Options:
         for name, value in self.given(command).items():
             if isinstance(value, bool):
                 words.append(flag(name) if value else f"--no-{name}")
-            elif name in REPEATABLE and isinstance(value, tuple):
-                words += [word for each in value for word in (flag(name), str(each))]
             elif name == "shape":
                 words += [flag(name), ",".join(map(str, value))]
+            elif isinstance(value, tuple):
+                words += [word for each in value for word in (flag(name), str(each))]
             else:
                 words += [flag(name), str(value)]
         return words

@@ -11,6 +11,7 @@ from sce_cli.arrays.scratch import in_memory, is_fortran, is_piped, rereadable, 
 from sce_cli.arrays.views import Repeated, repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import binary, pairing, resize, token_logprobs, views
@@ -18,7 +19,7 @@ from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import Decision, Way, announce
+from sce_cli.problem.reading import Decision, announce
 from sce_cli.problem.settings import Settings
 
 
@@ -98,7 +99,7 @@ def _shifted(problem: Problem) -> Problem:
     """Return the problem under --shift. If a framework implies that, a matrix keeps the rival."""
     views.note_left_padding(problem)
     if problem.settings.options.shift is None and len(problem.layout.shape) == 2:
-        stated, rival = Way(options={"shift": True}), Way("no shift", {"shift": False})
+        stated, rival = Edit(options={"shift": True}), Edit("no shift", {"shift": False})
         text = "each row scored against the next row's label"
         problem = replace(
             problem, reading=(*problem.reading, Decision("rows", text, False, stated, (rival,)))

@@ -1,26 +1,11 @@
 """The reading: what the inputs were taken to mean, as a list of decisions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from sce_cli.base.notices import Notice, note, tell
+from sce_cli.base.questions import Edit
 from sce_cli.base.report import unpublished
-
-
-class Pick(NamedTuple):
-    """Some columns or an array of an input."""
-
-    name: str  # what follows the colon in PATH:NAME
-    subscript: str  # the same in Python, such as [['a', 'b']]
-
-
-class Way(NamedTuple):
-    """One way to read the inputs, with the options and the picks, by role, that state it."""
-
-    text: str = ""
-    options: Mapping[str, Any] = {}
-    picks: Mapping[str, Pick] = {}
 
 
 @dataclass(frozen=True)
@@ -30,8 +15,8 @@ class Decision:
     role: str
     text: str
     guessed: bool = False
-    stated: Way = unpublished(Way())  # how the user would ask for this decision
-    rivals: tuple[Way, ...] = unpublished(())
+    stated: Edit = unpublished(Edit())  # how the user would ask for this decision
+    rivals: tuple[Edit, ...] = unpublished(())
     notices: tuple[Notice, ...] = unpublished(())
     is_plain: bool = unpublished(False)  # there was nothing to decide, so tables leave it out
 

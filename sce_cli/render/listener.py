@@ -8,13 +8,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sce_cli.base.notices import Listener, Notice
+from sce_cli.base.questions import Asked
 from sce_cli.base.words import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 PATIENCE = 1.0  # seconds before a progress bar appears
-_COLOURS = {"note": 36, "warning": 33, "error": 31, "failed": 31}
+_STYLES = {"note": "1;36", "warning": "1;33", "question": "1;33", "error": "1;31", "failed": "1;31"}
+_BOLD = "1"
 
 
 def allows_colour() -> bool:
@@ -35,25 +37,44 @@ class StandardError(Listener):
             self.say(notice.severity, notice.message)
 
     def say(self, level: str, message: str) -> None:
-        """Print a message to standard error.
-
-        Lines after the first are commands to paste, and are never wrapped.
-        """
+        """Print a message to standard error. An indented line is for pasting, and stays whole."""
         self.clear()
+        message, *commands = re.split(r"\n(?=  \S)", message)
         label = f"{level.capitalize()}:"
-        sentences, *commands = re.split(r"\n(?=  \S)", message)
         # Typed values are called "the ... argument".
-        text = f"{label} {printable(re.sub('^the ', 'The ', sentences))}"
-        if self._is_terminal:
-            import textwrap
+        text = self._wrapped(f"{label} {re.sub('^the ', 'The ', message)}")
+        self._print(text.replace(label, self._styled(label, _STYLES[level]), 1))
+        for command in commands:
+            self._print(printable(command))
 
-            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
-            if allows_colour():
-                text = text.replace(label, f"\x1b[1;{_COLOURS[level]}m{label}\x1b[0m", 1)
+    def ask(self, question: Asked) -> None:
+        """Print a question. Its commands are for pasting, and so are never wrapped."""
+        self.say("question", question.text)
+        for answer in question.answers:
+            self._print(self._wrapped(answer.meaning, indent="  "))
+            self._print(f"    {self._styled(printable(answer.call), _BOLD)}")
+
+    def _wrapped(self, text: str, indent: str = "") -> str:
+        if not self._is_terminal:
+            return indent + printable(text)
+        import textwrap
+
+        return textwrap.fill(
+            printable(text),
+            os.get_terminal_size(sys.stderr.fileno()).columns or 80,
+            initial_indent=indent,
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self._is_terminal and allows_colour() else text
+
+    def _print(self, text: str) -> None:
         if sys.stderr:
             with suppress(OSError):
-                print(text, *map(printable, commands), sep="\n", file=sys.stderr, flush=True)
+                print(text, file=sys.stderr, flush=True)
 
     def show_progress(self, work: str, share: float) -> None:
         if share >= 1:

@@ -43,7 +43,7 @@ def with_the_unused_mask(source: str) -> Repair:
     def applied(inputs: Inputs) -> Inputs:
         return replace(inputs, mask=tuple(filter(None, [inputs.unused_mask])), unused_mask=None)
 
-    return lambda d: replace(d.changed(mask=source), load=lambda file: applied(d.load(file)))
+    return lambda d: replace(d.changed(mask=(source,)), load=lambda file: applied(d.load(file)))
 
 
 def attempt(dataset: Dataset) -> Loss | None:

@@ -1,0 +1,35 @@
+"""The right number, or a question: what the values settle, and what the user has to say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sce_cli.base.questions import Question
+from sce_cli.inputs import datasets
+from sce_cli.inputs.call import Call
+from sce_cli.inputs.sources import opener
+from sce_cli.problem.dataset import Dataset
+
+
+class Inquiry:
+    """One call's inputs, each opened once however many readings are tried."""
+
+    def __init__(self, call: Call) -> None:
+        self.call, self._open, self._one_pass = call, opener(), False
+
+    def dataset(self, *, one_pass: bool = False) -> Dataset:
+        """Return the data set. Only with `one_pass` may logits stay in their pipe."""
+        self._one_pass = one_pass
+        return self._dataset_of(self.call)
+
+    def _dataset_of(self, call: Call) -> Dataset:
+        return datasets.opened(call, self._open, one_pass=self._one_pass)
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Give any question that is raised inside the calls that answer it."""
+        try:
+            yield
+        except Question as question:
+            from sce_cli.asking.answers import with_answers
+
+            raise with_answers(question, self.call, self._dataset_of) from None
