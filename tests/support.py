@@ -63,7 +63,7 @@ def npy_of(*args):
 
 def assert_refused(pattern, *args):
     result = sce(*args, code=2)
-    assert re.search(pattern, result.stderr), result.stderr
+    assert re.search(pattern, result.stderr, re.DOTALL), result.stderr
     assert not result.stdout
 
 

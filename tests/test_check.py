@@ -145,7 +145,10 @@ def test_sound_functions_pass(function, dtype):
         (lambda z, t: -np.where(t > 0, logs(z), 0).sum(1).mean(), {"one_hot": True}),
         (lambda z, y: sound(z.reshape(-1, 7) / 2, y), {"classes": 7, "temperature": 2}),
         (lambda z, y: 0.9 * each(z, y) - 0.1 * logs(z).mean(1), {"label_smoothing": 0.1}),
-        (lambda z, y: sound(z[:-1][y[1:] >= 0], y[1:][y[1:] >= 0]), {"like": "transformers"}),
+        (
+            lambda z, y: sound(z[:-1][y[1:] >= 0], y[1:][y[1:] >= 0]),
+            {"like": "torch", "shift": True},
+        ),
     ],
 )
 def test_the_options_say_what_is_meant(function, options):

@@ -144,7 +144,7 @@ def test_another_model_is_no_slip(rows):
 
 def test_an_export_that_ends_in_a_softmax():
     chances = np.exp(log_softmax(B))
-    assert "add --from-b probabilities" in sce("compare", A, chances).stderr
+    assert json_of("compare", A, chances)["kl"] == approx(kls(A, B).mean())
     report = json_of("compare", A, chances, "--from-b", "probabilities", "--temperature", 2)
     assert (report["kl"], report["max_logit_difference"]) == (
         approx(kls(A / 2, B / 2).mean()),
@@ -164,7 +164,7 @@ def test_channels_last_on_either_side(orders, small_blocks):
 
 def test_three_axes_need_something_that_settles_the_class_axis():
     a, b = np.random.default_rng(0).standard_normal((2, 2, 5, 7))
-    assert_refused("--axis -1", "compare", a, b)
+    assert_refused("--axis 2.*--axis 1", "compare", a, b, "--like", "onnx")
     report = json_of("compare", a, b, "--mask", np.ones((2, 5)), "--shift")
     assert report["kl"] == approx(kls(a, b)[:, :-1].mean())
 

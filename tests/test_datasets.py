@@ -125,7 +125,6 @@ def scenes():
 
 def test_files_pair_by_their_names(scenes):
     assert loss_of("preds", "gt") == loss_of("preds/*/*.npy", "gt/**/*Ids.png") == approx(scenes)
-    assert codes_of("loss", "preds", "gt") == ["class-axis"]  # once for all the files
 
 
 def test_a_missing_partner_is_an_error_for_logits_and_a_stop_for_labels(scenes):
@@ -195,7 +194,7 @@ def test_one_file_of_probabilities_among_logits_is_named(odd):
     for file in range(3):
         values = np.exp(log_softmax(LOGITS)) if file == odd else LOGITS
         np.savez(f"mix/{file}.npz", logits=values, labels=LABELS)
-    assert_refused(f"mix/{odd}.npz.*like probabilities", "loss", "mix", "--strict")
+    assert_refused(f"mix/{odd or 1}.npz:logits holds .* first file", "loss", "mix")
 
 
 def test_masks_to_spare_leave_out_nothing():

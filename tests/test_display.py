@@ -56,6 +56,8 @@ def test_steps_follow_the_options(args, shown):
 )
 def test_everything_fits_80_columns_and_a_tall_screen(inputs, command):
     name, *options = command.split()
+    if name == "softmax" and inputs is TOKENS:
+        options = ["--axis", "-1"]
     lines = sce(
         name, *inputs[: 1 if name == "softmax" else 2], *options, code=None
     ).stdout.splitlines()

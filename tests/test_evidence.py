@@ -13,6 +13,7 @@ from support import (
     loss_of,
     mean_loss,
     offered_losses,
+    past_the_stop,
     position_losses,
     saved,
     sce,
@@ -84,7 +85,7 @@ def test_picked_columns(pick):
 def test_picked_columns_keep_their_order_and_a_name_that_exists_wins():
     assert loss_of(table("c,b,a,label", Z[:, ::-1], Y) + ":a,b,c") == approx(LOSS)
     path = saved("t", 'a,b,"a,b"\n1.5,2.5,0.0\n3.5,4.5,0.0\n')
-    assert loss_of(f"{path}:a,b", "1") == approx(np.log(2))
+    assert loss_of(f"{path}:a,b", "1", "--from", "logits") == approx(np.log(2))
 
 
 @pytest.mark.parametrize(
@@ -157,9 +158,7 @@ def test_rounding_past_the_edge_of_a_probability_or_its_logarithm():
     assert loss_of("1.0001,-0.0001", "0", *PROBABILITIES) == 0
     assert_refused("between 0 and 1", "loss", "1.0002,0", "0", *PROBABILITIES)
     assert codes_of("loss", "0.0001,-9", "0", "--from", "log-probabilities") == []
-    assert codes_of("loss", "0.0002,-9", "0", "--from", "log-probabilities") == [
-        "not-probabilities"
-    ]
+    past_the_stop("not-probabilities", "loss", "0.0002,-9", "0", "--from", "log-probabilities")
 
 
 def test_a_typed_number_wins_over_a_folder(tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import random
+import re
 
 import numpy as np
 import pytest
@@ -72,4 +73,6 @@ def test_damaged_files(name):
     for round_number in range(ROUNDS):
         saved("t", data := mutated(SEEDS[name], rng))
         result = sce(*uses[round_number % len(uses)], code=None)
-        assert result.stdout or (result.exit_code == 2 and "Error: " in result.stderr), data
+        assert result.stdout or (
+            result.exit_code == 2 and re.search("Error: |Question: ", result.stderr)
+        ), data

@@ -104,7 +104,7 @@ def test_per_label():
 
 
 def test_classes_are_ranked_by_their_mean_not_their_sum():
-    logits, labels = np.array([[0, 1.0]] * 9 + [[3.0, 0]]), np.r_[[0] * 9, 1]
+    logits, labels = np.array([[1, 2.0]] * 9 + [[3.0, 0]]), np.r_[[0] * 9, 1]
     args = ("loss", logits, labels, "--per", "class", "--top", 1)
     assert sce(*args).stdout.split("─\n")[1].startswith("1 ")
     assert sce(*args, "-f", "csv").stdout.split()[1].startswith("1,")

@@ -13,6 +13,7 @@ from support import (
     json_of,
     log_softmax,
     loss_of,
+    mean_loss,
     npy_of,
     position_losses,
     random_batch,
@@ -35,9 +36,10 @@ def test_transformers_shifts_and_ignores_minus_100():
     assert npy_of("softmax", Z, *LIKE) == approx(np.exp(log_softmax(Z)))
 
 
-def test_a_classifier_under_transformers_is_told_of_no_shift():
+def test_a_classifier_under_transformers_is_not_shifted():
     labels = Y.ravel()
-    assert_refused("--no-shift", "loss", 9 * np.eye(11)[labels], labels, *LIKE, "--strict")
+    logits = 9 * np.eye(11)[labels]
+    assert loss_of(logits, labels, *LIKE, "--strict") == approx(mean_loss(logits, labels))
 
 
 def test_per_sequence_is_the_sum():

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support import COMMAND, ENV, ROOT, assert_refused, json_of, sce
 
-CHANCES = "0.7,0.2,0.1"
+FEW_NAMES = ("--names", "a,b")
 
 
 def test_the_docs_list_every_code_with_its_severity():
@@ -29,7 +29,7 @@ def test_the_docs_list_every_code_with_its_severity():
 @pytest.mark.parametrize("command", ["loss", "softmax", "grad", "sanity", "compare", "calibrate"])
 def test_strict_makes_a_warning_an_error(command):
     second = {"softmax": [], "compare": ["1,2,3"]}.get(command, ["0"])
-    assert_refused("probabilities-as-logits, under --strict", command, CHANCES, *second, "--strict")
+    assert_refused("names-count, under --strict", command, "3,2,1", *second, *FEW_NAMES, "--strict")
 
 
 def test_strict_lets_a_note_pass():
@@ -37,16 +37,18 @@ def test_strict_lets_a_note_pass():
 
 
 def test_json_carries_what_standard_error_says():
-    (notice,) = json_of("loss", CHANCES, "0")["notices"]
-    assert (notice["code"], notice["severity"]) == ("probabilities-as-logits", "warning")
-    assert notice["message"] in sce("loss", CHANCES, "0").stderr
+    (notice,) = json_of("loss", "3,2,1", "0", *FEW_NAMES)["notices"]
+    assert (notice["code"], notice["severity"]) == ("names-count", "warning")
+    assert notice["message"][1:] in sce("loss", "3,2,1", "0", *FEW_NAMES).stderr
 
 
 @pytest.mark.parametrize("term", ["xterm", "dumb"])
 def test_a_terminal_gets_wrapped_notices_and_colour_only_if_it_has_any(term):
     master, terminal = pty.openpty()
     env = {name: value for name, value in ENV.items() if name != "NO_COLOR"} | {"TERM": term}
-    subprocess.run([*COMMAND, "loss", CHANCES, "0"], stdout=terminal, stderr=terminal, env=env)
+    subprocess.run(
+        [*COMMAND, "loss", "3,2,1", "0", *FEW_NAMES], stdout=terminal, stderr=terminal, env=env
+    )
     os.close(terminal)
     text = os.read(master, 10_000).decode()
     os.close(master)

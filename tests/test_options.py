@@ -65,9 +65,7 @@ def test_a_divisor_of_zero(like, expected):
 @pytest.mark.parametrize(
     ("args", "warning"),
     [
-        ("loss 0.7,0.2,0.1 0", "--from probabilities"),
-        ("softmax 0.7,0.2,0.1", "--from probabilities"),
-        ("loss 0.7,0.7 0 --from probabilities", "sum to 1.4"),
+        ("loss 0.7,0.7 0 --like sklearn", "sum to 1.4"),
         ("loss 0,-inf 1", "-inf"),
     ],
 )
@@ -123,8 +121,8 @@ def test_the_python_functions_raise_and_warn():
         sce_cli.softmax([[1, 2], [3]])
     with pytest.raises(TypeError):
         sce_cli.loss([1, 2], 0, smoothing=0.1)
-    with pytest.warns(sce_cli.Assumption, match="probabilities"):
-        sce_cli.loss([0.7, 0.3], 0)
+    with pytest.warns(sce_cli.Assumption, match="3 class names"):
+        sce_cli.loss([7, 3], 0, names=["a", "b", "c"])
 
 
 def test_the_python_functions_leave_their_arguments_alone():

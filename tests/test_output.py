@@ -41,7 +41,9 @@ def test_loss_json():
             {"role": "logits", "text": str(EXAMPLE[0]), "guessed": False},
             {"role": "labels", "text": str(EXAMPLE[1]), "guessed": False},
             {"role": "rows", "text": "paired in order", "guessed": False},
+            {"role": "kind", "text": "logits", "guessed": False},
             {"role": "axis", "text": "axis 1 of 2×3×2×2", "guessed": False},
+            {"role": "shift", "text": "none", "guessed": False},
         ],
         "notices": [],
     }

@@ -45,13 +45,13 @@ def test_shape_takes_numpy_integers():
 
 @pytest.mark.parametrize("name", ["loss", "losses", "gradient", "compare", "calibrate"])
 def test_warnings_point_at_the_caller_and_strict_raises(name):
-    function, chances = getattr(sce_cli, name), [[0.7, 0.3], [0.6, 0.4]]
-    arguments = (chances, chances if name == "compare" else [0, 1])
+    function, logits = getattr(sce_cli, name), [[7, 3], [6, 4]]
+    arguments = (logits, logits if name == "compare" else [0, 1])
     with pytest.warns(sce_cli.Assumption) as caught:
-        function(*arguments)
-    assert caught[0].filename == __file__ and "like probabilities" in str(caught[0].message)
-    with pytest.raises(sce_cli.InputError, match="probabilities-as-logits"):
-        function(*arguments, strict=True)
+        function(*arguments, names=[*"abc"])
+    assert caught[0].filename == __file__ and "3 class names" in str(caught[0].message)
+    with pytest.raises(sce_cli.InputError, match="names-count"):
+        function(*arguments, names=[*"abc"], strict=True)
 
 
 def test_losses():

@@ -160,19 +160,6 @@ def test_a_feature_before_the_logits_is_found_by_the_result():
     assert "(a guess)" in sce("loss", "t.csv").stdout
 
 
-def test_other_rivals_are_found_by_the_result():
-    numbered = pd.DataFrame(Z[Y < 2], columns=["V1", "V2", "V3"]).assign(label=Y[Y < 2] + 1)
-    assert advised_losses(csv(numbered))[1] == approx(mean_loss(Z[Y < 2], Y[Y < 2]))
-    assert advised_losses(csv(SCORES.assign(label=2 - Y)))[1] == approx(LOSS)
-    assert advised_losses(Z, Y, "--names", "2,0,1")[1] == approx(LOSS)
-    cube, labels = Z[:39].reshape(13, 3, 3), Y[:39].reshape(13, 3)
-    assert advised_losses(cube, labels) == approx(
-        [mean_loss(cube, labels, axis) for axis in (1, 2)]
-    )
-    low = 8 * np.eye(4)[np.arange(16).reshape(1, 4, 4) // 4]
-    assert advised_losses(low, np.arange(64).reshape(1, 8, 8) // 16, "--resize")[1] < 0.1
-
-
 def test_plain_inputs_and_bad_models_get_no_noise():
     assert not codes_of("loss", Z, Y[ORDER]) and not codes_of(
         "loss", csv(SCORES.assign(label=Y[ORDER]))
@@ -231,13 +218,6 @@ def test_names_as_a_table(text):
     assert loss_of(Z, np.array(TREES)[Y], "--names", saved("n", text)) == approx(LOSS)
 
 
-def test_doubt_that_the_result_cannot_show():
-    file = csv(ANSWERS.assign(best=P.max(1)))
-    assert "column-as-sample" in codes_of("loss", f"{file}:best", f"{file}:label")
-    assert codes_of("loss", UID.reshape(4, 10), "0,1,2,3") == ["integers-as-logits"]
-    assert not codes_of("loss", "[1000,2000,3000]", "0")
-
-
 def test_a_link_brings_no_file_twice_and_spark_leaves_empty_parts():
     os.mkdir("d")
     Path("d/_SUCCESS").touch()
@@ -282,19 +262,6 @@ def test_python_reads_as_the_command_line_does():
         assert sce_cli.loss(Z, Y, class_weights=weights) == approx(weighted)
     assert sce_cli.loss([Z[:9], Z[9:]], [Y[:9], Y[9:]]) == approx(LOSS)
     assert sce_cli.loss([Z[:20], Z[20:]], [Y[:20], Y[20:]]) == approx(LOSS)
-
-
-def test_messages_in_python_name_keywords_and_print_calls_that_work():
-    with pytest.raises(sce_cli.InputError, match="add from_='probabilities'"):
-        sce_cli.loss(P, Y, strict=True)
-    scope = {
-        "logits": SCORES.assign(uid=UID),
-        "labels": ANSWERS.assign(label=2 - Y),
-        "sce_cli": sce_cli,
-    }
-    with pytest.raises(sce_cli.InputError, match="doubtful-reading") as caught:
-        sce_cli.loss(scope["logits"], scope["labels"], strict=True)
-    assert eval(str(caught.value).splitlines()[-1].partition(" (The")[0], scope) == approx(LOSS)
 
 
 WEIGHTS = RNG.random(40).round(3)

@@ -142,7 +142,7 @@ def test_explanations_that_need_other_inputs():
         "renormalized"
     ]
     assert codes(chances, Y, "--reported", expected) == ["as-repaired"]
-    assert codes(Z, Y + 1, "--reported", expected) == ["as-repaired", "labels-one-based"]
+    assert codes(Z, Y + 1, "--reported", expected) == ["as-repaired"]
     assert codes("200,0", "1", "--like", "caffe", "--reported", "200.0000") == ["unclipped"]
 
 

@@ -7,10 +7,13 @@ from support import (
     EXAMPLE,
     EXAMPLE_LOSS,
     SAMPLES,
+    answers_to,
     assert_refused,
     json_of,
+    log_softmax,
     loss_of,
     mean_loss,
+    npy_of,
     one_hot,
     random_batch,
     saved,
@@ -76,8 +79,8 @@ def test_one_label_is_not_repeated_over_a_batch():
     [
         ((4, 3), 1, (), ""),
         ((3, 3), 1, (), ""),
-        ((3, 4), 0, (), "axis 0"),
-        ((2, 5, 3), 2, (), "axis 2"),
+        ((3, 4), 0, (), ""),
+        ((2, 5, 3), 2, (), ""),
         ((3, 3, 3), 1, (), "--axis"),
         ((3, 3, 3), 2, ("--like", "keras"), ""),
         ((3, 3, 3), 0, ("--like", "keras", "--axis", 0), ""),
@@ -124,7 +127,7 @@ def test_other_targets_need_a_framework():
     "inputs", [("0.9,-0.2,0.3", "1,0,1"), ("1,2", "0,0"), ("[[0.9],[-0.2]]", "[1,0]")]
 )
 def test_a_binary_model_is_refused(inputs, like):
-    assert_refused(r"binary model.*--binary", "loss", *inputs, *like)
+    assert_refused("binary", "loss", *inputs, *like)
 
 
 def test_a_vector_is_one_position_under_any_framework():
@@ -133,13 +136,9 @@ def test_a_vector_is_one_position_under_any_framework():
     assert (report["loss"], report["shape"], report["axis"]) == (approx(WRONG), [3], 0)
 
 
-def test_one_class_gets_a_warning():
-    assert "one class" in sce("softmax", np.zeros((4, 1))).stderr
-
-
-def test_without_labels_axis_1_gets_a_note_only_where_it_is_a_guess():
-    assert "--axis" in sce("softmax", LOGITS).stderr
-    assert not sce("softmax", LOGITS, "--like", "caffe").stderr
+def test_one_class_is_a_question_unless_a_framework_is_followed():
+    assert_refused("one class.*--binary.*--axis 0", "softmax", np.zeros((4, 1)))
+    assert "Warning" in sce("softmax", np.zeros((4, 1)), "--like", "torch").stderr
 
 
 def test_classes_first_is_one_sample():
@@ -156,9 +155,11 @@ def test_shift_stays_within_each_sequence(flat_logits, small_blocks):
     assert (report["ignored"], report["perplexity"]) == (3, approx(np.exp(report["loss"])))
 
 
-def test_shift_warns_of_flat_labels():
+def test_shift_keeps_sequences_apart_under_flat_labels():
     logits, labels = batch((3, 6, 5), 2)
-    assert "one sequence" in sce("loss", logits, labels.ravel(), "--shift").stderr
+    assert loss_of(logits, labels.ravel(), "--shift") == approx(
+        mean_loss(logits[:, :-1], labels[:, 1:])
+    )
 
 
 @pytest.mark.parametrize("options", [(), ("--shift",)])
@@ -166,3 +167,23 @@ def test_a_bad_label_is_placed_as_it_is_stored(options):
     logits, labels = batch((3, 6, 5), 2)
     labels[1, 4] = 7
     assert_refused(r"label 7 at index \[1, 4\]", "loss", logits, labels, *options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "like", "axes"),
+    [
+        ((2, 5, 7), (), ["2", "1", "0"]),
+        ((1, 5, 7), ("--like", "torch"), ["2", "1"]),
+        ((2, 8, 8, 3), (), ["3", "1"]),
+        ((2, 3, 8, 8), (), 1),
+        ((2, 3, 8, 8), ("--like", "transformers"), 1),
+        ((2, 5, 7), ("--like", "caffe"), 1),
+        ((2, 5, 7), ("--like", "keras"), 2),
+    ],
+)
+def test_without_labels_the_axis_is_asked_where_it_is_open(shape, like, axes):
+    logits = np.random.default_rng(0).standard_normal(shape)
+    if isinstance(axes, list):
+        assert [words[-1] for words in answers_to("softmax", logits, *like)] == axes
+    else:
+        assert npy_of("softmax", logits, *like) == approx(np.exp(log_softmax(logits, axes)))

@@ -161,8 +161,8 @@ def test_compare():
 
 def test_the_top_k_are_no_distribution():
     top = np.log([[0.5, 0.2], [0.4, 0.3]])
-    assert "not-probabilities" in codes_of("compare", top, top, "--from", "log-probabilities")
-    assert "not-probabilities" in codes_of("calibrate", top, "0,1", "--from", "log-probabilities")
+    past_the_stop("not-probabilities", "compare", top, top, "--from", "log-probabilities")
+    past_the_stop("not-probabilities", "calibrate", top, "0,1", "--from", "log-probabilities")
     assert not codes_of("loss", top, "0,1", "--from", "log-probabilities")
 
 

@@ -10,6 +10,7 @@ from support import (
     loss_of,
     mean_loss,
     npy_of,
+    offered_losses,
     random_batch,
     saved,
     sce,
@@ -72,14 +73,11 @@ def test_resizing_equals_interpolate(seed, aligned, torch, small_blocks):
     expected = functional.cross_entropy(large, torch.tensor(labels), reduction="none").numpy()
     options = {"resize": True, "align_corners": aligned, "per": "position"}
     for found in (
-        sce_cli.losses(logits, labels, **options),
-        sce_cli.losses(logits, labels[:, None], like="torch", **options),
-        sce_cli.losses(np.moveaxis(logits, 1, -1), labels, like="keras", **options),
-        [
-            sce_cli.losses(z, y, like="torch", **options)
-            for z, y in zip(logits, labels, strict=True)
-        ],
-        sce_cli.losses(logits, np.moveaxis(np.eye(4)[labels], -1, 1), **options),
+        sce_cli.losses(logits, labels, axis=1, **options),
+        sce_cli.losses(logits, labels[:, None], axis=1, **options),
+        sce_cli.losses(np.moveaxis(logits, 1, -1), labels, axis=-1, **options),
+        [sce_cli.losses(z, y, axis=0, **options) for z, y in zip(logits, labels, strict=True)],
+        sce_cli.losses(logits, np.moveaxis(np.eye(4)[labels], -1, 1), axis=1, **options),
     ):
         np.testing.assert_allclose(found, expected, 1e-12)
     one = functional.binary_cross_entropy_with_logits(large[:, 0], torch.tensor(labels % 2.0))
@@ -164,13 +162,6 @@ def test_binary_csv_keeps_the_columns_of_the_input():
     assert text == "cat,dog\n0.5,0.5\n0.5,0.5\n"
 
 
-def test_binary_logits_between_0_and_1_get_a_warning_from_ten_on():
-    assert codes_of("loss", np.full(10, 0.3), np.ones(10), "--binary") == [
-        "probabilities-as-logits"
-    ]
-    assert codes_of("loss", np.full(9, 0.3), np.ones(9), "--binary") == []
-
-
 @pytest.mark.parametrize("name", ["attention_mask", "loss_mask"])
 def test_an_unused_mask_warns_only_if_it_would_matter_and_its_advice_works(name):
     logits, labels = random_batch(np.random.default_rng(0), (2, 4, 5), 2)
@@ -201,12 +192,11 @@ def test_refusals(line, pattern):
 
 
 @pytest.mark.parametrize("like", [(), ("--like", "torch")])
-def test_as_many_tokens_as_classes_get_a_warning_under_shift(like):
+def test_as_many_tokens_as_classes_are_a_question_under_shift(like):
     logits, labels = random_batch(np.random.default_rng(0), (2, 6, 6), 2)
-    assert "doubtful-axis" in codes_of("loss", logits, labels, "--shift", *like)
-    advised = (logits, labels, "--shift", *like, "--axis", 2)
-    assert not codes_of("loss", *advised)
-    assert loss_of(*advised) == approx(mean_loss(logits[:, :-1], labels[:, 1:]))
+    assert offered_losses(logits, labels, "--shift", *like)[0] == approx(
+        mean_loss(logits[:, :-1], labels[:, 1:])
+    )
 
 
 def test_resizing_with_the_classes_at_either_end_and_masks_of_one_channel():
@@ -214,8 +204,7 @@ def test_resizing_with_the_classes_at_either_end_and_masks_of_one_channel():
     logits, labels = rng.standard_normal((2, 3, 16, 24)), rng.integers(3, size=(2, 32, 48))
     last, expected = np.moveaxis(logits, 1, -1), loss_of(logits, labels, "--resize")
     assert not codes_of("loss", logits, labels, "--resize")
-    assert codes_of("loss", last, labels, "--resize") == ["doubtful-axis"]
-    assert loss_of(last, labels, "--resize", "--axis", 3) == approx(expected)
+    assert offered_losses(last, labels, "--resize")[0] == approx(expected)
     assert loss_of(logits, labels[..., None], "--resize") == expected
     assert json_of("compare", logits, last, labels, "--resize")["kl"] < 1e-25
     binary = ("--binary", "--resize")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sce_cli.asking.conventions import ConventionCheck
+from sce_cli.asking.kinds import KindSettler
 from sce_cli.base.questions import Question
 from sce_cli.inputs import datasets
 from sce_cli.inputs.call import Call
@@ -22,7 +24,11 @@ class Inquiry:
         return self._dataset_of(self.call)
 
     def _dataset_of(self, call: Call) -> Dataset:
-        return datasets.opened(call, self._open, one_pass=self._one_pass)
+        dataset = datasets.opened(call, self._open, one_pass=self._one_pass)
+        if call.command == "doctor":
+            return dataset  # it examines what the user's own code was given
+        dataset = dataset.seen_through(KindSettler(len(dataset.files)))
+        return dataset.seen_through(ConventionCheck())
 
     @contextmanager
     def answering(self) -> Iterator[None]:

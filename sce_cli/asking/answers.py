@@ -33,7 +33,9 @@ def with_answers(
     with silenced():
         found = search.answers(question, _Working((), call))
     if not found:
-        return InputError(" ".join([str(question), *map(str, search.errors[:1])]))
+        # If every one of several readings fails, their fault is what has to be mended.
+        causes = search.errors[:1] if len(question.edits) > 1 else []
+        return InputError(" ".join(map(str, [question, *causes])))
     meanings = {each.call.spelt(): ", and ".join(each.meanings) for each in found}
     answers = [Answer(f"If {meaning}:", spelt) for spelt, meaning in meanings.items()]
     return Asked(str(question), answers)

@@ -1,6 +1,7 @@
 """The usual names of arrays, keys and columns. A name counts only where the values bear it out."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 OF_KIND = {
@@ -118,3 +119,11 @@ def is_prediction(name: str) -> bool:
             r"(pred(icted|iction)?|top|argmax)_?(label|class|id|idx|index)?s?", last_key(name)
         )
     )
+
+
+def kind_in(keys: Sequence[str]) -> str | None:
+    """Return the kind that all these names spell out, as logit_0 and y_prob do."""
+    for kind, word in (("logits", "logit"), ("probabilities", r"(?<!log)(?<!log_)prob|^p(_|$)")):
+        if all(re.search(word, each) for each in keys):
+            return kind
+    return None

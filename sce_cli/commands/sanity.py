@@ -1,3 +1,4 @@
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -41,7 +42,9 @@ def sanity(request: "Request") -> object:
         observed = float(read_number(request.number_text("loss"), "--loss"))
     if observed is not None and inputs[1:]:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
-    if inputs:
+    if len(inputs) == 1 and classes is None and _is_a_count(inputs[0]):
+        classes = int(inputs[0])  # one logit would be no model
+    elif inputs:
         return of_logits(request.single(), classes, observed)
     if classes is None and not request.options.binary:
         raise InputError("Give the number of classes, as in --classes 10, or a file of logits.")
@@ -50,3 +53,7 @@ def sanity(request: "Request") -> object:
         stop("one-class", "With one class every loss is 0. A binary model has --classes 2.")
     count = 2 if request.options.binary or classes is None else classes
     return of_number(count, observed, base)
+
+
+def _is_a_count(text: str) -> bool:
+    return text.isascii() and text.isdigit() and int(text) > 1 and not os.path.isfile(text)

@@ -93,7 +93,8 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
     breakdown = Breakdown.plan(dataset, MEASURES[measure], wanted)
     counts, sample, spread = Divisor(), FirstRows(), SampleError(LOSS_DIFFERENCES)
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
-    doubts = KindCheck(needs_all=True), KindCheck(of_other=True, needs_all=True), UnusedMask()
+    kinds = KindCheck(needs_all=True), KindCheck(of_other=True, needs_all=True)
+    unused = UnusedMask()
     read = ReadingCheck(dataset)
     metrics = [
         read,
@@ -103,12 +104,14 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
         paired,
         paired and spread,
         sample,
-        *doubts,
+        *kinds,
+        unused,
     ]
     with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
         evaluate(dataset, [*metrics, *breakdown.metrics()])
-    of_a, of_b, unused = (doubt.finding() for doubt in doubts)
-    warn_of(of_a, of_b, unused, counts.finding())
+    for kind in kinds:
+        kind.raise_any()
+    warn_of(unused.finding(), counts.finding())
 
     scored = counts.scored
     kl_max, probability_gap, value_gap = divergence.extremes.tolist() if scored else [math.nan] * 3

@@ -1,6 +1,6 @@
 """The right answers for one block of positions, their weights, and the formula of the loss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
@@ -11,6 +11,7 @@ from sce_cli.arrays import Box, Shape
 from sce_cli.arrays.boxes import extents, index_of
 from sce_cli.base import sizes
 from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Edit, Question
 from sce_cli.engine.scores import slab_of
 from sce_cli.maths import core, kernel
 from sce_cli.problem import bad_labels, faults
@@ -22,10 +23,10 @@ class BadLabel(Exception):
     """Raised inside a block. Explaining it takes a look at all labels: see `explain_labels`."""
 
 
-class LabelError(InputError):
-    def __init__(self, finding: faults.Finding, bad: bad_labels.BadLabels) -> None:
-        super().__init__(finding.text)
-        self.finding, self.bad = finding, bad
+class LabelError(Question):
+    def __init__(self, finding: faults.Finding, edits: Sequence[Edit]) -> None:
+        super().__init__(finding.text, edits)
+        self.finding = finding
 
 
 class Targets:
@@ -37,11 +38,13 @@ class Targets:
         self.soft: core.Floats | None = None
         if problem.labels is None:
             self.labels = np.zeros(prod(extents(box)), np.intp)
-            self.scored = _kept(problem, plan, box, self.labels)
+            self.scored = _kept(problem, plan, box, self.labels, ())
         elif problem.layout.soft:
             slab = slab_of(problem.labels[problem.with_classes(box)], problem.layout.axis, plan)
             self.soft, self.labels = core.as_rows(slab, 1), kernel.top_classes(slab)
-            self.scored = _kept(problem, plan, box, self._one_hot_labels(self.soft))
+            self.scored = _kept(
+                problem, plan, box, self._one_hot_labels(self.soft), problem.ignored
+            )
         else:
             self.labels, self.scored = _indices(problem, plan, box)
         self.count = int(np.count_nonzero(self.scored))
@@ -131,34 +134,36 @@ class Targets:
         return weights if self.sample_weights is None else weights * self.sample_weights
 
 
-def _kept(problem: Problem, plan: Plan, box: Box, labels: NDArray[Any]) -> core.Bools:
+def _kept(
+    problem: Problem, plan: Plan, box: Box, labels: NDArray[Any], ignored: Sequence[int]
+) -> core.Bools:
     if problem.keep is None:
         kept = np.ones(len(labels), np.bool_)
     else:
         kept = problem.keep[box].ravel(plan.order) != 0
-    for ignored in problem.ignored:
-        kept &= labels != ignored
+    for label in ignored:
+        kept &= labels != label
     return kept
 
 
-def _read_labels(problem: Problem, plan: Plan, box: Box) -> tuple[NDArray[Any], core.Bools]:
+def _read_labels(problem: Problem, plan: Plan, box: Box) -> NDArray[Any]:
     assert problem.labels is not None
     labels = problem.labels[box].ravel(plan.order)
     if labels.dtype.kind == "f":  # float16 would round the numbers that it is compared with
-        labels = labels.astype(np.float64)
-    return labels, _kept(problem, plan, box, labels)
+        return labels.astype(np.float64)
+    return labels
 
 
 def _indices(problem: Problem, plan: Plan, box: Box) -> tuple[core.Ints, core.Bools]:
-    given, kept = _read_labels(problem, plan, box)
-    labels, classes = given.astype(np.intp, copy=False), problem.layout.classes
-    if not kept.all():
-        labels = labels * kept
+    given, classes = _read_labels(problem, plan, box), problem.layout.classes
+    labels = given.astype(np.intp, copy=False)
     # As unsigned numbers, negative labels are too large as well: one pass finds both.
-    may_be_bad = given.dtype.kind == "f" or labels.view(np.uintp).max() >= classes
-    if may_be_bad and (bad_labels.invalid_labels(given, classes) & kept).any():
+    are_classes = given.dtype.kind != "f" and labels.view(np.uintp).max() < classes
+    ignored = [label for label in problem.ignored if not are_classes or 0 <= label < classes]
+    kept = _kept(problem, plan, box, given, ignored)
+    if not are_classes and (bad_labels.invalid_labels(given, classes) & kept).any():
         raise BadLabel
-    return labels, kept
+    return (labels if kept.all() else labels * kept), kept
 
 
 @np.errstate(invalid="ignore")
@@ -170,15 +175,15 @@ def explain_labels(problem: Problem, plan: Plan) -> InputError:
 
     def batches() -> Iterator[NDArray[Any]]:
         for box in plan.boxes(steps=plan.steps(sizes.current().block_values)):
-            labels, kept = _read_labels(problem, plan, box)
+            labels = _read_labels(problem, plan, box)
+            kept = _kept(problem, plan, box, labels, problem.ignored)
             if not first and (invalid := bad_labels.invalid_labels(labels, classes) & kept).any():
                 row = int(invalid.argmax())
                 first.append((index_of(box, row, plan.order), float(labels[row]) + first_label))
             yield labels[kept]
 
     bad = bad_labels.survey_labels(batches(), classes, first_label)
-    if classes == 1 and 1 in bad.distinct:
-        return InputError(faults.binary_model(problem.source).text)
     (position, value), source = first[0], problem.inputs.labels.source
     place = problem.label_place(position)
-    return LabelError(bad_labels.label_fault(bad, source, value, place, classes), bad)
+    finding = bad_labels.label_fault(bad, source, value, place, classes)
+    return LabelError(finding, bad_labels.readings(bad, classes, problem.settings))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sce_cli.base.notices import Notice
-from sce_cli.inputs import bundles, class_columns, evidence, label_columns
+from sce_cli.base import names
+from sce_cli.inputs import bundles, class_columns, label_columns
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.columns import titles
 from sce_cli.inputs.decide import Candidate, Clues, Rule, as_picked, decide
 from sce_cli.inputs.sheets import Sheet
 from sce_cli.inputs.source import Picked, Source
@@ -96,16 +95,7 @@ def _checked(scores: Candidate, sheet: Sheet, clues: Clues) -> Candidate:
     for column in scores.parts:
         if column.has_words and column.kind != "lists":
             raise sheet.bad_cell(column)
-    is_named_so = evidence.kind_named(scores.parts[0].key) == "probabilities"
-    if not (clues.settings.binary and clues.kind == "logits" and is_named_so):
-        return scores
-    text = (
-        f"In {sheet.name}, {titles(scores.parts[:1])} is read as logits. If it holds "
-        "probabilities, add --from probabilities."
-    )
-    return scores._replace(
-        notices=(*scores.notices, Notice("probabilities-as-logits", "warning", text))
-    )
+    return scores
 
 
 def take(given: Given, chosen: Candidate, clues: Clues, *, streams: bool = False) -> Picked:
@@ -116,7 +106,14 @@ def take(given: Given, chosen: Candidate, clues: Clues, *, streams: bool = False
     picked = source.take(chosen.parts, name, streams=streams)
     if not are_scores:
         return picked
-    data = replace(picked.data, class_names=picked.data.class_names or picked.class_list)
+    argument = given.argument
+    data = replace(
+        picked.data,
+        class_names=picked.data.class_names or picked.class_list,
+        is_typed=not argument.path and isinstance(argument.value, list | tuple | None),
+        has_header=isinstance(source, Sheet) and source.has_names,
+        named_kind=names.kind_in([part.key for part in chosen.parts]),
+    )
     if isinstance(source, Sheet) and source.table.keeps_axes and first.kind != "lists":
         data = replace(data, values=data.values[:].reshape(source.rows, -1))  # type: ignore[index]
     elif isinstance(source, Sheet) and data.is_named_column and not clues.settings.binary:

@@ -77,8 +77,7 @@ def at_the_indices(used: Data, scores: Given, clues: Clues) -> list[Decision]:
     first, rivals, stated = labels.opening(used), [], Edit(options={"first_label": 0})
     numbers = numbers_of(parts) if scores.is_table and parts[1:] else []
     is_from_one = bool(numbers) and min(numbers) == 1 and 0 not in first
-    # Few labels, or those of a vocabulary, miss the class 0 by chance.
-    if is_from_one or (len(first) >= 5 * min(shape[1:] or shape) and 0 not in first):
+    if is_from_one:
         rivals.append(Edit("labels counted from 1", {"first_label": 1}))
     if isinstance(scores.source, Sheet) and not (scores.name or numbers) and parts[1:]:
         ordered = sorted(parts, key=str)

@@ -43,6 +43,11 @@ class Sheet:
         self.ids = [column for column in self.parts if self._holds_ids(column)]
         self.index = [Column.beside(title, values) for title, values in table.index]
 
+    @property
+    def has_names(self) -> bool:
+        """Return whether someone named the columns. pandas numbers them if nobody did."""
+        return bool(self.header) and self.table.subscripts != tuple(range(len(self.header)))
+
     def _is_padding(self, column: Column) -> bool:
         """Return whether this is the empty column that a separator at each row's end leaves."""
         is_nameless = not column.title if self.header else column is self.columns[-1]

@@ -42,13 +42,20 @@ class Convention(NamedTuple):
     empty_mean: float = float("nan")
     softmax_floor: float | None = None
     probability_clip: Clip | None = None
-    shifts: bool = False  # it scores each token against the next label
+    takes_either: bool = False  # logits or probabilities
+    shifts: bool = False  # it scores each token of N×T×C logits against the next label
+    image_axis: int | None = None  # the class axis of N×C×H×W, where that is another
     sums_row_means: bool = False  # its sum first takes the mean along the last axis
+
+    @property
+    def is_sure_of_its_axis(self) -> bool:
+        """PyTorch's loss wants the classes second, but its models put them wherever they like."""
+        return self.title not in ("PyTorch", "ONNX")
 
 
 _BY_COUNT = Convention("", axis=-1, index_normalization="valid", soft_normalization="valid")
 
-EXACT = Convention("sce")
+EXACT = Convention("sce", ignore_labels=(-100,))
 CONVENTIONS = {
     "caffe": _BY_COUNT._replace(
         title="Caffe", axis=1, empty_mean=0.0, softmax_floor=FLT_MIN, probability_clip=Clip(1e-20)
@@ -56,6 +63,7 @@ CONVENTIONS = {
     "torch": Convention("PyTorch", axis=1, ignore_labels=(-100,), soft_normalization="valid"),
     "keras": _BY_COUNT._replace(
         title="Keras",
+        takes_either=True,
         empty_mean=0.0,
         probability_clip=Clip(1e-7, also_from_above=True, renormalizes=True),
     ),
@@ -63,7 +71,7 @@ CONVENTIONS = {
     "optax": _BY_COUNT._replace(title="optax"),
     "onnx": Convention("ONNX", axis=1),
     "transformers": Convention(
-        "transformers", -1, "logits", (-100,), "weights", "valid", shifts=True
+        "transformers", -1, "logits", (-100,), "weights", "valid", shifts=True, image_axis=1
     ),
     "sklearn": Convention(
         "scikit-learn",

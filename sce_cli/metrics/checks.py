@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import warn
+from sce_cli.base.notices import stop, warn
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
@@ -14,8 +14,6 @@ from sce_cli.metrics.sums import Marked
 from sce_cli.problem import faults
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
-
-FEWEST_BINARY_VALUES = 10  # fewer logits may lie in [0, 1] by chance
 
 
 class Refused(NamedTuple):
@@ -86,35 +84,18 @@ class Check(Metric):
         pass
 
 
-class _Signs(NamedTuple):
-    like_probabilities: bool
-    count: int  # type: ignore[assignment]
-    misfits: Marked
-    like_token_ids: bool
-    partial_rows: Marked
-
-
 class KindCheck(Metric):
-    """Values that can be scored, but do not look like what `--from` says they are."""
+    """Probabilities or their logarithms that can be scored, but are no distribution."""
 
     def __init__(self, *, of_other: bool = False, needs_all: bool = False) -> None:
         """With `needs_all`, log-probabilities must be whole distributions, not the top few."""
-        self.needs_all, self._partial_rows = needs_all, Marked()
-        self.of_other, self.misfits, self._like_token_ids = of_other, Marked(), False
-        self._could_be_probabilities, self._all_could, self._count = True, True, 0
+        self.of_other, self.needs_all = of_other, needs_all
+        self._misfits, self._partial_rows = Marked(), Marked()
 
     def begin(self, problem: Problem) -> None:
-        """Judge each file afresh, until one looks like probabilities: that one is named."""
-        self._is_settled = bool(problem.file) and self.like_probabilities
-        if not self._is_settled:
-            self.problem = problem.other if self.of_other and problem.other else problem
-            self._all_could &= self._could_be_probabilities
-            if not self._all_could:  # small files count together only while all look so
-                self._count = 0
-            self._could_be_probabilities = True
+        self._problem = problem.other if self.of_other and problem.other else problem
 
-    def measure(self, block: Block) -> _Signs:
-        """Return what one block shows of the kind of its values."""
+    def measure(self, block: Block) -> tuple[Marked, Marked]:
         block = block.other if self.of_other else block
         scores, misfits, partial_rows = block.scores, Marked(), Marked()
         if scores.kind == "probabilities":
@@ -126,64 +107,22 @@ class KindCheck(Metric):
             if self.needs_all and not misfits.size:
                 sums = np.exp(scores.values).sum(axis=1)
                 partial_rows = Marked.of(block, block.scored & ~core.near_one(sums), sums)
-        is_open = scores.kind == "logits" and self._could_be_probabilities and not self._is_settled
-        return _Signs(
-            is_open and _are_probabilities(block),
-            block.targets.count,
-            misfits,
-            _are_token_ids(block),
-            partial_rows,
-        )
+        return misfits, partial_rows
 
-    def add(self, part: _Signs) -> None:
-        self._could_be_probabilities &= part.like_probabilities or self._is_settled
-        self._count += part.count
-        self._like_token_ids |= part.like_token_ids
-        self._partial_rows = self._partial_rows.merged(part.partial_rows)
-        self.misfits = self.misfits.merged(part.misfits)
-
-    @property
-    def like_probabilities(self) -> bool:
-        fewest = FEWEST_BINARY_VALUES if self.problem.settings.binary else 1
-        return self._could_be_probabilities and self._count >= fewest
-
-    def raise_any(self) -> None:
-        warn_of(self.finding())
+    def add(self, part: tuple[Marked, Marked]) -> None:
+        self._misfits = self._misfits.merged(part[0])
+        self._partial_rows = self._partial_rows.merged(part[1])
 
     def finding(self) -> Finding | None:
-        settings, option = self.problem.settings, self.problem.kind_option
-        if self.like_probabilities:
-            return faults.probabilities_as_logits(
-                self.problem.source, binary=settings.binary, option=option
-            )
-        if self._like_token_ids:
-            return faults.token_ids_as_logits(self.problem.source)
-        is_logs = settings.kind == "log-probabilities"
-        return self.misfits.finding(
-            partial(faults.positive_logs, option) if is_logs else faults.unnormalized
-        ) or self._partial_rows.finding(faults.partial_distribution)
+        if self._problem.settings.kind == "probabilities":
+            return self._misfits.finding(faults.unnormalized)
+        positive = self._misfits.finding(partial(faults.positive_logs, self._problem.kind_option))
+        return positive or self._partial_rows.finding(faults.partial_distribution)
 
-
-def _are_probabilities(block: Block) -> bool:
-    if not block.targets.count:
-        return True
-    if block.summary and not 0 <= block.summary.peak[block.scored.argmax()] <= 1:
-        return False
-    stored = block.scores.stored
-    outer, inner = divmod(int(block.scored.argmax()), stored.shape[2])
-    if stored.shape[1] < 2 or not 0 <= stored[outer, -1, inner] <= 1:  # spares most blocks a pass
-        return False
-    rows = block.targets.only_scored(block.scores.values)
-    in_range = bool(rows.min() >= 0 and rows.max() <= 1)
-    return in_range and (block.settings.binary or bool(core.near_one(rows.sum(axis=1)).all()))
-
-
-def _are_token_ids(block: Block) -> bool:
-    """Return whether the first block holds integers too large and many to be typed logits."""
-    if block.problem.inputs.logits.values.dtype.kind not in "iu" or any(p.start for p in block.box):
-        return False
-    stored = block.scores.stored
-    return bool(stored.size >= 12 and stored.min() >= -100 and stored.max() >= 1000)
+    def raise_any(self) -> None:
+        """Stop at such values, unless the user has asked what a framework makes of them."""
+        if finding := self.finding():
+            (warn if self._problem.settings.imitates else stop)(finding.code, finding.text)
 
 
 class UnusedMask(Metric):

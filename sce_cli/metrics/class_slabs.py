@@ -18,7 +18,7 @@ from sce_cli.base.notices import progress
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import gains_by_summary, walk
 from sce_cli.maths import core, kernel
-from sce_cli.metrics.checks import Check, KindCheck, warn_of
+from sce_cli.metrics.checks import Check
 from sce_cli.problem.problem import Problem
 
 
@@ -55,12 +55,11 @@ def gradient(problem: Problem, scale: float) -> Iterator[core.Floats]:
 
 def _slabs(problem: Problem, recipe_of: Callable[[Block], _Recipe]) -> Iterator[core.Floats]:
     """Find each position's recipe in one pass, and yield the values in a second."""
-    layout, kinds = problem.layout, KindCheck()
-    parts = walk(problem, [Check(by_losses=False), kinds], recipe_of, by_summary=True)
+    layout = problem.layout
+    parts = walk(problem, [Check(by_losses=False)], recipe_of, by_summary=True)
     fields: list[NDArray[Any]] = [
         np.concatenate(field).reshape(layout.positions) for field in zip(*parts, strict=True)
     ]
-    warn_of(kinds.finding())
 
     def values_in(box: Box) -> core.Floats:
         positions, classes = without(box, layout.axis), box[layout.axis]

@@ -94,7 +94,8 @@ def checked_loss(
     )
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
-    warn_of(kinds.finding(), unused.finding(), loss.divisor.finding(), infinite)
+    kinds.raise_any()
+    warn_of(unused.finding(), loss.divisor.finding(), infinite)
     exact = loss.divisor.apply(float(loss.exact)) + loss.z_loss
     if loss.divisor.value() and not math.isclose(exact, loss.value, rel_tol=1e-7):
         convention = dataset.first.settings.convention

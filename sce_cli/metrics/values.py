@@ -93,7 +93,7 @@ def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[P
     def blocks() -> Blocks:
         kinds = KindCheck()
         yield from walk(problem, [Check(by_losses=False), kinds], work)
-        warn_of(kinds.finding())
+        kinds.raise_any()
 
     if binary:
         plan = Plan(replace(plan.layout, shape=(*plan.layout.positions, 1)))

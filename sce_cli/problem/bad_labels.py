@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, listed
 from sce_cli.maths import core
 from sce_cli.problem.faults import Finding
+from sce_cli.problem.settings import Settings
 
 VOID_LABELS = (255, -1, -100)
 _DISTINCT_KEPT = 8
+_MOST_NAMES = 100
 
 
 def invalid_labels(labels: NDArray[Any], classes: int) -> core.Bools:
@@ -31,6 +34,7 @@ class BadLabels:
     distinct: tuple[float, ...]  # the smallest few
     fraction: float | None
     good_range: tuple[float, float]
+    every: tuple[float, ...]  # the distinct labels, good and bad, if they are few
 
     @property
     def void(self) -> int | None:
@@ -45,18 +49,41 @@ class BadLabels:
 
 def survey_labels(batches: Iterable[NDArray[Any]], classes: int, first: int) -> BadLabels:
     count, distinct, fraction = 0, np.zeros(0), None
-    low, high = np.inf, -np.inf
+    low, high, every = np.inf, -np.inf, np.zeros(0)
     for labels in batches:
         invalid = invalid_labels(labels, classes)
         good, bad = labels[~invalid], labels[invalid].astype(np.float64) + first
         if len(good):
             low, high = min(low, float(good.min())), max(high, float(good.max()))
         count += len(bad)
+        if len(every) <= _MOST_NAMES:
+            every = np.union1d(every, labels)
         distinct = np.union1d(distinct, bad)[:_DISTINCT_KEPT]
         fractions = bad[bad > np.floor(bad)]
         if fraction is None and len(fractions):
             fraction = float(fractions[0])
-    return BadLabels(first, count, tuple(distinct.tolist()), fraction, (low + first, high + first))
+    few = tuple((every + first).tolist()) if len(every) <= _MOST_NAMES else ()
+    good_range = low + first, high + first
+    return BadLabels(first, count, tuple(distinct.tolist()), fraction, good_range, few)
+
+
+def readings(bad: BadLabels, classes: int, settings: Settings) -> list[Edit]:
+    """Return the ways in which such labels make sense, the likeliest first."""
+    first, edits = bad.first_label, []
+    from_next = Edit(f"the labels count from {first + 1}", {"first_label": first + 1})
+    if bad.are_one_based(classes):
+        return [from_next]
+    if bad.void is not None:
+        ignored = (*settings.told_to_ignore, bad.void)
+        edits.append(Edit(f"{bad.void} marks what to leave out", {"ignore_label": ignored}))
+    elif bad.distinct == (first + classes,):
+        options = {**from_next.options, "ignore_label": (*settings.told_to_ignore, first)}
+        edits.append(Edit(f"{from_next.meaning}, and {first} means no label", options))
+    is_named = settings.options.names is not None
+    if len(bad.every) == classes and bad.fraction is None and not is_named:
+        names = [f"{label:.0f}" for label in bad.every]
+        edits.append(Edit(f"the classes are {listed(names, 6)}, in that order", {"names": names}))
+    return edits
 
 
 def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: int) -> Finding:

@@ -1,11 +1,12 @@
 """The inputs, as the user gave them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from sce_cli.arrays import Array
 from sce_cli.base.vocabulary import Names
-from sce_cli.problem.reading import Decision
+from sce_cli.problem.reading import Alternative, Decision
 from sce_cli.problem.settings import Settings
 
 
@@ -19,6 +20,9 @@ class Data:
     lines: Sequence[int] = ()  # the line of the file that each row came from
     ids: Callable[[], dict[str, list[str]]] = dict  # the columns that name its rows, by title
     batches: tuple[int, ...] = ()  # the lengths of the batches that it was joined from
+    is_typed: bool = False  # as an argument, or as a Python list
+    has_header: bool = False  # it comes from a table's named columns
+    named_kind: str | None = None  # what its name says that it holds, such as logits
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
     were_names: bool = False  # labels that were class names, and are now indices from 0
@@ -47,4 +51,6 @@ class Inputs:
     other: Data | None = None  # the logits B of `compare`
     names: Names | None = None
     reading: tuple[Decision, ...] = ()
+    settled: Mapping[str, Any] = field(default_factory=dict)  # options that the files settle
+    alternatives: tuple[Alternative, ...] = ()
     reread: Callable[[Settings, Mapping[str, str]], "Inputs"] | None = None  # in another way

@@ -41,13 +41,14 @@ class Dataset:
         yield first
         layout = first.layout
         meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
+        settings = self.settings.changed(binary=first.settings.options.binary)
         keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
         for file in range(1, len(self.files)):
             now_at_file(file, len(self.files))
             inputs = self.load(file)
             same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
             axis = layout.axis if same_rank and keeps_its_axes else None
-            problem = self._prepared(file, inputs, first.settings, axis)
+            problem = self._prepared(file, inputs, settings, axis)
             _check_alike(first, problem, meanings)
             yield problem
         if (positive := first.settings.options.positive) and "yes" not in meanings:

@@ -23,15 +23,6 @@ class Finding:
         return f"{self.message} {self.fix}"
 
 
-def binary_model(source: str) -> Finding:
-    return Finding(
-        "labels-damaged",
-        f"{source} looks like a binary model, with one value per sample, but a softmax needs a "
-        "logit for each class.",
-        "Add --binary; if the values are probabilities, add --from probabilities too.",
-    )
-
-
 def broken_rows(rows: core.Floats) -> core.Bools:
     """Return which rows hold NaN or +inf, or nothing but -inf."""
     broken: core.Bools = ~np.isfinite(rows.max(axis=1))
@@ -116,13 +107,13 @@ def padding_scored(count: int, mask: str) -> Finding:
     )
 
 
-def probabilities_as_logits(source: str, *, binary: bool, option: str) -> Finding:
+def probabilities_as_logits(source: str, *, binary: bool) -> Finding:
     sign, function = ("", "sigmoid") if binary else (" and sum to 1", "softmax")
     return Finding(
         "probabilities-as-logits",
         f"The values of {source} lie between 0 and 1{sign}, like probabilities, but are "
         f"read as logits, so the {function} is taken twice.",
-        f"If they are probabilities, add {option} probabilities.",
+        "If they are probabilities, add --from probabilities.",
     )
 
 

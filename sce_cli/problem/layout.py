@@ -1,6 +1,6 @@
 """The shape rules: which axis holds the classes, and how the labels line up with the logits."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import prod
@@ -15,22 +15,21 @@ from sce_cli.arrays.reductions import sums_to_one
 from sce_cli.arrays.scratch import in_memory, reshaped
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice, note, tell, warn
-from sce_cli.base.questions import Edit
+from sce_cli.base.notices import note, stop, warn
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import counted, listed, shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
-from sce_cli.problem.faults import binary_model
-from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 _BINARY = "If each value answers its own yes-or-no question, add --binary."
-
-
+BINARY = Edit("each value answers its own yes-or-no question", {"binary": True})
+SWAPPED = Edit("the labels came first", inputs=("labels", "logits"))
+_RESIZED = Edit("the logits are images of another size", {"resize": True})
 _MANY_VALUES = 10  # more than a typed prediction with as many answers has
 
 
-class Misfit(InputError):
+class Misfit(Question):
     """Labels whose shape does not fit the logits."""
 
 
@@ -135,77 +134,75 @@ def agree(first: Shape, second: Shape) -> bool:
     return prod(first) == prod(second) and (cuts <= other_cuts or other_cuts <= cuts)
 
 
-def axis_decision(
-    axis: int,
-    shape: Shape,
-    others: Sequence[int] = (),
-    guessed: bool = False,
-    notices: tuple[Notice, ...] = (),
-) -> Decision:
-    """Return the decision on the class axis. `others` are the axes that would fit too."""
-    rivals = tuple(Edit(f"axis {other}", {"axis": other}) for other in others)
-    text, stated = f"axis {axis} of {shape_text(shape)}", Edit(options={"axis": axis})
-    return Decision("axis", text, guessed, stated, rivals, notices, is_plain=not guessed)
+def axis_edit(shape: Shape, axis: int) -> Edit:
+    """Return the edit that puts the classes on this axis."""
+    if len(shape) == 2:
+        meaning = f"each {'column' if axis == 0 else 'row'} is a sample"
+    else:
+        meaning = f"axis {axis} holds the {counted(shape[axis], 'class')}"
+    return Edit(meaning, {"axis": axis})
 
 
 def infer_layout(
     logits: Data, labels: Data | None, settings: Settings, known_axis: int | None = None
-) -> tuple[Layout, tuple[Decision, ...]]:
-    """Return the layout, and the decision on its axis. `known_axis` stands in for --axis."""
-    rules = _Rules(logits, settings, known_axis)
-    layout = rules.infer(labels)
+) -> Layout:
+    """Return the layout, or ask. `known_axis` stands in for --axis."""
+    layout = _Rules(logits, settings, known_axis).infer(labels)
     if layout.classes > limits.CLASSES:
         raise InputError(
             f"{logits.source} has {layout.classes:,} classes on axis {layout.user_axis}; the limit "
             f"is {limits.CLASSES:,}. If the classes lie on another axis, give --axis or --shape."
         )
-    is_told = known_axis is not None or settings.options.axis is not None
-    notices = (*rules.notices, *_doubts(layout, logits, settings.shift and not is_told))
-    if settings.options.resize and settings.options.axis is None:
-        for notice in notices:
-            tell(notice)
-        return layout, ()  # resizing has decided
-    # Rows are samples by default, so a square matrix is no guess.
-    guessed = bool(rules.other_axes) and len(layout.shape) > 2
-    axis = layout.user_axis or 0
-    return layout, (axis_decision(axis, layout.user_shape, rules.other_axes, guessed, notices),)
-
-
-def _doubts(layout: Layout, logits: Data, shifts_unasked: bool) -> Iterator[Notice]:
-    """Yield the notices about a layout that runs, but may not be what was meant."""
-    source, shape = logits.source, shape_text(layout.user_shape)
+    if layout.classes == 1:
+        _stop_at_one_class(layout, logits, settings)
+    if known_axis is None and settings.options.axis is None and not settings.options.shape:
+        _ask_if_unlikely(layout, logits, settings)
     if layout.repeats_logits:
         also = ", and so are its labels" if layout.repeats_labels else ""
         batch = f"is repeated over a batch of {layout.shape[0]:,}"
-        yield Notice("repeated", "note", f"{source} holds one sample, which {batch}{also}.")
-        is_one_each = layout.shape == (layout.classes,) * 2
-        if is_one_each and (logits.is_named_column or layout.classes >= _MANY_VALUES):
-            text = (
-                f"{source} has one value for each label, but is read as the {layout.classes:,} "
-                f"classes of one sample. Give a column for each class. {_BINARY}"
-            )
-            yield Notice("column-as-sample", "warning", text)
-    if layout.classes == 1:
-        text = (
-            f"Axis {layout.user_axis} of {source} ({shape}) holds one class, so every probability "
-            "is 1 and every loss 0. Check --axis."
+        note("repeated", f"{logits.source} holds one sample, which {batch}{also}.")
+    return layout
+
+
+def _stop_at_one_class(layout: Layout, logits: Data, settings: Settings) -> None:
+    text = (
+        f"Axis {layout.user_axis} of {logits.source} ({shape_text(layout.user_shape)}) holds one "
+        "class, so every probability is 1 and every loss 0."
+    )
+    if settings.imitates:
+        warn("one-class", f"{text} Check --axis. {_BINARY}")
+        return
+    try:
+        stop("one-class", text)
+    except InputError as error:
+        longer = [axis for axis, length in enumerate(layout.shape) if length > 1]
+        edits = [BINARY, *(axis_edit(layout.shape, axis) for axis in longer)]
+        raise Question(str(error), edits) from None
+
+
+def _ask_if_unlikely(layout: Layout, logits: Data, settings: Settings) -> None:
+    """Ask where the shapes fit, but seldom mean that."""
+    source, shape = logits.source, layout.shape
+    is_one_each = layout.repeats_logits and shape == (layout.classes,) * 2
+    if is_one_each and (logits.is_named_column or layout.classes >= _MANY_VALUES):
+        raise InputError(
+            f"{source} has one value for each label, but a loss needs a score for every class, "
+            "and the top class's alone cannot give it. If these are the classes of one sample, "
+            "to be scored against each label, add --axis 0."
         )
-        yield Notice("one-class", "warning", text)
-    is_square = len(layout.shape) == 3 and layout.shape[1] == layout.shape[2] > 1
-    if shifts_unasked and is_square and layout.axis == 1 and not layout.soft:
-        text = (
-            f"{source} ({shape}) has as many tokens as classes. Taking axis 1 as the classes, but "
-            "most language models put them last: if so, add --axis 2."
+    is_square = len(shape) == 3 and shape[1] == shape[2] > 1
+    if settings.shift and is_square and layout.axis == 1 and not layout.soft:
+        raise Question(
+            f"{source} ({shape_text(shape)}) has as many tokens as classes, so either axis could "
+            "hold the classes.",
+            [axis_edit(shape, 2), axis_edit(shape, 1)],
         )
-        yield Notice("doubtful-axis", "warning", text)
 
 
 class _Rules:
     def __init__(self, logits: Data, settings: Settings, known_axis: int | None) -> None:
         axis = known_axis if settings.options.axis is None else settings.options.axis
         self.logits, self.settings = logits, settings
-        self.notices: list[Notice] = []
-        self.other_axes: list[int] = []  # that the labels fit too
         shape, self.repeats = self._wanted_shape()
         self.is_vector = len(shape) == 1
         self.shape = (1, *shape) if self.is_vector else shape
@@ -220,9 +217,6 @@ class _Rules:
         self.usual_axis = self._counted_from_start(settings.convention.axis, len(shape))
         if self.is_vector:
             self.given_axis = 1
-
-    def _note(self, code: str, message: str) -> None:
-        self.notices.append(Notice(code, "note", message))
 
     @staticmethod
     def _counted_from_start(axis: int | None, axes: int) -> int | None:
@@ -244,7 +238,7 @@ class _Rules:
             return wanted, True
         if given:
             raise self._disagreement(wanted)
-        self._note(
+        note(
             "net-shape",
             f"{self.logits.source} keeps its shape {shape_text(own)}, which does not agree with "
             f"the net's input, {shape_text(wanted)}.",
@@ -267,15 +261,24 @@ class _Rules:
         return replace(layout, repeats_logits=layout.repeats_logits or self.repeats)
 
     def _without_labels(self) -> Layout:
-        for axis in (self.given_axis, self.usual_axis):
-            if axis is not None:
-                return Layout(self.shape, axis)
-        if len(self.shape) >= 3:
-            self._note(
-                "class-axis",
-                f"Taking axis 1 of {shape_text(self.shape)} as the classes; --axis picks another.",
-            )
-        return Layout(self.shape, 1)
+        """Return the layout with the classes on axis 1, unless that is as likely wrong."""
+        shape = self.shape
+        if self.given_axis is not None:
+            return Layout(shape, self.given_axis)
+        if self.usual_axis is not None and self.settings.convention.is_sure_of_its_axis:
+            return Layout(shape, self.usual_axis)
+        has_channels_last = len(shape) > 3 and shape[-1] < min(shape[1:-1])
+        if len(shape) != 3 and not has_channels_last:
+            return Layout(shape, 1)
+        likely = (2, 1, 0) if len(shape) == 3 else (len(shape) - 1, 1)
+        axes = [axis for axis in likely if shape[axis] > 1] or [1]
+        if len(squeezed(shape)) <= 1:
+            return Layout(shape, axes[0])
+        raise Question(
+            f"{self.logits.source} is {shape_text(shape)}, and nothing shows which axis holds the "
+            "classes. Language models and Keras put them last, and PyTorch's images second.",
+            [axis_edit(shape, axis) for axis in axes],
+        )
 
     def _with_labels(self, labels: Data) -> Layout:
         one_sample = (1, *self.shape[1:])
@@ -319,28 +322,22 @@ class _Rules:
             return fitting[0] if fitting else None
         where = f"{self.logits.source} ({shape_text(self.shape)})"
         if len(fitting) > 1 and 1 not in fitting:
-            raise InputError(
-                f"The labels fit axes {listed(fitting)} of {where} equally well. "
-                "Name the class axis with --axis."
+            raise Question(
+                f"The labels fit axes {listed(fitting)} of {where} equally well.",
+                [axis_edit(shape, axis) for axis in reversed(fitting)],
             )
         axis = 1 if 1 in fitting else fitting[0]
-        self.other_axes = [other for other in fitting if other != axis]
         if len(fitting) > 1 and len(shape) >= 3:
-            self._note(
+            note(
                 "class-axis",
                 f"The labels fit axes {listed(fitting)} of {where}. Taking 1; --axis overrides.",
             )
         elif self.usual_axis is not None:
-            self._note(
+            note(
                 "framework-axis",
                 f"Taking axis {axis} of {where} as the classes, since the labels fit it. "
                 f"{self.settings.convention.title} itself would refuse these shapes: it takes axis "
                 f"{self.usual_axis}, so move the classes there before its loss.",
-            )
-        elif axis != 1:
-            self._note(
-                "class-axis",
-                f"Taking axis {axis} of {where} as the classes, since the labels fit it.",
             )
         return axis
 
@@ -362,7 +359,11 @@ class _Rules:
         if axis is not None:
             return Layout(shape, axis, soft=True)
         if is_one_row and all(np.isin(values, (0, 1)).all() for _, values in pieces(targets)):
-            raise InputError(binary_model(self.logits.source).text)
+            raise Question(
+                f"{self.logits.source} has one value for each label, as a binary model does, but "
+                "a softmax needs a logit for each class.",
+                [BINARY],
+            )
         axis = self.usual_axis if self.given_axis is None else self.given_axis
         where = "any axis" if axis is None else f"axis {0 if self.is_vector else axis}"
         claim = (
@@ -370,8 +371,8 @@ class _Rules:
             f"holds one-hot or soft targets, but they are not shares that sum to 1 along {where}"
         )
         if axis is None or not self.settings.imitates:
-            raise InputError(
-                f"{claim}. {_BINARY} Else normalise them, or add --like to use them as they are."
+            raise Question(
+                f"{claim}. Normalise them, or add --like to use them as they are.", [BINARY]
             )
         warn("unnormalized-targets", f"{claim}. They are used as they are. {_BINARY}")
         return Layout(shape, axis, soft=True)
@@ -405,12 +406,15 @@ class _Rules:
         axis = self._choose(fits, self.shape)
         return None if axis is None else found[axis]
 
-    def _misfit(self, labels: Data) -> InputError:
+    def _misfit(self, labels: Data) -> Misfit:
         """Return the error for labels of the wrong shape, with the likeliest cause."""
         axis = next(a for a in (self.given_axis, self.usual_axis, 1) if a is not None)
         positions, given = without(self.shape, axis), labels.values.shape
         advice = "Check that they belong together; --axis and --shape change the reading."
-        if prod(given) == prod(positions):
+        edits = []
+        if len(given) > len(self.logits.values.shape) and labels.values.dtype.kind == "f":
+            edits = [SWAPPED]
+        elif prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
         elif self.logits.batches:
             advice = "If the list's tensors are samples, not batches, save torch.stack of them."
@@ -418,6 +422,7 @@ class _Rules:
             advice = "They are one token short, as if shifted already: give them unshifted."
         elif len(given) >= 2 and len(self.shape) >= 3 and given[-2:] != positions[-2:]:
             advice += " If the logits are images of another size, add --resize."
+            edits = [_RESIZED]
         elif (labels.lines or self.logits.lines) and (
             abs(prod(given) - prod(positions)) == 1 or given == (self.shape[0] + 1, *self.shape[1:])
         ):
@@ -427,7 +432,8 @@ class _Rules:
             f"The labels in {labels.source} (shape {shape_text(given)}) do not fit "
             f"{self.logits.source} (shape {shape_text(shape)}). With the classes on axis {axis} "
             f"it needs {counted(prod(positions), 'label')}, shaped {shape_text(positions)}, or "
-            f"targets in its own shape. {advice}"
+            f"targets in its own shape. {advice}",
+            edits,
         )
 
 

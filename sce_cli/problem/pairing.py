@@ -18,26 +18,19 @@ from sce_cli.problem.settings import Settings
 def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
     """Return the class axis that a mask, the names or B's shape show, where no option names one."""
     shape = tuple(settings.options.shape or inputs.logits.values.shape)
-    if len(shape) < 3 or settings.options.axis is not None or settings.convention.axis is not None:
+    convention = settings.convention
+    is_told = convention.axis is not None and convention.is_sure_of_its_axis
+    if len(shape) < 3 or settings.options.axis is not None or is_told:
         return None
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     signs = []
     for mask in filter(None, (*inputs.mask, inputs.unused_mask)):
         signs.append([axis for axis in axes if agree(mask.values.shape, without(shape, axis))])
-    if inputs.names:
-        signs.append([axis for axis in axes if shape[axis] == len(inputs.names.words)])
+    if names := inputs.logits.class_names or (inputs.names and inputs.names.words):
+        signs.append([axis for axis in axes if shape[axis] == len(names)])
     if inputs.other and (theirs := inputs.other.values.shape) != shape:
         signs.append([a for a in axes if class_axis_in(theirs, shape, a) is not None])
-    if found := next((sign for sign in signs if len(sign) == 1), None):
-        where = f"{inputs.logits.source} ({shape_text(shape)})"
-        note("class-axis", f"Taking axis {found[0]} of {where} as the classes: the shapes fit it.")
-        return found[0]
-    if inputs.other and len(shape) == 3:
-        raise InputError(
-            f"{inputs.logits.source} is {shape_text(shape)}, and nothing says which axis holds the "
-            "classes. Give --axis -1 for tokens (N×T×C), 0 for an image (C×H×W), or 1 for N×C×T."
-        )
-    return None
+    return next((sign[0] for sign in signs if len(sign) == 1), None)
 
 
 def class_axis_in(shape: Shape, own: Shape, axis: int) -> int | None:

@@ -1,7 +1,8 @@
 """From inputs and settings to a problem: check the shapes, then apply each view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from sce_cli.arrays.scratch import in_memory, is_fortran, is_piped, rereadable, 
 from sce_cli.arrays.views import Repeated, repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
-from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import binary, pairing, resize, token_logprobs, views
@@ -44,11 +44,33 @@ def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -
         announce(inputs.reading)  # which may explain the error
         raise
     announce(problem.reading)
-    return problem
+    return replace(problem, reading=(*problem.reading, *_reading_of(problem)))
+
+
+def prepared_again(problem: Problem, **options: Any) -> Problem:
+    """Return the problem of the same inputs under other options."""
+    again = prepare(problem.as_read or problem.inputs, problem.settings.changed(**options))
+    return replace(again, file=problem.file)
+
+
+def _reading_of(problem: Problem) -> Iterator[Decision]:
+    """Yield what a table says in its line of facts, for the JSON."""
+    layout, kind = problem.layout, problem.settings.kind
+    if problem.other and problem.other.settings.kind != kind:
+        kind += f", and {problem.other.settings.kind} in B"
+    yield Decision("kind", f"binary {kind}" if problem.settings.binary else kind, is_plain=True)
+    if layout.user_axis is not None:
+        text = f"axis {layout.user_axis} of {shape_text(layout.user_shape)}"
+        yield Decision("axis", text, is_plain=True)
+    if problem.sequence_length:
+        yield Decision("shift", "each token scored against the next label", is_plain=True)
+    elif problem.inputs.labels:
+        yield Decision("shift", "none", is_plain=True)
 
 
 def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
     """Return the problem for these inputs, by way of each view that the settings ask for."""
+    settings = settings.changed(**inputs.settled).for_logits(inputs.logits.values.shape)
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
     if is_vector or any(decision.guessed for decision in inputs.reading):
         inputs = with_rereadable_logits(inputs)
@@ -58,7 +80,7 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         )
     if binary.is_implied(inputs, settings):
         settings = settings.changed(binary=True)
-    as_read = None
+    as_read, is_axis_open = None, usual_axis is None and settings.options.axis is None
     if settings.options.resize:
         as_read = with_rereadable_logits(inputs)
         inputs, usual_axis = resize.resized(as_read, settings)
@@ -72,8 +94,20 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         class_names=_class_names(problem),
         reading=reading,
         as_read=as_read or problem.as_read,
+        other_axes=_other_axes(problem, as_read) if is_axis_open else (),
     )
     return _with_what_counts(problem)
+
+
+def _other_axes(problem: Problem, before_resizing: Inputs | None) -> tuple[int, ...]:
+    """Return the axes that the labels might fit as well as the class axis."""
+    layout = problem.layout
+    if problem.settings.binary or layout.repeats_logits or problem.inputs.logits.has_header:
+        return ()
+    if before_resizing:
+        return (resize.other_end(before_resizing.logits.values.shape, layout.axis),)
+    alike = (axis for axis, length in enumerate(layout.shape) if length == layout.classes > 1)
+    return tuple(axis for axis in alike if axis != layout.axis)
 
 
 def _with_what_counts(problem: Problem) -> Problem:
@@ -92,18 +126,9 @@ def _with_what_counts(problem: Problem) -> Problem:
     if inputs.groups:
         problem = _grouped(problem, inputs.groups)
     problem = views.masked(problem)
-    return _shifted(problem) if settings.shift else problem
-
-
-def _shifted(problem: Problem) -> Problem:
-    """Return the problem under --shift. If a framework implies that, a matrix keeps the rival."""
+    if not settings.shift:
+        return problem
     views.note_left_padding(problem)
-    if problem.settings.options.shift is None and len(problem.layout.shape) == 2:
-        stated, rival = Edit(options={"shift": True}), Edit("no shift", {"shift": False})
-        text = "each row scored against the next row's label"
-        problem = replace(
-            problem, reading=(*problem.reading, Decision("rows", text, False, stated, (rival,)))
-        )
     return views.shifted(problem)
 
 
@@ -111,7 +136,9 @@ def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
     """Find the layout, and return the problem with its logits and labels in that shape."""
     if inputs.labels is None and usual_axis is None:
         usual_axis = pairing.axis_without_labels(inputs, settings)
-    layout, reading = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
+    layout = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
+    if settings.options.shift is None and layout.axis != 2:  # such as one image, C×H×W
+        settings = replace(settings, shift=False)
     lengths = inputs.logits.batches or (inputs.labels.batches if inputs.labels else ())
     if settings.shift and layout.positions == (sum(lengths),):  # a list of T×V tensors
         layout = layout.with_lengths(lengths)
@@ -120,14 +147,13 @@ def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         plan.blocks_are_in_c_order
         and not plan.is_one_block
         and not layout.repeats_logits
-        and not any(decision.guessed for decision in reading)
         and not any(is_fortran(data.values) for data in (inputs.logits, other) if data)
         and (other is None or other.values.shape == inputs.logits.values.shape)
     )
     if not streams:
         inputs = with_rereadable_logits(inputs)
     logits = spread(inputs.logits.values, layout.shape, layout.repeats_logits)
-    problem = Problem(inputs, settings, layout, logits, reading=reading)
+    problem = Problem(inputs, settings, layout, logits)
     if inputs.labels:
         labels = spread(inputs.labels.values, layout.label_shape, layout.repeats_labels)
         problem = replace(problem, labels=labels)

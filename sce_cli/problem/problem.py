@@ -40,6 +40,7 @@ class Problem:
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
     kind_option: str = "--from"  # what tells the kind of these values
     reading: tuple[Decision, ...] = ()
+    other_axes: tuple[int, ...] = ()  # that could hold the classes too
     as_read: Inputs | None = None  # where --resize or --vocab-size has changed the inputs
     file: int = 0  # the place in its data set
 

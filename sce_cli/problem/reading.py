@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sce_cli.base.notices import Notice, note, tell
 from sce_cli.base.questions import Edit
 from sce_cli.base.report import unpublished
+from sce_cli.maths import core
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,23 @@ def announce(reading: Iterable[Decision]) -> None:
             guesses.append(f"the {decision.role.replace('-', ' ')} ({decision.text})")
     if guesses:
         note("guessed", f"Guessed: {'; '.join(guesses)}.")
+
+
+class Alternative(NamedTuple):
+    """Another reading than a convention's, which the result is checked against.
+
+    One of the last four fields says how it differs.
+    """
+
+    code: str  # of the doctor's finding
+    in_use: Edit
+    other: Edit
+    classes: core.Ints | None = None  # the class that each label would mean
+    rows: core.Ints | None = None  # the row whose label each row would have
+    step: int = 0  # how many tokens on the label would be
+    axis: int | None = None
+
+    @property
+    def is_of_the_file(self) -> bool:
+        """Return whether it could hold for one file of a data set, and not for the first."""
+        return self.classes is not None or self.rows is not None

@@ -11,12 +11,11 @@ from sce_cli.arrays.boxes import replaced, without
 from sce_cli.arrays.scratch import in_c_order
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice
+from sce_cli.base.questions import Question
 from sce_cli.base.words import shape_text
 from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.layout import axis_decision
+from sce_cli.problem.layout import axis_edit
 from sce_cli.problem.pairing import class_axis_in
-from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 
@@ -42,9 +41,8 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
             f"--resize needs images, but {inputs.logits.source} is {shape_text(shape)} and "
             f"{inputs.labels.source} is {shape_text(inputs.labels.values.shape)}."
         )
-    reading = inputs.reading
     if axis is not None and options.axis is None:
-        reading = (*reading, _decision_on_the_axis(inputs.logits, axis, labels, settings))
+        _ask_if_distorted(inputs.logits, axis, labels)
 
     def view(data: Data) -> Data:
         values, own_axis = in_c_order(data.values), axis
@@ -54,10 +52,10 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
         image_axes = [other for other in axes if other != own_axis][-2:]
         for image_axis, length in reversed(list(zip(image_axes, labels[-2:], strict=True))):
             values = _interpolated(values, image_axis, length, options.align_corners)
-        return Data(values, f"{data.source} (resized)", data.class_names, batches=data.batches)
+        return replace(data, values=values, source=f"{data.source} (resized)", lines=())
 
     other = inputs.other and view(inputs.other)
-    return replace(inputs, logits=view(inputs.logits), other=other, reading=reading), axis
+    return replace(inputs, logits=view(inputs.logits), other=other), axis
 
 
 def _without_one_channel(shape: Shape) -> Shape:
@@ -71,8 +69,13 @@ def _class_axis(shape: Shape, settings: Settings) -> int:
     return len(shape) - 1 if settings.convention.axis == -1 else max(0, len(shape) - 3)
 
 
-def _decision_on_the_axis(logits: Data, axis: int, labels: Shape, settings: Settings) -> Decision:
-    """Return the class axis as a default, or as a guess if the other end fits the image as well."""
+def other_end(shape: Shape, axis: int) -> int:
+    """Return where the classes of these images would be in the other usual layout."""
+    return len(shape) - (3 if axis == len(shape) - 1 else 1)
+
+
+def _ask_if_distorted(logits: Data, axis: int, labels: Shape) -> None:
+    """Ask if the image keeps its proportions far better with the classes at the other end."""
     shape = logits.values.shape
 
     def stretch(class_axis: int) -> float:
@@ -80,16 +83,13 @@ def _decision_on_the_axis(logits: Data, axis: int, labels: Shape, settings: Sett
         ratio = height * labels[-1] / (width * labels[-2])
         return max(ratio, 1 / ratio)
 
-    other = len(shape) - (3 if axis == len(shape) - 1 else 1)
-    text = (
-        f"With the classes on axis {axis} of {logits.source} ({shape_text(shape)}), --resize "
-        f"stretches {shape_text(without(shape, axis)[-2:])} to {shape_text(labels[-2:])}. If "
-        f"they are on axis {other}, add --axis {other}."
-    )
-    is_distorted = stretch(axis) > 2 * stretch(other)
-    is_guess = stretch(axis) >= stretch(other) and settings.convention.axis is None
-    notices = (Notice("doubtful-axis", "warning", text),) * is_distorted
-    return axis_decision(axis, shape, [other] * (is_guess or is_distorted), is_guess, notices)
+    other = other_end(shape, axis)
+    if stretch(axis) > 2 * stretch(other):
+        raise Question(
+            f"With the classes on axis {axis} of {logits.source} ({shape_text(shape)}), --resize "
+            f"would distort {shape_text(without(shape, axis)[-2:])} to {shape_text(labels[-2:])}.",
+            [axis_edit(shape, other), axis_edit(shape, axis)],
+        )
 
 
 def _interpolated(base: Array, axis: int, length: int, align_corners: bool) -> Array:

@@ -1,6 +1,7 @@
 """The options, checked and with a framework's or a prototxt's defaults filled in."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -56,11 +57,26 @@ class Settings:
         return self.convention is not EXACT
 
     @property
+    def told_to_ignore(self) -> tuple[int, ...]:
+        """Return the labels that an option or a framework leaves out; -100 goes without saying."""
+        return self.ignore_labels if self.imitates or self.options.ignore_label else ()
+
+    @property
     def nats_per_unit(self) -> float:
         return nats_per_unit(self.options.base)
 
     def changed(self, **options: Any) -> "Settings":
-        return resolve(replace(self.options, **options), self.layer)
+        return resolve(replace(self.options, **options), self.layer) if options else self
+
+    def for_logits(self, shape: Sequence[int]) -> "Settings":
+        """Return the settings for a classifier, a language model or images, as the shape shows."""
+        axes, settings = len(self.options.shape or shape), self
+        if axes > 3 and self.convention.image_axis is not None:
+            convention = self.convention._replace(axis=self.convention.image_axis)
+            settings = replace(settings, convention=convention)
+        if axes != 3 and self.options.shift is None:
+            settings = replace(settings, shift=False)
+        return settings
 
 
 def nats_per_unit(base: str) -> float:

@@ -10,7 +10,7 @@ from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
 from sce_cli.arrays.views import Computed, Repeated, cut, mapped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
@@ -27,6 +27,8 @@ def counted_from_zero(problem: Problem) -> Problem:
         wide = np.float64 if labels.dtype.kind == "f" else np.int64
         labels = mapped(in_c_order(labels), lambda stored: stored.astype(wide) - first)
     ignored = tuple(label - first for label in problem.settings.ignore_labels)
+    if problem.layout.soft:  # only a class can stand for a target
+        ignored = tuple(label for label in ignored if 0 <= label < problem.layout.classes)
     return replace(problem, labels=labels, ignored=ignored)
 
 
@@ -104,13 +106,6 @@ def _check_mask(mask: Data) -> None:
 def shifted(problem: Problem) -> Problem:
     """Move labels, masks and groups back one position. A sequence's end has no next label."""
     layout, length = problem.layout, _tokens_per_sequence(problem)
-    if length > layout.positions[-1] > 1 and length == problem.size:
-        assert problem.inputs.labels is not None
-        warn(
-            "flat-sequences",
-            f"{problem.inputs.labels.source} is one flat list, so --shift treats the batch as one "
-            f"sequence. Save the labels as {shape_text(layout.positions)} to keep sequences apart.",
-        )
     # One position on is this many values on: more than 1 only for targets with classes last.
     stride = layout.classes if layout.soft and layout.axis == len(layout.positions) else 1
     moved = replace(
@@ -171,6 +166,8 @@ def _tokens_per_sequence(problem: Problem) -> int:
     positions, labels = problem.layout.positions, problem.inputs.labels
     if labels is None or problem.layout.soft or positions[-1] == 1 == labels.values.shape[-1]:
         return positions[-1]
+    if len(squeezed(labels.values.shape)) == 1 and positions[-1] > 1:
+        return positions[-1]  # one flat list for all the sequences
     return (squeezed(labels.values.shape) or (1,))[-1]
 
 

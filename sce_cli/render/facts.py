@@ -87,7 +87,7 @@ def _choices(problem: Problem, files: int) -> list[str]:
         f"temperature {options.temperature:g}": options.temperature != 1,
         "one-hot or soft targets": problem.layout.soft,
         f"labels counted from {settings.first_label}": scoring and settings.first_label,
-        f"label {listed(settings.ignore_labels)} ignored": scoring and settings.ignore_labels,
+        f"label {listed(settings.ignore_labels)} ignored": scoring and settings.told_to_ignore,
         counted(len(problem.inputs.mask), "mask").replace("1 ", "a "): problem.inputs.mask,
         f"labels shifted by one{lengths}": problem.sequence_length,
         "class weights": problem.class_weights is not None,

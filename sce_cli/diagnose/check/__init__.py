@@ -91,6 +91,7 @@ class Check:
 def check(subject: Subject, call: Call, *, classes: int | None, one_hot: bool, seed: int) -> Check:
     """Run each probe, and then the gradient on every case whose loss was right."""
     settings, weights = datasets.settings_of(call.options), _class_weights(call)
+    settings = settings.changed(shift=bool(call.options.shift))  # N×C logits are a classifier's
     if not settings.has_classes:
         raise InputError("sce check calls the function with a value for every class and a label.")
     if weights is not None and classes not in (None, len(weights)):
@@ -98,7 +99,7 @@ def check(subject: Subject, call: Call, *, classes: int | None, one_hot: bool, s
     classes = classes if weights is None else len(weights)
     if classes is not None and not 2 <= classes <= _MOST_CLASSES:
         raise InputError(f"--classes must lie between 2 and {_MOST_CLASSES:,}, not {classes}.")
-    ignored = tuple(label for label in settings.ignore_labels if not one_hot)
+    ignored = tuple(label for label in settings.told_to_ignore if not one_hot)
     run = _Run(
         Examiner(subject, settings, weights, one_hot),
         Maker(np.random.default_rng(seed), classes, ignored),

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard
 from sce_cli.base.report import optional, unpublished
 from sce_cli.base.words import counted, listed
@@ -43,7 +42,7 @@ _OF_THE_VALUES: tuple[tuple[Rule, ...], ...] = (
     (value_rules.float16_overflow,),
 )
 _OF_THE_FIT: tuple[Rule, ...] = (
-    label_rules.labels_unshifted,
+    label_rules.breaks_a_convention,
     label_rules.classes_permuted,
     label_rules.labels_offset,
     label_rules.confidently_wrong,
@@ -96,7 +95,7 @@ def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
 
 def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
     """Return what is wrong with the inputs, each fix with its loss, and the number's causes."""
-    first, read = _first_problem(given), ReadingCheck(given)
+    first, read = given.first, ReadingCheck(given)
     read.begin(first)
     seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
     # A repair builds on those of the labels.
@@ -106,10 +105,12 @@ def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
         advice += filter(None, [_first_advice(_OF_THE_FIT, seen)])
     advice.sort(key=lambda each: each.finding.severity != "problem")
 
+    as_given = seen.dataset.changed(**seen.look.as_given)
+
     def prescribe(each: Advice) -> Prescription:
         if not each.repair or not is_sayable or seen.loss is None:
             return Prescription(each.finding)
-        mended = seen.dataset if each in of_labels else each.repair(seen.dataset)
+        mended = as_given if each in of_labels else each.repair(as_given)
         command = mended.command(each.command) if each.command else ""
         if each.command == "calibrate":
             return Prescription(each.finding, command)
@@ -120,13 +121,13 @@ def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
     prescriptions = tuple(map(prescribe, advice))
     findings = tuple(each.as_finding() for each in prescriptions)
     others = [each for each in advice if each not in of_labels and is_sayable]
-    together = _all_repairs(seen.dataset, others)
+    together = _all_repairs(as_given, others)
     found = None
     if reported:
         found = tuple(_explain(reported, seen, prescriptions, together, bool(of_labels)))
     loss = seen.loss.value if seen.loss and not seen.has_refused and not of_labels else None
     return Diagnosis(
-        verdict=_verdict(findings, heard(), reported, found or ()),
+        verdict=_verdict(findings, reported, found or ()),
         findings=findings,
         notices=heard(),
         loss=loss,
@@ -148,23 +149,6 @@ def _all_repairs(dataset: Dataset, advice: list[Advice]) -> tuple[str, float] | 
     return (dataset.command("loss"), loss.value) if loss else None
 
 
-def _first_problem(dataset: Dataset) -> Problem:
-    """Return the first file's problem.
-
-    Where the shapes do not fit, the error gains a command under which they do.
-    """
-    try:
-        return dataset.first
-    except InputError as error:
-        for option in ("binary", "resize"):
-            if f"--{option}" in str(error) and dataset.settings.options.axis is None:
-                other = dataset.changed(**{option: True})
-                if loss := attempt(other):
-                    command = other.command("loss")
-                    raise InputError(f"{error} `{command}` gives {loss.value:.7g}.") from None
-        raise
-
-
 def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Survey, list[Advice]]:
     """Return the survey, and the advice on its labels.
 
@@ -175,7 +159,7 @@ def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Sur
         try:
             return survey(dataset, explains=explains), advice
         except LabelError as error:
-            new = label_rules.bad_labels(dataset, error)
+            new = label_rules.bad_labels(error)
             if any(each.finding.code == new.finding.code for each in advice):
                 new = Advice(new.finding)
             advice.append(new)
@@ -222,46 +206,23 @@ def _explain(
     baseline = Match("as-given", seen.loss.value, "The loss under the options given.")
     if labels_were_mended:
         explanation = "The loss once the labels are repaired, or the bad ones left out."
-        found = matches.explain(
-            reported,
-            seen,
-            replace(baseline, code="as-repaired", explanation=explanation),
-            repaired,
-            findings,
-        )
-        # Scripts of the first release look for the finding's own code.
-        return found + [
-            replace(m, code=findings[0].code) for m in found if m.explanation == explanation
-        ]
+        baseline = replace(baseline, code="as-repaired", explanation=explanation)
     return matches.explain(reported, seen, baseline, repaired, findings)
 
 
 def _verdict(
     findings: tuple[Finding, ...],
-    notices: tuple[Notice, ...],
     reported: Reported | None,
     found: tuple[Match, ...],
 ) -> str:
-    fault = _on_the_inputs(findings, notices)
+    problems = [finding.code for finding in findings if finding.severity == "problem"]
+    fault = problems and f"Found {counted(len(problems), 'problem')}: {listed(problems)}."
     if not reported:
         return fault or "No problems found."
     number = _on_the_number(reported, found)
     if fault or any(match.code == "as-given" for match in found):
         return f"{fault or 'No problems found.'} {number}"
     return f"{number} The inputs look sound."
-
-
-def _on_the_inputs(findings: tuple[Finding, ...], notices: tuple[Notice, ...]) -> str | None:
-    problems = [finding.code for finding in findings if finding.severity == "problem"]
-    warnings = [notice.code for notice in notices if notice.severity == "warning"]
-    if problems:
-        return f"Found {counted(len(problems), 'problem')}: {listed(problems)}."
-    if warnings:
-        return (
-            "The number may be wrong: see the warning on how the input was read "
-            f"({listed(warnings)})."
-        )
-    return None
 
 
 def _on_the_number(reported: Reported, found: tuple[Match, ...]) -> str:

@@ -15,11 +15,15 @@ from sce_cli.diagnose.doctor.experiments import Advice, attempt, with_options
 from sce_cli.diagnose.doctor.survey import Agreement, Survey
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.targets import LabelError
-from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 
 SIGNIFICANT = 1e-4
-FEWEST_TOKENS = 5
+_FIXES = {
+    "labels-unshifted": "Shift the labels by one: the model predicts the next token.",
+    "labels-shifted-twice": "Shift once only, and check that the model does not shift again.",
+    "labels-offset": "Check for a background class that only one side counts.",
+    "wrong-axis": "Move the classes to the axis that your loss takes.",
+}
 
 
 def surprise(hits: int, count: int, rate: float) -> float:
@@ -34,13 +38,10 @@ def surprise(hits: int, count: int, rate: float) -> float:
     return first / (1 - (count - hits) * rate / ((hits + 1) * (1 - rate)))
 
 
-def bad_labels(dataset: Dataset, error: LabelError) -> Advice:
-    bad, settings = error.bad, dataset.settings
-    if bad.are_one_based(dataset.first.layout.classes):
-        return Advice(error.finding, with_options(first_label=bad.first_label + 1))
-    if bad.void is not None:
-        return Advice(error.finding, with_options(ignore_label=(*settings.ignore_labels, bad.void)))
-    return Advice(error.finding)
+def bad_labels(error: LabelError) -> Advice:
+    if error.finding.code == "labels-damaged":
+        return Advice(error.finding)
+    return Advice(error.finding, with_options(**error.edits[0].options))
 
 
 def padding_scored(survey: Survey) -> Advice | None:
@@ -69,7 +70,7 @@ def labels_offset(survey: Survey) -> Advice | None:
         return None
     first, ignored = (
         survey.dataset.settings.first_label,
-        survey.dataset.settings.ignore_labels,
+        survey.dataset.settings.told_to_ignore,
     )
     edge = 0 if offset < 0 else layout.classes - 1  # the label that would leave the range
     if agreement.labels[edge]:
@@ -152,29 +153,13 @@ def classes_permuted(survey: Survey) -> Advice | None:
     )
 
 
-def labels_unshifted(survey: Survey) -> Advice | None:
-    """Return advice if adding or removing --shift lowers the loss by far."""
-    loss, shifts = survey.loss, survey.first.settings.shift
-    other = (survey.experiments or {}).get("unshifted" if shifts else "shifted")
-    if not loss or not other or other.divisor.scored < FEWEST_TOKENS:
+def breaks_a_convention(survey: Survey) -> Advice | None:
+    """Return advice if another reading fits clearly better, where `sce loss` would ask."""
+    doubt = survey.look.doubt
+    if not doubt:
         return None
-    classes = survey.first.layout.classes
-    if not other.plain_mean < min(
-        0.75 * loss.plain_mean, loss.plain_mean - 1, 0.75 * math.log(classes)
-    ):
-        return None
-    drop = f"lowers the loss from {loss.value:.4g} to {other.value:.4g}"
-    if shifts:
-        message = f"Leaving out --shift {drop}: these labels are already the next tokens."
-        fix = "Shift once only: leave out --shift, and check that the model does not shift again."
-        return Advice(Finding("labels-shifted-twice", message, fix), with_options(shift=False))
-    message = (
-        f"Scoring each position against the next label {drop}: the model predicts the next token, "
-        "but the labels are the current ones."
-    )
-    return Advice(
-        Finding("labels-unshifted", message, "Shift the labels by one."), with_options(shift=True)
-    )
+    code, edit = doubt.alternative.code, doubt.alternative.other
+    return Advice(Finding(code, doubt.text, _FIXES[code]), with_options(**edit.options))
 
 
 def is_near_chance(agreement: Agreement) -> bool:

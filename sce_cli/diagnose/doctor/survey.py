@@ -8,6 +8,7 @@ import numpy as np
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.diagnose.doctor import experiments
 from sce_cli.diagnose.doctor.experiments import Experiment
+from sce_cli.diagnose.doctor.first_look import FirstLook
 from sce_cli.diagnose.doctor.formulas import OtherSums
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric, evaluate
@@ -154,6 +155,7 @@ class Survey:
     """The metrics of the pass. Those that need labels are None without them."""
 
     dataset: Dataset
+    look: FirstLook
     kinds: KindCheck
     unused_mask: UnusedMask
     extent: Extent | None
@@ -185,7 +187,8 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
     loss = agreement = samples = files = weights = sums = None
     others: dict[str, Experiment] = {}
     if first.labels is not None:
-        loss, agreement, others = Loss(), Agreement(layout.classes), _experiments(first, explains)
+        loss, agreement = Loss(), Agreement(layout.classes)
+        others = _experiments(first) if explains else {}
         are_few = layout.samples * len(dataset.files) <= MOST_SAMPLES
         if are_few and (explains or layout.samples < first.size):
             samples = BySample(LOSSES)
@@ -197,7 +200,20 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
             weights = BySequence(LOSSES._replace(nats=_weights_of))
         if explains:
             sums, files = OtherSums(), ByFile(LOSSES) if dataset.is_many else None
-    metrics = [unscorable, kinds, unused, values, loss, agreement, samples, files, weights, sums]
+    look = FirstLook()
+    metrics = [
+        look,
+        unscorable,
+        kinds,
+        unused,
+        values,
+        loss,
+        agreement,
+        samples,
+        files,
+        weights,
+        sums,
+    ]
     evaluate(dataset, [*metrics, *others.values()])
     if earlier is None and any(unscorable.found):
         scorable = dataset.seen_through(experiments.without_unscorable)
@@ -207,6 +223,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
     done = {code: other.loss for code, other in others.items() if other.loss}
     return Survey(
         dataset,
+        look,
         kinds,
         unused,
         values.extent,
@@ -227,7 +244,7 @@ def _weights_of(block: Block) -> core.Floats:
     return block.targets.masked(weights)
 
 
-def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
+def _experiments(first: Problem) -> dict[str, Experiment]:
     """Return the experiments to run, by the codes of the mistakes that each one makes."""
     shifts, layout = first.settings.shift, first.layout
     could_be_tokens = (
@@ -235,11 +252,11 @@ def _experiments(first: Problem, explains: bool) -> dict[str, Experiment]:
         and not layout.is_one_sample
         and first.size <= MOST_TOKENS
     )
-    is_masked = bool(first.inputs.mask) and explains
+    is_masked = bool(first.inputs.mask)
     table = {
         "shifted": (views.shifted, could_be_tokens and not shifts),
         "unshifted": (experiments.unshifted, could_be_tokens and shifts),
-        "shifted-twice": (views.shifted, could_be_tokens and shifts and explains),
+        "shifted-twice": (views.shifted, could_be_tokens and shifts),
         "padding-scored": (experiments.unmasked, is_masked),
         "unshifted padding-scored": (
             experiments.unshifted_and_unmasked,

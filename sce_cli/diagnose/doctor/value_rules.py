@@ -30,11 +30,10 @@ def non_finite(survey: Survey) -> Advice | None:
 
 
 def probabilities_as_logits(survey: Survey) -> Advice | None:
-    problem, finding = survey.first, survey.kinds.finding()
-    if not finding or not survey.kinds.like_probabilities:
+    problem = survey.look.probabilities
+    if not problem or (survey.extent and survey.extent.high == 0):  # a last layer starts at zero
         return None
-    if survey.extent and survey.extent.high == 0:  # a last layer that starts at zero
-        return None
+    finding = faults.probabilities_as_logits(problem.source, binary=problem.settings.binary)
     if not problem.settings.binary:
         others = (problem.layout.classes - 1) * math.exp(-1 / problem.settings.options.temperature)
         floor = math.log1p(others) / problem.settings.nats_per_unit
@@ -46,8 +45,8 @@ def probabilities_as_logits(survey: Survey) -> Advice | None:
 
 
 def integers_as_logits(survey: Survey) -> Advice | None:
-    finding = survey.kinds.finding()
-    return Advice(finding) if finding and finding.code == "integers-as-logits" else None
+    problem = survey.look.token_ids
+    return Advice(faults.token_ids_as_logits(problem.source)) if problem else None
 
 
 def wrong_axis(survey: Survey) -> Advice | None:
