@@ -84,7 +84,7 @@ def loss(
     >>> round(loss([3.2, 1.3, 0.2], 0), 7)
     0.1817845
     """
-    return call(loss, lambda data: checked_loss(data)[0].value, locals())
+    return call(loss, lambda data: checked_loss(data).value, locals())
 
 
 @documented(per=LIST_HELP["per"])

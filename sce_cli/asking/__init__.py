@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sce_cli.asking import sequences
 from sce_cli.asking.conventions import ConventionCheck
 from sce_cli.asking.kinds import KindSettler
 from sce_cli.base.questions import Question
 from sce_cli.inputs import datasets
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.sources import opener
+from sce_cli.inputs.sources import Opener
 from sce_cli.problem.dataset import Dataset
 
 
@@ -16,7 +17,7 @@ class Inquiry:
     """One call's inputs, each opened once however many readings are tried."""
 
     def __init__(self, call: Call) -> None:
-        self.call, self._open, self._one_pass = call, opener(), False
+        self.call, self._open, self._one_pass = call, Opener(), False
 
     def dataset(self, *, one_pass: bool = False) -> Dataset:
         """Return the data set. Only with `one_pass` may logits stay in their pipe."""
@@ -27,6 +28,8 @@ class Inquiry:
         dataset = datasets.opened(call, self._open, one_pass=self._one_pass)
         if call.command == "doctor":
             return dataset  # it examines what the user's own code was given
+        dataset = dataset.seen_through(sequences.with_the_inputs_own_settings)
+        dataset = dataset.seen_through(sequences.without_an_unused_mask)
         dataset = dataset.seen_through(KindSettler(len(dataset.files)))
         return dataset.seen_through(ConventionCheck())
 

@@ -35,6 +35,8 @@ def with_answers(
     if not found:
         # If every one of several readings fails, their fault is what has to be mended.
         causes = search.errors[:1] if len(question.edits) > 1 else []
+        if causes and len(set(map(str, search.errors))) == 1:
+            return causes[0]
         return InputError(" ".join(map(str, [question, *causes])))
     meanings = {each.call.spelt(): ", and ".join(each.meanings) for each in found}
     answers = [Answer(f"If {meaning}:", spelt) for spelt, meaning in meanings.items()]

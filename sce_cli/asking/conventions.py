@@ -23,7 +23,7 @@ from sce_cli.problem.layout import axis_edit
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.prepare import prepared_again
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import Alternative
+from sce_cli.problem.reading import FROM_0, FROM_1, SHIFTED, UNSHIFTED, Alternative
 
 # An unrelated model gains this many nats over the base rates at most once in e^7 = 1,100 tries.
 CLEAR_GAIN = 7.0
@@ -31,11 +31,6 @@ _WORST_LOSS = 50.0  # nats; a probability of 0 counts as this
 _VALUES, _FEWEST_POSITIONS, _MOST_POSITIONS = 2**18, 64, 4096  # that are looked at
 _MOST_STRETCHES = 8  # that are read for them
 _MANY_CLASSES = 10  # with fewer, an untrained model may fit all but one class by accident
-
-_SHIFTED = Edit("each token predicts the next label", {"shift": True})
-_UNSHIFTED = Edit("the labels line up as they are", {"shift": False})
-_FROM_0 = Edit("the labels count from 0", {"first_label": 0})
-FROM_1 = Edit("the labels count from 1", {"first_label": 1})
 
 
 class Fit(NamedTuple):
@@ -139,16 +134,24 @@ def _base_rate_loss(labels: core.Ints, classes: int) -> float:
 def _alternatives(problem: Problem, doubts_the_user: bool) -> Iterator[Alternative]:
     """Yield the other readings that nothing has ruled out."""
     options = problem.settings.options
-    yield from problem.inputs.alternatives
+    for each in problem.inputs.alternatives:
+        if each.rows is not None:
+            fits_the_layout = len(each.rows) == problem.layout.positions[0]
+        else:
+            fits_the_layout = (
+                each.classes is not None and len(each.classes) == problem.layout.classes
+            )
+        if fits_the_layout:
+            yield each
     is_shift_open = options.shift is None or "shift" in problem.inputs.settled
     if (is_shift_open or doubts_the_user) and _could_be_tokens(problem):
         if problem.settings.shift:
-            yield Alternative("labels-shifted-twice", _SHIFTED, _UNSHIFTED, step=-1)
+            yield Alternative("labels-shifted-twice", SHIFTED, UNSHIFTED, step=-1)
         else:
-            yield Alternative("labels-unshifted", _UNSHIFTED, _SHIFTED, step=1)
+            yield Alternative("labels-unshifted", UNSHIFTED, SHIFTED, step=1)
     if options.first_label is None and _could_count_from_1(problem):
         moved = np.arange(problem.layout.classes) - 1
-        yield Alternative("labels-offset", _FROM_0, FROM_1, classes=moved)
+        yield Alternative("labels-offset", FROM_0, FROM_1, classes=moved)
     for axis in problem.other_axes:
         in_use = axis_edit(problem.layout.shape, problem.layout.axis)
         yield Alternative("wrong-axis", in_use, axis_edit(problem.layout.shape, axis), axis=axis)
@@ -156,7 +159,7 @@ def _alternatives(problem: Problem, doubts_the_user: bool) -> Iterator[Alternati
 
 def _could_be_tokens(problem: Problem) -> bool:
     layout = problem.layout
-    if problem.inputs.logits.has_header or problem.settings.binary or layout.repeats_logits:
+    if problem.inputs.logits.header or problem.settings.binary or layout.repeats_logits:
         return False
     return 1 <= len(squeezed(layout.positions)) <= 2 and not layout.is_one_sample
 

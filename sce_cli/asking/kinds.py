@@ -217,7 +217,7 @@ def _of_distributions(side: Problem, rows: core.Floats, positions: int) -> str |
 def _of_other_values(problem: Problem, side: Problem, rows: core.Floats) -> str | Question:
     """Return logits, unless the values bear the mark of another kind."""
     data, source = side.inputs.logits, side.source
-    if _in_unit_range(rows) and data.has_header and data.named_kind != "logits":
+    if _in_unit_range(rows) and data.header and data.named_kind != "logits":
         return Question(
             f"The scores of {source} lie between 0 and 1, like probabilities, but do not sum to "
             "1. A class may be missing, or each column may be a binary model.",
@@ -288,7 +288,7 @@ def _of_a_binary_model(side: Problem, values: core.Floats) -> str | Question:
     if len(values) < FEWEST and not is_named_so:
         return "logits"
     taker = _who_takes_logits(side)
-    if (is_named_so or data.has_header) and not taker:
+    if (is_named_so or data.header) and not taker:
         return "probabilities"
     return Question(
         f"The scores of {source} lie between 0 and 1, like a binary model's probabilities, but "

@@ -31,7 +31,8 @@ LABELS = (
 )
 MAYBE_LABELS = ("y", "class", "input_ids")  # only where none of the above is present
 LAST_LABELS = ("actual", "true", "gold", "y_test", "y_val")
-LABEL_TIERS = (LABELS, MAYBE_LABELS, LAST_LABELS)
+SHIFTED_LABELS = ("shift_labels",)
+LABEL_TIERS = (SHIFTED_LABELS, LABELS, MAYBE_LABELS, LAST_LABELS)
 WEIGHTS = ("weights", "weight")
 ALL_WEIGHTS = (*WEIGHTS, "sample_weights", "sample_weight", "class_weights", "class_weight")
 MASKS = ("loss_mask", "attention_mask")

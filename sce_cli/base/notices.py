@@ -1,17 +1,21 @@
 """Notes, warnings and progress: any layer raises them, and one listener collects them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Edit, Question
 
 # The stops that no other option can answer. --allow turns one into a note.
 ALLOWABLE = (
+    "arguments-swapped",
+    "doubtful-order",
     "doubtful-row",
     "grey-palette",
     "json-orientation",
+    "labels-as-names",
     "labels-differ",
     "logprob-missing",
     "not-probabilities",
@@ -19,6 +23,7 @@ ALLOWABLE = (
     "other-sheets",
     "positive-unseen",
     "skipped-field",
+    "unkeyed-rows",
     "unpaired-files",
     "unread-cells",
 )
@@ -109,12 +114,18 @@ def allow(codes: Collection[str]) -> None:
     _listener.get().allowed = codes
 
 
-def stop(code: str, message: str) -> None:
-    """Stop at a doubt that no option can answer, unless the user has allowed it."""
+def stop(code: str, message: str, edits: Sequence[Edit] = (), if_allowed: str = "") -> None:
+    """Stop at a doubt that no option can dismiss, unless the user has allowed it.
+
+    With `edits`, it is a question, whose last answer is to go on `if_allowed`.
+    """
     assert code in ALLOWABLE
-    if code not in _listener.get().allowed:
+    if code in _listener.get().allowed:
+        note(code, message)
+    elif edits:
+        raise Question(message, [*edits, Edit(if_allowed, {"allow": (code,)})])
+    else:
         raise InputError(f"{message} To go on all the same, add --allow {code}")
-    note(code, message)
 
 
 def heard() -> tuple[Notice, ...]:

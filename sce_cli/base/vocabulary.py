@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 # Byte-level BPE spells a printable byte as itself, and the others as the letters from U+0100 on.
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(256 + place): byte for place, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))
 }
+_is_special = re.compile(r"<[|\uff5c].*[|\uff5c]>|</?s>|<(eos|bos|end_of_turn)>").fullmatch
+_escaped_bytes = re.compile(r"bytes:((?:\\x[0-9a-f]{2}|[^\\])+)").fullmatch
 
 
 @dataclass(eq=False, repr=False)
@@ -43,3 +46,42 @@ def of_sentence_piece(token: str) -> bytes:
     if raw := re.fullmatch(r"<0x([0-9A-F]{2})>", token):
         return bytes.fromhex(raw[1])
     return token.replace("▁", " ").encode(errors="replace")
+
+
+class SeenTokens:
+    """Numbers the tokens of all responses in a run, so that equal tokens have equal numbers."""
+
+    def __init__(self) -> None:
+        self._words, self._spellings = list[str](), list[bytes | None]()
+        self.names = Names(self._words, "the responses", True, self._spellings)
+        self._by_bytes: dict[bytes, int] = {}
+        self._by_text: dict[str, int] = {}
+
+    def numbers(self, tokens: list[str], items: list[Any] | None) -> list[Any]:
+        """Return the tokens' numbers. `items` are a chat's entries, which hold their bytes."""
+        numbers = list(map(self._by_text.get, tokens))
+        for place in (p for p, n in enumerate(numbers) if n is None) if None in numbers else ():
+            numbers[place] = self._number(
+                tokens[place], items[place].get("bytes") if items else None
+            )
+        return numbers
+
+    def _number(self, token: str, given: list[int] | None) -> int:
+        own = token.encode(errors="replace")
+        if given:
+            spelling = bytes(list(given))
+        elif escaped := _escaped_bytes(token):
+            parts = re.split(r"\\x(..)", escaped[1])
+            spelling = b"".join(
+                bytes.fromhex(p) if n % 2 else p.encode() for n, p in enumerate(parts)
+            )
+        else:
+            spelling = own
+            if "\ufffd" in token or token.startswith("token_id:"):  # its bytes are lost
+                self.names.spellings = None
+        if (number := self._by_bytes.setdefault(spelling, len(self._words))) == len(self._words):
+            self._words.append(token)
+            self._spellings.append(None if _is_special(token) else spelling)
+        if token and "\ufffd" not in token:  # a part of a character looks like any other
+            self._by_text[token] = number
+        return number

@@ -96,7 +96,7 @@ def calibrate(
         (top, top_after) if chosen is None else (Reliability(bins, chosen) for _ in range(2))
     )
     slopes = Slopes(guess_of_the_scale(dataset.first)) if applied is None else None
-    loss, reading = checked_loss(dataset, residuals, *{top, before}, slopes, needs_all=True)
+    loss = checked_loss(dataset, residuals, *{top, before}, slopes, needs_all=True)
     counts, loss_after = loss.divisor, Loss()
     if slopes and (left_out := counts.scored - slopes.at.fitted):
         warn(
@@ -133,7 +133,7 @@ def calibrate(
         ignored=counts.positions - counts.scored,
         classes=first.layout.classes,
         files=counts.files,
-        reading=reading,
+        reading=dataset.first.reading,
         notices=heard(),
         problem=first,
         counts=counts,

@@ -17,9 +17,8 @@ from sce_cli.engine.walk import evaluate
 from sce_cli.maths import core, kernel
 from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.breakdown import Breakdown, Wanted
-from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.checks import Check, KindCheck, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
-from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.rows import DIVERGENCES, LOSS_DIFFERENCES
 from sce_cli.metrics.sample_error import SampleError
 from sce_cli.metrics.sums import share
@@ -94,10 +93,7 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
     counts, sample, spread = Divisor(), FirstRows(), SampleError(LOSS_DIFFERENCES)
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
     kinds = KindCheck(needs_all=True), KindCheck(of_other=True, needs_all=True)
-    unused = UnusedMask()
-    read = ReadingCheck(dataset)
     metrics = [
-        read,
         Check(by_losses=False),
         counts,
         divergence,
@@ -105,13 +101,12 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
         paired and spread,
         sample,
         *kinds,
-        unused,
     ]
     with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
         evaluate(dataset, [*metrics, *breakdown.metrics()])
     for kind in kinds:
         kind.raise_any()
-    warn_of(unused.finding(), counts.finding())
+    warn_of(counts.finding())
 
     scored = counts.scored
     kl_max, probability_gap, value_gap = divergence.extremes.tolist() if scored else [math.nan] * 3
@@ -141,7 +136,7 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
         ignored=counts.positions - scored,
         classes=first.layout.classes if has_classes else None,
         files=counts.files,
-        reading=read.reading,
+        reading=first.reading,
         findings=(slip,) if slip else (),
         notices=heard(),
         **(_with_labels(paired, spread, counts) if paired else {}),

@@ -53,7 +53,7 @@ def judge(dataset: Dataset, computed_in: str | None = None) -> GradientVerdict:
     """Return the verdict on the second input. Unless it is given, its values show its type."""
     problem = dataset.first
     values.require_logits(problem)
-    loss, reading = checked_loss(dataset.seen_through(lambda p: replace(p, other=None)))
+    loss = checked_loss(dataset.seen_through(lambda p: replace(p, other=None)))
     judged = _Judge(problem, loss.divisor, computed_in)
     found = judged.explanations(loss.value)
     codes = " and ".join(match.code for match in found)
@@ -67,7 +67,7 @@ def judge(dataset: Dataset, computed_in: str | None = None) -> GradientVerdict:
         judged.relative_error,
         judged.max_difference,
         found,
-        reading,
+        dataset.first.reading,
         heard(),
         problem,
         loss.divisor,

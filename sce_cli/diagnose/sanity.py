@@ -123,7 +123,7 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
         kinds.raise_any()
         loss = share(float(blind.means), blind.count)
     else:
-        loss = checked_loss(dataset, blind)[0].plain_mean
+        loss = checked_loss(dataset, blind).plain_mean
 
     # An untrained model's loss is its blind loss, give or take the luck of the labels.
     found, blind_loss = verdict(loss, classes), share(float(blind.means), blind.count)

@@ -1,8 +1,11 @@
-"""A file of named arrays as a source, and the rules that say which array is what."""
+"""A file of named arrays as a source, and the candidates among them for each role."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from math import prod
+
+import numpy as np
 
 from sce_cli.arrays import Array, Shape
 from sce_cli.arrays.boxes import pieces
@@ -10,20 +13,19 @@ from sce_cli.arrays.scratch import in_memory, is_piped, rereadable
 from sce_cli.arrays.uneven import row_count
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice, silenced
+from sce_cli.base.notices import silenced
 from sce_cli.base.words import shape_text
 from sce_cli.inputs.classes import as_words
 from sce_cli.inputs.columns import Column
-from sce_cli.inputs.decide import Candidate, Clues
+from sce_cli.inputs.settle import Candidate, each_alone
 from sce_cli.inputs.source import Picked, with_name, with_usual_name
 from sce_cli.problem.data import Data
-from sce_cli.problem.roles import LABELS
+from sce_cli.problem.roles import LABELS, Role
 from sce_cli.readers import cells
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
 
 _ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, "fold")
 _NO_KEYS = (*names.SCORES, *names.LABELS, *names.ALL_WEIGHTS, *names.MASKS, "input_ids")
-_split_prefix = re.compile(r"(.*[/_])?([^/_]*)").fullmatch
 
 
 class Stored:
@@ -61,6 +63,12 @@ class Stored:
     def words(self) -> list[str]:
         return as_words(in_memory(self.kept))
 
+    def equals(self, other: "Stored") -> bool:
+        """Return whether both hold the same labels. Scores are too large to be compared."""
+        if self.shape != other.shape or not {self.kind, other.kind} <= set("iuO"):
+            return False
+        return all(np.array_equal(part, other.kept[box]) for box, part in pieces(self.kept))
+
 
 class Bundle:
     def __init__(self, arrays: Arrays, name: str) -> None:
@@ -77,7 +85,13 @@ class Bundle:
         (part,) = parts
         values = part.stream() if streams and "kept" not in vars(part) else part.kept
         batches = self.arrays.batches.get(part.title, ())
-        data = Data(values, self.describe(parts), lines=self.arrays.lines, batches=batches)
+        data = Data(
+            values,
+            self.describe(parts),
+            lines=self.arrays.lines,
+            batches=batches,
+            titles=(part.title,),
+        )
         keys = [
             Column(other.title.rpartition("/")[2], -1, other.words)
             for other in self.parts
@@ -92,8 +106,11 @@ class Bundle:
             return tuple(words) if len(set(words)) == len(words) or part.kind == "O" else ()
         return ()
 
-    def pick(self, parts: list[Stored], rejected: list[Stored]) -> str | None:
-        return parts[0].title or None
+    def pick(self, parts: list[Stored]) -> str:
+        return parts[0].title
+
+    def spell(self, parts: list[Stored]) -> str:
+        return f"the array {parts[0].title}"
 
     def describe(self, parts: list[Stored]) -> str:
         return self.name if parts[0].title == UNNAMED else f"{self.name}:{parts[0].title}"
@@ -128,101 +145,68 @@ def _holds_predicted_classes(part: Stored, bundle: Bundle) -> bool:
     return part.kind != "f" or not (is_piped(array) or any((x % 1).any() for _, x in pieces(array)))
 
 
-def _free(bundle: Bundle, clues: Clues) -> list[Stored]:
+def free_arrays(bundle: Bundle, taken: set[Stored]) -> list[Stored]:
     """Return the arrays that nothing else claims."""
     return [
         part
         for part in bundle.parts
-        if part not in clues.taken and part.key not in _ASIDE and not _names_rows(part)
+        if part not in taken and part.key not in _ASIDE and not _names_rows(part)
         if not _holds_predicted_classes(part, bundle)
     ]
 
 
-def _each(parts: list[Stored]) -> list[Candidate]:
-    return [Candidate([part]) for part in parts]
+def score_tiers(bundle: Bundle, free: list[Stored], kind: str) -> Iterator[list[Candidate]]:
+    """Yield the arrays named as scores, then those that are not named as labels."""
+    yield each_alone(with_usual_name(free, names.OF_KIND[kind], names.SCORES))
+    rest = [part for part in free if not names.is_label(part.title)]
+    yield each_alone(part for part in rest if len(rest) == 1 or part.kind == "f")
+    yield _the_only_array(bundle)
 
 
-def named_scores(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    return _each(with_usual_name(_free(bundle, clues), names.OF_KIND[clues.kind], names.SCORES))
-
-
-def remaining_floats(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    """Propose the one array that is not named as labels, or of several, those with floats."""
-    rest = [part for part in _free(bundle, clues) if not names.is_label(part.title)]
-    return _each([part for part in rest if part.kind == "f"] if rest[1:] else rest)
-
-
-def the_only_array(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    return _each(bundle.parts if len(bundle.parts) == 1 else [])
-
-
-def labels_near_the_logits(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    """Propose arrays named as labels: first those with the logits' prefix, as val_ or val/."""
-    free = _free(bundle, clues)
-    own = "".join(part.title for part in clues.logits_parts)
-    for prefix in (match[1] or "" for match in [_split_prefix(own)] if match):
-        near = [Stored(p.title.removeprefix(prefix), bundle.arrays) for p in free]
-        pairs = {
-            short: part
-            for short, part in zip(near, free, strict=True)
-            if part.title.startswith(prefix) and "/" not in short.title
-        }
-        if found := with_usual_name(list(pairs), *names.LABEL_TIERS):
-            return _with_rivals([pairs[short] for short in found], [] if prefix else free)
+def own_label_tiers(
+    free: list[Stored], logits: Stored, usual_names: tuple[tuple[str, ...], ...]
+) -> Iterator[list[Candidate]]:
+    """Yield the arrays named as labels, first those with the logits' prefix, as val_ or val/."""
+    prefix = re.sub(r"[^/_]*$", "", logits.title)
+    for usual in usual_names:
+        yield each_alone(
+            p for p in free if names.key(p.title) in {names.key(prefix) + n for n in usual}
+        )
     # Labels in another group belong to that group's own logits, if it has any.
-    claimed = {_group(part) for part in with_usual_name(free, names.SCORES)}
-    free = [part for part in free if _group(part) not in claimed - {own.rpartition("/")[0]}]
-    return _with_rivals(with_usual_name(free, *names.LABEL_TIERS), free)
+    claimed = {_group(part) for part in with_usual_name(free, names.SCORES)} - {_group(logits)}
+    yield each_alone(with_usual_name([p for p in free if _group(p) not in claimed], *usual_names))
+    if len(free) == 1 and free[0].kind in "iu" and logits.kind == "f":
+        yield each_alone(free)
+
+
+def partner_tiers(
+    bundle: Bundle, free: list[Stored], role: Role, keys: frozenset[str]
+) -> Iterator[list[Candidate]]:
+    """Yield the arrays named for this role, then what is left beside the logits' `keys`."""
+    yield each_alone(with_usual_name(bundle.parts, *role.usual_names))
+    rest = [part for part in free if part.key not in keys or not part.title]
+    is_labels = role.name == LABELS.name
+    if len(rest) == 2 and is_labels:
+        rest = [part for part in rest if part.kind in "iu"]
+    elif len(bundle.parts) > 1 and (not is_labels or with_usual_name(rest, names.SCORES)):
+        rest = [p for p in rest if not with_usual_name([p], names.SCORES, *names.LABEL_TIERS)]
+    yield each_alone(rest)
+    yield _the_only_array(bundle)
+
+
+def other_labels(labels: Stored, free: list[Stored]) -> list[Stored]:
+    """Return the arrays that could be the labels too. Ids and masks have their shape by design."""
+    return [
+        part
+        for part in free
+        if _group(part) == _group(labels) and not part.key.endswith(("_ids", "mask"))
+        if part.shape == labels.shape and part.kind in "iuO"
+    ]
+
+
+def _the_only_array(bundle: Bundle) -> list[Candidate]:
+    return each_alone(bundle.parts) if len(bundle.parts) == 1 else []
 
 
 def _group(part: Stored) -> str:
     return part.title.rpartition("/")[0]
-
-
-def _with_rivals(found: list[Stored], free: list[Stored]) -> list[Candidate]:
-    """Return each array as labels, with the others of its shape, kind and group as its rivals.
-
-    A language model's ids and masks have the labels' shape by design, and are no rivals.
-    """
-    others = [part for part in free if not part.key.endswith(("_ids", "mask"))]
-    return [
-        Candidate(
-            [part],
-            [
-                [other]
-                for other in others
-                if other is not part and _group(other) == _group(part)
-                if other.shape == part.shape and other.kind in "iuO"
-            ],
-        )
-        for part in found
-    ]
-
-
-def the_other_integers(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    """Propose the only other array, if it holds integers and the logits hold floats."""
-    free = _free(bundle, clues)
-    if len(free) != 1 or free[0].kind not in "iu" or clues.logits_parts[0].kind != "f":
-        return []
-    text = f"Taking {bundle.describe(free)}, the array of integers, as the labels."
-    return [Candidate(free, notices=(Notice("labels-chosen", "note", text),))]
-
-
-def named_for_the_role(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    found = with_usual_name(bundle.parts, *clues.role.usual_names)
-    return _with_rivals(found, _free(bundle, clues) if clues.role is LABELS else [])
-
-
-def unclaimed(bundle: Bundle, clues: Clues) -> list[Candidate]:
-    """Propose what is left beside the keys; of a pair given for labels, the integers."""
-    rest = [part for part in _free(bundle, clues) if part.key not in clues.shared or not part.title]
-    if len(rest) == 2 and clues.role is LABELS:
-        return _each([part for part in rest if part.kind in "iu"])
-    if bundle.parts[1:] and (clues.role is not LABELS or with_usual_name(rest, names.SCORES)):
-        rest = [p for p in rest if not with_usual_name([p], names.SCORES, *names.LABEL_TIERS)]
-    return _each(rest)
-
-
-FOR_LOGITS = (named_scores, remaining_floats, the_only_array)
-FOR_OWN_LABELS = (labels_near_the_logits, the_other_integers)
-FOR_PARTNERS = (named_for_the_role, unclaimed, the_only_array)

@@ -1,341 +1,359 @@
-"""The rules that say which columns of a table are the classes. docs/inputs.md states them."""
+"""The candidates for a table's classes, in tiers. docs/inputs.md states the rules."""
 
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice
-from sce_cli.base.words import quoted
-from sce_cli.inputs import class_doubts, evidence
-from sce_cli.inputs.class_doubts import is_a_label, labels_need_more
+from sce_cli.base.words import counted, quoted
+from sce_cli.inputs import bystanders, evidence
 from sce_cli.inputs.columns import GLANCE, Column, titles
-from sce_cli.inputs.decide import Candidate, Clues
-from sce_cli.inputs.label_columns import free_columns, named_labels
-from sce_cli.inputs.sheets import Sheet, in_order_of_numbers
+from sce_cli.inputs.evidence import TELLING_ROWS, Family
+from sce_cli.inputs.label_set import LabelSet
+from sce_cli.inputs.settle import Candidate, each_alone
+from sce_cli.inputs.sheets import Sheet, in_order_of_numbers, numbers_of
 from sce_cli.inputs.source import with_usual_name
-from sce_cli.maths import core
 from sce_cli.readers import cells
 
-_TELLING_ROWS = 5  # in fewer, a logit may be whole, or equal to a probability, by chance
-_MEASURES = (*names.MEASURES, *names.CONFIDENCES, *names.ALL_WEIGHTS, *names.SCORES)
+_UNLIKELY = 0.001  # a chance
 
 
-def a_plain_matrix(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose all of a DataFrame of numbers whose columns were never given names."""
-    is_unnamed = sheet.table.subscripts == tuple(range(len(sheet.columns)))
-    is_plain = is_unnamed and all(c.kind == "numbers" and c not in clues.taken for c in sheet.parts)
-    return [Candidate(sheet.parts)] if is_plain else []
+class ClassColumns:
+    """The columns of a table that could hold its scores."""
 
+    def __init__(
+        self,
+        sheet: Sheet,
+        free: list[Column],
+        labels: LabelSet,
+        *,
+        kind: str | None,
+        is_binary: bool,
+    ) -> None:
+        """`free` are the columns without another role, and `kind` is what the user has stated."""
+        self.sheet, self.labels, self.kind, self.is_binary = sheet, labels, kind, is_binary
+        self.lists = [column for column in free if column.kind == "lists"]
+        self.possible = [  # bad cells and all
+            column
+            for column in free
+            if column.kind in ("numbers", "damaged", "empty")
+            if labels.name(column) or not bystanders.is_a_named_counter(column)
+        ]
+        self.numeric = [column for column in self.possible if column.kind == "numbers"]
+        self.needed: set[Column] = set()  # counts and results that stay because of the labels
 
-def named_scores(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose a column of lists, or for a binary model of numbers, that is named as scores."""
-    tiers = names.OF_KIND[clues.kind], names.SCORES
-    found = with_usual_name(_lists(sheet, clues), *tiers)
-    if (clues.settings.binary or not clues.settings.has_classes) and not found:
-        found = with_usual_name([c for c in _possible(sheet, clues) if "/" not in c.key], *tiers)
-    return [_candidate([column], clues) for column in found]
+    def tiers(self, class_names: Sequence[str] = ()) -> Iterator[list[Candidate]]:
+        """Yield the candidates by the strength of their evidence. The names are of --names."""
+        yield self._called(class_names)
+        yield self.named_as_scores()
+        if self.sheet.has_names and self.kind != "token-logprobs":
+            yield self._families_and_runs()
+        yield self._other_lists()
+        yield self._the_rest()
 
+    def fits(self, candidate: Candidate) -> bool:
+        if len(candidate.parts) == 1:
+            return candidate.parts[0].kind == "lists" or self.labels.are_binary or self.is_binary
+        return self.labels.fit(candidate.parts)
 
-def families_and_runs(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose each family of names, and each run of neighbours that sums to 1."""
-    if not sheet.header:
-        return []
-    possible, are_logs = _possible(sheet, clues), clues.kind == "log-probabilities"
-    numeric = [column for column in possible if column.kind == "numbers"]
-    # In a row or two, logits may sum to 1 by chance.
-    seeks_runs = not clues.settings.binary and (sheet.rows > 2 or clues.kind != "logits")
-    runs = evidence.longest_runs(numeric, are_logs) if seeks_runs else []
-    if runs and len(runs[0]) == len(sheet.columns) and clues.kind != "logits":
-        return [_of_run(runs[0], sheet, clues)]  # as `sce softmax` writes them
-    families = [f for f in evidence.families(possible) if _bears_out(f, numeric, clues)]
-    families = [f for f in families if not any(_completes(run, f.columns, clues) for run in runs)]
-    runs = [
-        run for run in runs if not any(_is_no_better(run, f.columns, are_logs) for f in families)
-    ]
-    wanted = [f for f in families if f.kind == clues.kind] or [f for f in families if not f.kind]
-    found = [_of_family(family, sheet, clues) for family in wanted or families]
-    found += [_of_run(run, sheet, clues) for run in runs]
-    if runs and not families and clues.kind == "logits":  # the logits may lie beside the run
-        in_the_run = set(runs[0])
-        rest = [column for column in _scores(sheet, clues) if column not in in_the_run]
-        if rest[1:] and any(c.numbers.min() < 0 or is_a_label(c, clues) for c in rest):
-            found.append(_candidate(rest, clues))
-    return found
-
-
-def unnamed_lists(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose each column of lists, unless the labels point to the columns of numbers."""
-    lists = [c for c in _lists(sheet, clues) if c.key not in (*names.MASKS, "input_ids")]
-    scores = _scores(sheet, clues) if lists else []
-    if scores[1:]:
-        if clues.labels.rows and not class_doubts.never_the_label(scores, clues):
+    def _called(self, class_names: Sequence[str]) -> list[Candidate]:
+        wanted = set(map(names.key, class_names))
+        columns = [column for column in self.numeric if column.key in wanted]
+        is_complete = len(columns) == len(wanted) > 1 and self.labels.fit(columns)
+        if not is_complete or self.is_binary or all(column.is_whole for column in columns):
             return []
-        lists = [
-            c
-            for c in lists
-            if (c.has_words and "." in c.words[0]) or (not c.has_words and (c.numbers % 1).any())
-        ]
-    return [Candidate([column], [scores] * bool(scores[1:])) for column in lists]
+        return [Candidate(in_order_of_numbers(columns))]
 
+    def named_as_scores(self) -> list[Candidate]:
+        """Return the columns of lists, or where one column is enough of numbers, that are so."""
+        usual = names.OF_KIND[self.kind or "logits"], names.SCORES
+        found = with_usual_name(self.lists, *usual)
+        if not found and (self.is_binary or self.kind == "token-logprobs"):
+            found = with_usual_name([c for c in self.possible if "/" not in c.key], *usual)
+        return each_alone(found)
 
-def a_lone_score(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose --binary for a column named as a score, where that is not all that the table has."""
-    columns = _scores(sheet, clues)
-    lone = [c for c in columns if c.key in names.SCORES and not is_a_label(c, clues)]
-    if columns[1:]:  # a class may be called P
-        lone = [
-            c for c in lone if evidence.kind_named(c.key) != "probabilities" or _are_shares([c])
-        ]
-    has_more = named_labels(sheet, clues) and len(free_columns(sheet, clues)) > 1 + len(
-        named_labels(sheet, clues)
-    )
-    if clues.settings.binary or not lone or not (columns[1:] or has_more):
-        return []
-    others = [column for column in columns if column not in lone]
-    found = [_candidate([column], clues, binary=True) for column in lone]
-    return found + [_candidate(others, clues)] * bool(others[1:])
+    def _families_and_runs(self) -> list[Candidate]:
+        """Return the runs that sum to 1 and the families named as logits, or else any family."""
+        families = evidence.families(self.possible)
+        if self.kind is not None:
+            families = [family for family in families if family.kind == self.kind] or families
+        runs = self._runs()
+        for family in families:
+            if evidence.sums_to_one(family.columns, self.kind):
+                runs = self._best_of(family.columns, runs)
+        logits = [family.columns for family in families if family.kind == "logits"]
+        if self.kind not in (None, "logits") and runs:
+            logits = []
+        for columns in logits:
+            named = [family.columns for family in families]
+            runs = [run for run in runs if run not in named and not _is_made_from(run, columns)]
+        if logits or runs:
+            found = [each for columns in logits for each in self._with_neighbours(columns)]
+            found += [each for run in runs for each in self._of_a_run(run)]
+            if self.kind == "logits" and not logits:
+                found += self._beside(runs[0])
+            return found
+        return [each for family in families for each in self._of_a_weak_family(family)]
 
+    def _runs(self) -> list[list[Column]]:
+        # In one row, some logits may sum to 1 by chance.
+        if self.is_binary or (self.sheet.rows == 1 and self.kind in (None, "logits")):
+            return []
+        return evidence.longest_runs(self.numeric, self.kind)
 
-def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose the columns of numbers that nothing else explains, with what is doubtful in that."""
-    columns = _scores(sheet, clues)
-    empty = _refuse_bad_columns(sheet, columns, clues)
-    if not columns:
-        raise InputError(f"{sheet.name} has no column of numbers to take as logits.")
-    shares = [column for column in columns if _are_shares([column])]
-    if clues.kind == "probabilities" and len(shares) < len(columns):
-        is_whole = (
-            len(shares) == 1
-            if clues.settings.binary
-            else evidence.miss_of_one(shares) <= core.SUM_TOLERANCE
-        )
-        if is_whole and sheet.header:
-            return [_candidate(shares, clues)]
-    found = class_doubts.judged(in_order_of_numbers(columns), sheet, clues)
-    return [found._replace(notices=(*empty, *found.notices))]
+    def _best_of(self, family: list[Column], runs: list[list[Column]]) -> list[list[Column]]:
+        """Return the runs and a family that sums to 1, which yields only to a run that it needs."""
+        others = [run for run in runs if not set(run) & set(family)]
+        for run in runs:
+            if set(family) < set(run):
+                own, whole = (evidence.miss_of_one(each, self.kind) for each in (family, run))
+                if own > 10 * whole + 1e-6 or not self.labels.fit(family):
+                    return runs
+        return [family, *others]
 
+    def _of_a_run(self, run: list[Column]) -> list[Candidate]:
+        for column in self.possible:
+            if column.has_words and (_could_belong(column, run) or self.labels.name(column)):
+                raise self.sheet.bad_cell(column)
+        starts_with_zeros = len(run) > 2 and not run[0].numbers.any()
+        if starts_with_zeros and self.labels.indices and self.labels.fit(run[1:]):
+            doubt = f"The {titles(run[:1])} is all 0, so it may be no class."
+            return [Candidate(run, doubt), Candidate(run[1:])]
+        return [Candidate(in_order_of_numbers(run))]
 
-RULES = (a_plain_matrix, named_scores, families_and_runs, unnamed_lists, a_lone_score, the_rest)
-FOR_TOKENS = (named_scores, unnamed_lists, the_rest)
+    def _with_neighbours(self, family: list[Column]) -> list[Candidate]:
+        """Return the family, with its neighbours if the labels need them."""
+        for column in self.possible:
+            if column.has_words and self.labels.name(column):
+                raise self.sheet.bad_cell(column)
+        wider = self._stretch_around(family)
+        if self.labels.fit(family) or not self.labels.fit(wider) or self.is_binary:
+            return [Candidate(in_order_of_numbers(family))]
+        return self._by_the_labels(wider)
 
+    def _stretch_around(self, family: list[Column]) -> list[Column]:
+        members = set(family)
+        stretches = evidence.stretches(members | set(self.unexplained))
+        return [column for stretch in stretches if members & set(stretch) for column in stretch]
 
-def notes_on(chosen: list[Column], sheet: Sheet, clues: Clues) -> tuple[Notice, ...]:
-    """Return the notes that name the columns left out, and say if the rest were reordered."""
-    used, notes = {*chosen, *clues.groups}, []
-    left_out = [c for c in free_columns(sheet, clues) if c not in used]
-    if left_out := [c for c in left_out if c.key not in ("label", "labels")]:
-        text = f"Not taken as classes in {sheet.name}: {titles(left_out)}."
-        notes.append(Notice("columns-left-out", "note", text))
-    if len(sheet.parts) < len(sheet.columns) and not sheet.header and sheet.rows > 1:
-        text = f"Leaving out the last column of {sheet.name}, which is empty."
-        notes.append(Notice("columns-left-out", "note", text))
-    if (np.diff([column.place for column in chosen]) < 0).any():
-        text = f"Taking the columns of {sheet.name} in the order of their numbers."
-        notes.append(Notice("columns-reordered", "note", text))
-    return tuple(notes)
+    def _of_a_weak_family(self, family: Family) -> list[Candidate]:
+        """Return a family whose names alone speak for it, and whatever else could be the scores."""
+        members = family.columns
+        if any(column.has_words for column in members):
+            return [Candidate(members)]  # its bad cell is an error
+        if not family.kind and not set(members) & set(self.unexplained):
+            return []  # counts, or results of the scores
+        if self.is_binary:
+            return self._for_a_binary_model(members)
+        found = self._with_neighbours(members)
+        wider = self._stretch_around(members)
+        if self._may_lack_a_neighbour(members, wider):
+            neighbours = [column for column in wider if column not in members]
+            doubt = f"The {titles(neighbours)} may be a class that is never the label."
+            found.append(Candidate(wider, doubt))
+        return [*self._binary_scores(), *found, *self._beside(members)]
 
+    def _may_lack_a_neighbour(self, members: list[Column], wider: list[Column]) -> bool:
+        if numbers_of(members) and min(numbers_of(members)) == 0:
+            wider = [column for column in wider if column.place >= members[0].place]
+        if len(wider) == len(members) or not self.labels.rows or self.labels.are_targets:
+            return False
+        chance_of_a_miss = (1 - 1 / (len(members) + 1)) ** self.labels.rows
+        return chance_of_a_miss > _UNLIKELY or bool(self.labels.missed(members))
 
-def _candidate(columns: list[Column], clues: Clues, **options: bool) -> Candidate:
-    looks_otherwise = clues.kind == "logits" and _are_shares(columns)
-    kind = {"from_" if clues.role.name == "logits" else "from_b": "probabilities"}
-    return Candidate(
-        in_order_of_numbers(columns), options=options | (kind if looks_otherwise else {})
-    )
+    def _beside(self, columns: list[Column]) -> list[Candidate]:
+        """Return the other columns of fractions, if they could be the classes instead."""
+        members = set(columns)
+        others = [c for c in self.unexplained if c not in members and c.has_fractions]
+        return self._by_the_labels(others) if len(others) > 1 and self.labels.fit(others) else []
 
+    def _other_lists(self) -> list[Candidate]:
+        lists = [column for column in self.lists if column.key not in (*names.MASKS, "input_ids")]
+        if not lists or len(self.unexplained) < 2:
+            return each_alone(lists)
+        if self.labels.rows and not self.labels.missed(self.unexplained):
+            return []
+        lists = [column for column in lists if _holds_fractions(column)]
+        return [*each_alone(lists), Candidate(self.unexplained)] if lists else []
 
-def _are_shares(columns: list[Column]) -> bool:
-    return all(
-        c.kind == "numbers" and c.numbers.min() >= 0 and c.numbers.max() <= 1 for c in columns
-    )
-
-
-def _lists(sheet: Sheet, clues: Clues) -> list[Column]:
-    labels = named_labels(sheet, clues)
-    return [c for c in free_columns(sheet, clues) if c.kind == "lists" and c not in labels]
-
-
-def _possible(sheet: Sheet, clues: Clues) -> list[Column]:
-    """Return the columns of numbers, sound or not, but for the labels and named counters."""
-    labels = named_labels(sheet, clues)
-
-    def is_a_counter(column: Column) -> bool:
-        is_named_so = column.key in (*names.COUNTERS, *names.MASKS) or names.is_prediction(
-            column.key
-        )
-        return is_named_so and column.is_whole and column.numbers.min() >= -1
-
-    return [
-        column
-        for column in free_columns(sheet, clues)
-        if column.kind in ("numbers", "damaged", "empty") and column not in labels
-        if not is_a_counter(column) or is_a_label(column, clues)
-    ]
-
-
-def _scores(sheet: Sheet, clues: Clues) -> list[Column]:
-    """Return the sound columns of numbers, without keys, counts and results of the scores."""
-    columns = [column for column in _possible(sheet, clues) if column.kind == "numbers"]
-    if not sheet.header:
+    @cached_property
+    def unexplained(self) -> list[Column]:
+        """Return the sound columns of numbers, less counts and results that no label needs."""
+        columns = self.numeric
+        for find in (bystanders.counts, bystanders.results) if self.sheet.has_names else ():
+            aside = find(columns, self.sheet, self.labels, self.kind)
+            rest = [column for column in columns if column not in aside or self.labels.name(column)]
+            is_one_score = len(rest) == 1 and (self.is_binary or is_like_a_score(rest[0]))
+            labels_need_more = self.labels.fit(columns) and not self.labels.fit(rest)
+            if (is_one_score and self.labels.are_binary) or (rest and not labels_need_more):
+                columns = rest
+            elif rest:
+                self.needed |= set(columns) - set(rest)
         return columns
-    for set_aside in (_counts, _measures):
-        aside = set_aside(columns, sheet, clues)
-        rest = [column for column in columns if column not in aside or is_a_label(column, clues)]
-        if rest and not labels_need_more(rest, columns, clues):
-            columns = rest
-    return columns
 
+    def _the_rest(self) -> list[Candidate]:
+        columns = self.unexplained
+        empty = self._check_the_cells(columns)
+        if not columns:
+            raise InputError(f"{self.sheet.name} has no column of numbers to take as logits.")
+        if not self.sheet.has_names:
+            return _without_a_header(columns, self.sheet)
+        if self.is_binary or len(columns) == 1 or self.kind == "token-logprobs":
+            return self._for_a_binary_model(columns)
+        if empty:
+            return [
+                Candidate(columns, f"The {titles(empty)} is empty. If it is a class, fill it in.")
+            ]
+        lone = self._binary_scores()
+        titles_of_lone = {candidate.parts[0].key for candidate in lone}
+        if titles_of_lone & (set(names.SCORES) - set(names.PREDICTIONS)):  # no class is called so
+            return [*lone, *self._beside([candidate.parts[0] for candidate in lone])]
+        return [*lone, *self._by_the_labels(columns)]
 
-def _counts(columns: list[Column], sheet: Sheet, clues: Clues) -> set[Column]:
-    """Return the keys, and the columns of whole numbers or a positive constant beside fractions.
+    def _for_a_binary_model(self, columns: list[Column]) -> list[Candidate]:
+        """Return each column if there is one label in a row, or else all as several questions."""
+        if self.labels.are_targets or not self.labels.rows or self.sheet.rows == 1:
+            return [Candidate(in_order_of_numbers(columns))]
+        shares = [column for column in self.unexplained if evidence.are_shares([column])]
+        if self.kind == "probabilities" and shares:
+            return each_alone(shares)
+        return each_alone(dict.fromkeys([*shares, *self.unexplained]))
 
-    A constant of 0 or less may be a reference class or a masked one.
-    """
-    fractional = [column for column in columns if column.has_fractions]
-    varying = [*islice((c for c in fractional if np.ptp(c.numbers[:GLANCE])), 2)]
-    has_more_than_keys = bool(fractional) or any(c.key not in clues.shared for c in columns)
+    def _binary_scores(self) -> list[Candidate]:
+        """Return the columns that could each be the one score of a binary model."""
+        if not self.labels.are_binary:
+            return []
+        columns = [column for column in self.unexplained if not self.labels.name(column)]
+        lone = [column for column in columns if is_like_a_score(column)]
+        fractional = [column for column in columns if column.has_fractions]
+        if len(fractional) == 1 and self.sheet.rows >= TELLING_ROWS:
+            lone += [c for c in fractional if all(np.ptp(other.numbers) for other in columns)]
+        doubt = "The labels have two values, so one column could be all that the model gives."
+        return [Candidate([column], doubt, is_binary=True) for column in lone]
 
-    def is_a_count(column: Column) -> bool:
-        glance = column.numbers[:GLANCE]
-        if column.is_whole and column.key in clues.shared and clues.role.name == "logits":
-            return has_more_than_keys
-        if sheet.rows < _TELLING_ROWS or not np.isfinite(glance[0]):
-            return False
-        if glance[0] == glance[-1] and not np.ptp(column.numbers):
-            return bool(glance[0] > 0) and len(varying) > 1 - clues.settings.binary
-        known = column.numbers if column.is_whole else glance[~np.isnan(glance)]
-        is_whole = column.is_whole or (
-            _TELLING_ROWS <= len(known) < len(glance) and not (known % 1).any()
+    def _by_the_labels(self, columns: list[Column]) -> list[Candidate]:
+        """Return these columns, and fewer if some are never the label."""
+        columns, labels = in_order_of_numbers(columns), self.labels
+        missed = labels.missed(columns) if labels.rows else columns
+        if oddity := bystanders.oddity(columns, missed, self.sheet, labels):
+            odd, why = oddity
+            usual = [column for column in columns if column not in odd]
+            found = [Candidate(usual)] if len(usual) > 1 else []
+            return [*found, Candidate(columns, f"The {titles(odd)} {why}.")]
+        counts = [column for column in columns if column in self.needed and column.is_whole]
+        if counts:
+            doubt = f"The labels need the {titles(counts)} as a class, but it looks like a count."
+            return [Candidate(columns, doubt)]
+        narrower = _narrower(columns, missed, labels) if labels.rows else []
+        if not narrower:
+            return [Candidate(columns)]
+        if labels.rows < 2 * len(columns):
+            return [Candidate(columns, is_guess=True)]
+        doubt = (
+            f"Read as {len(columns):,} classes, the {titles(missed)} would never be the label in "
+            f"{counted(labels.rows, 'row')}, so some column may be no class."
         )
-        return is_whole and np.isfinite(known).all() and any(c is not column for c in fractional)
+        every, fewer = [Candidate(columns, doubt)], [Candidate(each) for each in narrower[:5]]
+        chance_of_a_miss = len(columns) * (1 - 1 / len(columns)) ** labels.rows
+        return fewer + every if chance_of_a_miss < 0.2 else every + fewer
 
-    return set(filter(is_a_count, columns))
-
-
-def _measures(columns: list[Column], sheet: Sheet, clues: Clues) -> set[Column]:
-    return {column for column in columns if _is_a_measure(column, columns, sheet, clues)}
-
-
-def _is_a_measure(column: Column, columns: list[Column], sheet: Sheet, clues: Clues) -> bool:
-    """Return whether it holds weights, or what was computed from the scores, such as a loss."""
-    values, is_named = column.numbers, column.key in _MEASURES
-    if not (is_named or clues.kind == "logits") or not values[:GLANCE].min() >= 0:
-        return False
-    is_share = column.key in names.CONFIDENCES or column.key in names.SCORES
-    if column.key in names.ALL_WEIGHTS:
-        return bool(values.min() >= 0)
-    if not is_named:
-        if sheet.rows < _TELLING_ROWS or len(columns) > GLANCE:
-            return False
-        signed = [other for other in columns if other.numbers[:GLANCE].min() < 0]
-        return bool(signed[1:]) and evidence.follows_from(column, signed, "logits")
-    rest = [other for other in columns if other.key not in _MEASURES or is_a_label(other, clues)]
-    if len(rest) < 2 or not values.min() >= 0 or (is_share and values.max() > 1):
-        return False
-    if evidence.follows_from(column, rest, clues.kind):
-        return True
-    # A class seldom stands apart, or keeps to a range that the others often leave.
-    scores = np.array([other.numbers[:GLANCE] for other in rest])
-    in_range = (scores >= 0) & (scores <= (1 if is_share else np.inf))
-    low, high = sorted((column.place, rest[0].place))
-    is_apart = not rest[0].place < column.place < rest[-1].place and any(
-        low < label.place < high for label in named_labels(sheet, clues)
-    )
-    return column.key not in names.SCORES and (is_apart or in_range.mean() ** sheet.rows < 0.05)
-
-
-def _bears_out(family: evidence.Family, numeric: list[Column], clues: Clues) -> bool:
-    """Return whether the values fit the names: p_value and p_adjusted are no classes."""
-    members = set(family.columns)
-    if any(column.kind != "numbers" for column in members):
-        return True  # and its bad cell is an error
-    if family.kind == "probabilities" != clues.kind and not clues.settings.binary:
-        return family.is_numbered or evidence.miss_of_one(family.columns) <= core.SUM_TOLERANCE
-    are_counts = all(c.is_whole for c in members) and any(c.has_fractions for c in numeric)
-    return bool(family.kind) or not are_counts
-
-
-def _completes(run: list[Column], family: list[Column], clues: Clues) -> bool:
-    """Return whether the run holds the family and more, which its sum or the labels need."""
-    if not set(family) < set(run):
-        return False
-    own, whole = (evidence.miss_of_one(c, clues.kind == "log-probabilities") for c in (family, run))
-    return own > min(core.SUM_TOLERANCE, 10 * whole + 1e-6) or labels_need_more(family, run, clues)
-
-
-def _is_no_better(run: list[Column], family: list[Column], are_logs: bool) -> bool:
-    """Return whether the run is the family, give or take columns that its sum does not need."""
-    miss = evidence.miss_of_one(family, are_logs)
-    if set(run) <= set(family):
-        return set(run) == set(family) or miss <= core.SUM_TOLERANCE
-    return set(family) < set(run) and miss <= evidence.miss_of_one(run, are_logs) + 1e-9
-
-
-def _of_family(family: evidence.Family, sheet: Sheet, clues: Clues) -> Candidate:
-    """Return the family, with its neighbours if the labels need them.
-
-    A word that does not fit the kind, as in score_a or a logit called p1, is weak evidence: the
-    neighbours then stay out only if many labels pass them by, and that is a guess.
-    """
-    members = set(family.columns)
-    _refuse_damaged([c for c in _possible(sheet, clues) if is_a_label(c, clues)], sheet)
-    if clues.settings.binary:
-        return _candidate(family.columns, clues)
-    widened = class_doubts.stretches([*{*members, *_scores(sheet, clues)}])
-    near = [column for stretch in widened if members & {*stretch} for column in stretch]
-    is_weak = len(near) > len(members) and family.kind != clues.kind == "logits"
-    is_weak = is_weak and clues.labels.rows > 0 and not _are_shares(family.columns)
-    is_untold = is_weak and not class_doubts.would_show_all(len(near), clues.labels.rows)
-    if is_untold or labels_need_more(family.columns, near, clues):
-        return class_doubts.judged(near, sheet, clues)
-    return _candidate(family.columns, clues)._replace(rivals=[near] * bool(is_weak))
-
-
-def _of_run(run: list[Column], sheet: Sheet, clues: Clues) -> Candidate:
-    """Return the run. A column of zeros at its start fits the sum, and may be no class."""
-
-    def could_belong(column: Column) -> bool:
-        words = [word for word in column.counts if word[:1].isdigit()]
-        is_small = all(w.startswith(("0.0", "0,0")) or w == "0" or "e-" in w for w in words)
-        is_next = column.place in (run[0].place - 1, run[-1].place + 1) and words and is_small
-        return run[0].place < column.place < run[-1].place or is_next or is_a_label(column, clues)
-
-    _refuse_damaged([c for c in _possible(sheet, clues) if c.has_words and could_belong(c)], sheet)
-    is_idle = not run[0].numbers.any() and run[2:] and not labels_need_more(run[1:], run, clues)
-    return _candidate(run, clues)._replace(rivals=[run[1:]] * bool(is_idle and clues.labels.rows))
-
-
-def _refuse_damaged(columns: list[Column], sheet: Sheet) -> None:
-    for column in columns:
-        if column.kind != "numbers":
-            raise sheet.bad_cell(column)
-
-
-def _refuse_bad_columns(sheet: Sheet, chosen: list[Column], clues: Clues) -> list[Notice]:
-    """Stop at a column that may be a class with a bad cell or name. Return warnings of the rest."""
-    warnings = []
-    first, last = (chosen[0].place, chosen[-1].place) if chosen else (-1, len(sheet.columns))
-    has_fractions = sheet.header and any(column.has_fractions for column in chosen)
-    for column in _possible(sheet, clues):
-        is_outside = not (first < column.place < last or is_a_label(column, clues))
-        is_named_id = column.title is not None and names.names_rows(column.title)
-        if is_named_id and column.kind != "empty" and (column.has_words or not column.title):
-            raise InputError(
-                f"Column {column.place + 1} of {sheet.name}, named {quoted(column.title)}, could "
-                "hold a class or the rows' ids. Give a class another name, and ids no fractions."
-            )
-        if column.kind == "empty" and is_outside:
-            if (
-                column.title
-                and not names.is_text(column.key)
-                and column.place in (first - 1, last + 1)
-            ):
-                text = f"{titles([column])} is empty, and is left out. If it is a class, fill it in"
-                warnings.append(class_doubts.warning(sheet, text))
-        elif column.kind != "numbers":
-            numbers = [word for word in column.counts if cells.is_number(word)]
-            is_a_count = sum(column.counts[word] for word in numbers) >= _TELLING_ROWS
-            if not (has_fractions and is_a_count and not any(map(cells.is_fraction, numbers))):
+    def _check_the_cells(self, chosen: list[Column]) -> list[Column]:
+        """Stop at a column that may be a class with a bad cell. Return empty ones at their side."""
+        sheet, empty = self.sheet, []
+        first, last = (chosen[0].place, chosen[-1].place) if chosen else (-1, len(sheet.columns))
+        has_fractions = bool(sheet.header) and any(column.has_fractions for column in chosen)
+        for column in self.possible:
+            is_named_id = column.title is not None and names.names_rows(column.title)
+            if is_named_id and column.kind != "empty" and (column.has_words or not column.title):
+                raise InputError(
+                    f"Column {column.place + 1} of {sheet.name}, named {quoted(column.title)}, "
+                    "could hold a class or the rows' ids. Give a class another name, and ids no "
+                    "fractions."
+                )
+            is_inside = first < column.place < last or self.labels.name(column)
+            if column.kind == "empty" and not is_inside:
+                is_next = column.place in (first - 1, last + 1)
+                if is_next and column.title and not names.is_text(column.key):
+                    empty.append(column)
+            elif column.kind != "numbers" and not (has_fractions and _is_mostly_a_count(column)):
                 raise sheet.bad_cell(column)
-    return warnings
+        return empty
+
+
+def _without_a_header(columns: list[Column], sheet: Sheet) -> list[Candidate]:
+    """Return all the columns, unless the first of a text file looks like ids."""
+    first = columns[0]
+    if len(columns) > 2 and sheet.rows > 2 and not sheet.header and first.place == 0:
+        is_like_ids = first.is_whole and np.isfinite(first.numbers[0]) and first.is_unique
+        if is_like_ids and not columns[1].is_whole:
+            doubt = "Column 1 holds only whole numbers, unlike the next, so it may number the rows."
+            return [Candidate(columns[1:]), Candidate(columns, doubt)]
+    return [Candidate(columns)]
+
+
+def _narrower(columns: list[Column], missed: list[Column], labels: LabelSet) -> list[list[Column]]:
+    """Return some smaller sets of these columns that the labels fit too, the likeliest first."""
+    if not missed:
+        return []
+    found = [evidence.main_stretch(columns)]
+    if labels.names:
+        unused = set(missed)
+        used = [column for column in columns if column not in unused]
+        span = [column for column in columns if used[0].place <= column.place <= used[-1].place]
+        found = [used, span, *found]
+    else:
+        fewest = max(2, labels.fewest_classes)
+        for size in sorted({fewest, fewest + 1, len(columns) - 1}):
+            starts = range(min(len(columns) - size + 1, 20))
+            found += [columns[start : start + size] for start in starts]
+        found.sort(
+            key=lambda each: (
+                len(evidence.stretches(each)),
+                len(labels.missed(each)),
+                _unlikeness(each),
+            )
+        )
+    fitting = (tuple(each) for each in found if 1 < len(each) < len(columns) and labels.fit(each))
+    return [list(each) for each in dict.fromkeys(fitting)]
+
+
+def _unlikeness(columns: list[Column]) -> float:
+    """Return how much the columns differ in their level and their spread."""
+    values = np.array([column.numbers[:GLANCE] for column in columns[:GLANCE]])
+    return float(np.nan_to_num(np.ptp(values.mean(axis=1)) + np.ptp(values.std(axis=1))))
+
+
+def is_like_a_score(column: Column) -> bool:
+    """Return whether its name or its range says that it could be a binary model's output."""
+    is_share = evidence.are_shares([column])
+    if column.key in names.SCORES:
+        return is_share or evidence.kind_named(column.key) != "probabilities"  # P may be a class
+    varies = column.has_fractions and np.ptp(column.numbers) > 0
+    return bool(is_share and varies and len(column.numbers) >= TELLING_ROWS)
+
+
+def _is_made_from(run: list[Column], logits: list[Column]) -> bool:
+    if set(run) & set(logits):
+        return True
+    is_sound = not any(column.has_words for column in logits)
+    return is_sound and all(evidence.follows_from(column, logits, "logits") for column in run)
+
+
+def _could_belong(damaged: Column, run: list[Column]) -> bool:
+    """Return whether a column with a bad cell could be a rare class of this run."""
+    words = [word for word in damaged.counts if word[:1].isdigit()]
+    is_small = all(w.startswith(("0.0", "0,0")) or w == "0" or "e-" in w for w in words)
+    is_next = damaged.place in (run[0].place - 1, run[-1].place + 1)
+    return run[0].place < damaged.place < run[-1].place or (is_next and bool(words) and is_small)
+
+
+def _is_mostly_a_count(damaged: Column) -> bool:
+    numbers = [word for word in damaged.counts if cells.is_number(word)]
+    is_telling = sum(damaged.counts[word] for word in numbers) >= TELLING_ROWS
+    return is_telling and not any(map(cells.is_fraction, numbers))
+
+
+def _holds_fractions(lists: Column) -> bool:
+    return "." in lists.words[0] if lists.has_words else bool((lists.numbers % 1).any())

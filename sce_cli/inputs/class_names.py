@@ -15,8 +15,8 @@ from sce_cli.base.vocabulary import Names, of_byte_level, of_sentence_piece
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.classes import as_words
-from sce_cli.inputs.decide import as_picked
-from sce_cli.inputs.sources import opener
+from sce_cli.inputs.source import picked_parts
+from sce_cli.inputs.sources import Opener
 from sce_cli.readers import source_name, text
 from sce_cli.readers.contents import Hints
 from sce_cli.readers.objects import is_table
@@ -61,8 +61,8 @@ def read(argument: Argument) -> Names:
 
 def _of_source(argument: Argument) -> Names:
     """Return one column or array as names, in the order of any indices that stand beside it."""
-    source = opener()(argument, Hints())
-    parts = as_picked(source, argument.name).parts if argument.name else source.parts
+    source = Opener()(argument, Hints())
+    parts = picked_parts(source, argument.name) if argument.name else source.parts
     texts = [part for part in parts if argument.name or part.has_words] or parts
     picked = source.take(texts[:1] if not argument.name else texts, argument.text)
     words = as_words(in_memory(picked.data.values))

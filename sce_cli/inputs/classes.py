@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from sce_cli.arrays.boxes import whole
 from sce_cli.arrays.scratch import in_memory, is_piped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice
+from sce_cli.base.notices import note
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.source import Picked
@@ -90,16 +91,17 @@ def are_class_names(words: Sequence[str], class_names: Sequence[str]) -> bool:
     return all(classes.find(word) is not None for word in words)
 
 
-def top_classes(scores: Data, binary: bool) -> core.Ints | None:
-    """Return the top class of the first rows, if each row is one position."""
+def top_classes(scores: Data) -> core.Ints | None:
+    """Return the top class of the first rows of a matrix, or a binary model's answers."""
     shape = scores.values.shape
-    if len(shape) != 2 - binary or is_piped(scores.values) or scores.values.dtype.kind == "O":
+    if len(shape) > 2 or is_piped(scores.values) or scores.values.dtype.kind == "O":
         return None
     count = min(shape[0], _TOP_ROWS, max(1, 2**22 // prod(shape[1:])))
     rows = scores.values[whole((count, *shape[1:]))]
-    if binary:
-        return (rows > (0.5 if rows.min() >= 0 and rows.max() <= 1 else 0)).astype(np.intp)
-    return np.asarray(rows.argmax(axis=1))
+    if prod(shape[1:]) > 1:
+        return np.asarray(rows.argmax(axis=1))
+    threshold = 0.5 if rows.min() >= 0 and rows.max() <= 1 else 0
+    return (rows.ravel() > threshold).astype(np.intp)
 
 
 def in_class_order(data: Data, logits: Data) -> tuple[Data, list[Decision]]:
@@ -120,7 +122,8 @@ def in_class_order(data: Data, logits: Data) -> tuple[Data, list[Decision]]:
         text = (
             f"{data.source} and {logits.source} name their columns differently; pairing in order."
         )
-        return data, [_paired_in_order(data, text)]
+        note("paired-in-order", text)
+        return data, [Decision("classes", f"{data.source} taken in order")]
     order = np.argsort(np.array(best))
     if (np.diff(order) == 1).all():
         return data, []
@@ -128,11 +131,6 @@ def in_class_order(data: Data, logits: Data) -> tuple[Data, list[Decision]]:
         raise other_order_error(data.source, data.class_names, logits, "Put them in one order.")
     moved = replace(data, values=in_memory(data.values)[..., order], class_names=logits.class_names)
     return moved, [Decision("classes", f"the columns of {data.source} matched by name")]
-
-
-def _paired_in_order(data: Data, text: str) -> Decision:
-    notices = (Notice("paired-in-order", "note", text),)
-    return Decision("classes", f"{data.source} taken in order", True, notices=notices)
 
 
 def by_class(weights: Picked, logits: Data, first_label: int) -> tuple[Data, list[Decision]]:
@@ -160,8 +158,13 @@ def by_class(weights: Picked, logits: Data, first_label: int) -> tuple[Data, lis
                 f"{logits.source} are {listed(logits.class_names) or 'numbered from 0'}."
             )
     if keys:
-        text = f"{logits.source} does not name its classes, so {data.source} is taken in order."
-        return data, [_paired_in_order(data, text)]
+        raise Question(
+            f"{data.source} has weights by name, but {logits.source} does not name its classes.",
+            [
+                Edit("the classes are in the order of the weights", {"names": keys[0]}),
+                Edit("they are in sorted order", {"names": sorted(keys[0])}),
+            ],
+        )
     return in_class_order(data, logits)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +33,6 @@ class Column:
         self.key = f"column {place + 1}" if title is None else names.key(title)
         self.is_index = title is not None and names.is_index(title)
         self.has_words = callable(content)
-        # Each rival reading joins the same columns again. Weak, so that no table is kept alive.
-        self._numberings: WeakKeyDictionary[Column, NDArray[np.intp]] = WeakKeyDictionary()
 
     @classmethod
     def beside(cls, title: str, values: NDArray[Any]) -> "Column":
@@ -116,11 +113,10 @@ class Column:
                 return numbers.astype(np.int64)
         return np.array([unicodedata.normalize("NFC", word) for word in self.words], object)
 
-    def numbered_with(self, other: "Column") -> NDArray[np.intp]:
-        """Return a number for each own cell and then each of the other's: equal where they are."""
-        if other not in self._numberings:
-            self._numberings[other] = _numbered(self.ids, other.ids)
-        return self._numberings[other]
+    def equals(self, other: "Column") -> bool:
+        if self.has_words or other.has_words:
+            return self.has_words == other.has_words and self.words == other.words
+        return np.array_equal(self.numbers, other.numbers)
 
     @cached_property
     def distinct(self) -> int:
@@ -137,6 +133,13 @@ class Column:
         return len(set(glance)) == len(glance) and self.distinct == len(self.ids)
 
     @property
+    def is_dense(self) -> bool:
+        """Return whether it holds the numbers of the rows, from 0 or 1, in any order."""
+        ids = self.ids
+        is_spanned = ids.dtype.kind == "i" and ids.min() in (0, 1) and np.ptp(ids) == len(ids) - 1
+        return is_spanned and self.is_unique
+
+    @property
     def counts_up(self) -> bool:
         """Return whether it only numbers the rows, from 0 or 1."""
         ids = self.ids
@@ -144,10 +147,12 @@ class Column:
 
 
 def titles(columns: list[Column]) -> str:
-    return listed(c.key if c.title is None else f"column {quoted(c.title)}" for c in columns)
+    spelt = listed((quoted(column.title or column.place + 1) for column in columns), 6)
+    return f"column {spelt}" if len(columns) == 1 else f"columns {spelt}"
 
 
-def _numbered(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.intp]:
+def numbered(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.intp]:
+    """Return a number for each id of both sides in turn: equal where the ids are."""
     if left.dtype.kind == right.dtype.kind == "i":
         return np.unique(np.r_[left, right], return_inverse=True)[1]
     code_of: dict[str, int] = {}

@@ -8,20 +8,17 @@ from sce_cli import readers
 from sce_cli.arrays.files import changed_while_read, stamp
 from sce_cli.base.errors import InputError, unreadable
 from sce_cli.base.notices import allow, note, stop
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, listed
 from sce_cli.inputs.arguments import Argument, suffix_of
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.reader import Reader
-from sce_cli.inputs.source import Source
-from sce_cli.inputs.sources import Opener, opener
-from sce_cli.maths.conventions import TOKEN_LOGPROBS
+from sce_cli.inputs.reader import Files
+from sce_cli.inputs.sources import Opener
 from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options
 from sce_cli.problem.roles import LABELS, OTHER
 from sce_cli.problem.settings import Settings, check, resolve
-from sce_cli.problem.token_logprobs import refuse_what_needs_classes
-from sce_cli.readers.contents import Hints
 
 Key = tuple[str, ...]
 
@@ -42,60 +39,41 @@ def settings_of(options: Options, *, softmax_only: bool = False) -> Settings:
 
 def opened(call: Call, open_shared: Opener, *, one_pass: bool = False) -> Dataset:
     """Return the call's inputs as a data set. Only with `one_pass` may logits stay in a pipe."""
-    labels_are, options = call.labels_are, call.options
+    options = call.options
     if call.command in ("softmax", "grad"):
         options = replace(options, from_=options.from_ or "logits")
-    settings, names = settings_of(options, softmax_only=labels_are == "unused"), None
+    settings, names = settings_of(options, softmax_only=call.labels_are == "unused"), None
     if call.names:
         from sce_cli.inputs import class_names
 
         names = class_names.read(call.names)
-    seen = None
-    if TOKEN_LOGPROBS in (settings.kind, call.options.from_b):
-        from sce_cli.readers.responses import SeenTokens
-
-        refuse_what_needs_classes(call.command, settings, call.argument(LABELS) is not None)
-        seen = SeenTokens()
-        names, labels_are = seen.names, "unused"
-    logits = call.arguments[0]
-    reader = Reader(call, call.arguments, open_shared, labels_are, names, one_pass, seen)
+    whole = Files(call, call.arguments, open_shared, names, one_pass)
     _check_sides(call)
-    if not logits.members:
-        inputs = reader.read(settings)
-        return Dataset(
-            [inputs.logits.source],
-            lambda file: inputs,
-            settings,
-            lambda edit: call.edited(edit).spelt(),
-        )
+
+    def spell(edit: Edit) -> str:
+        return call.edited(edit).spelt()
+
+    if not call.arguments[0].members:
+        inputs = whole.read(settings)
+        return Dataset([inputs.logits.source], lambda file, first: inputs, settings, spell)
     many = [argument for argument in call.arguments if argument.members]
     files, stamps = _paired_files(many), dict[str, tuple[int, int]]()
 
-    labels = call.argument(LABELS)
-
-    def load(file: int) -> Inputs:
-        paths, open_own = dict(zip(many, files[file], strict=True)), opener()
+    def load(file: int, first: Inputs | None) -> Inputs:
+        paths = dict(zip(many, files[file], strict=True))
         for path in set(files[file]):  # a later pass must read the same
             try:
                 if stamps.setdefault(path, now := stamp(os.stat(path))) != now:
                     raise changed_while_read(path)
             except OSError as error:
                 raise unreadable(path, error) from None
-
-        def open_either(argument: Argument, hints: Hints) -> Source:
-            return (open_own if argument.path in files[file] else open_shared)(argument, hints)
-
         own = tuple(a.member(paths[a]) if a.members else a for a in call.arguments)
-        return reader._replace(arguments=own, open=open_either).read(settings)
+        opener = Opener(open_shared, files[file])
+        return whole._replace(arguments=own, open=opener).read(settings, first)
 
-    return Dataset(
-        [paths[0] for paths in files],
-        load,
-        settings,
-        lambda edit: call.edited(edit).spelt(),
-        is_many=True,
-        shares_labels=bool(labels and not labels.members),
-    )
+    labels = call.argument(LABELS)
+    shares_labels = bool(labels and not labels.members)
+    return Dataset([paths[0] for paths in files], load, settings, spell, True, shares_labels)
 
 
 def _check_sides(call: Call) -> None:

@@ -1,29 +1,42 @@
-"""The rules that say which columns of a table are the labels, a mask or weights."""
+"""The candidates for a table's labels, mask, weights or groups, in tiers."""
 
+from collections.abc import Callable, Iterator
 from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sce_cli.arrays import Shape
+from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import names
-from sce_cli.base.notices import Notice
 from sce_cli.inputs import evidence
 from sce_cli.inputs.classes import ClassFinder
-from sce_cli.inputs.columns import GLANCE, Column, titles
-from sce_cli.inputs.decide import Candidate, Clues
+from sce_cli.inputs.columns import GLANCE, Column
+from sce_cli.inputs.label_set import spellings_of
+from sce_cli.inputs.settle import Candidate, each_alone
 from sce_cli.inputs.sheets import Sheet, in_order_of_numbers
 from sce_cli.inputs.source import with_usual_name
-from sce_cli.maths import core
 from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.problem.roles import GROUPS, LABELS
+from sce_cli.problem.roles import GROUPS, LABELS, Role
+from sce_cli.problem.settings import Settings
 
 _MANY_ROWS = 30
 _NO_LABELS = (*names.COUNTERS, *names.MASKS, *names.ALL_WEIGHTS)
 
 
-def free_columns(sheet: Sheet, clues: Clues) -> list[Column]:
-    """Return the columns that are no ids, and that no other role has taken."""
-    claimed = {*sheet.ids, *clues.taken}
-    return [column for column in sheet.parts if column not in claimed]
+class Scores(NamedTuple):
+    """What another input has to fit. For a table that is not settled yet, the most it allows."""
+
+    shape: Shape
+    class_names: tuple[str, ...]
+    keys: frozenset[str]  # the names of the columns beside them
+    parts: list[Any]  # the columns or the array that could hold them
+
+
+def named_labels(columns: list[Column], *, soft: bool = False) -> list[Column]:
+    """Return the columns named as labels. One of fractions may be a class called "target"."""
+    named = [c for c in _without_y(columns, "x") if c.title and names.is_label(c.title)]
+    return with_usual_name([c for c in named if soft or not c.has_fractions], *names.LABEL_TIERS)
 
 
 def _without_y(columns: list[Column], if_beside: str) -> list[Column]:
@@ -32,179 +45,165 @@ def _without_y(columns: list[Column], if_beside: str) -> list[Column]:
     return [column for column in columns if column.key != "y"] if is_a_letter else columns
 
 
-def named_labels(sheet: Sheet, clues: Clues) -> list[Column]:
-    """Return the columns named as labels. One of fractions may be a class called "target"."""
-    free = free_columns(sheet, clues)
-    named = [c for c in _without_y(free, "x") if c.title and names.is_label(c.title)]
-    fitting = [column for column in named if not column.has_fractions]
-    if named and not fitting:
-        numeric = [column for column in free if column.kind == "numbers"]
-        if evidence.miss_of_one(numeric) > core.SUM_TOLERANCE:
-            fitting = [
-                c for c in named if "/" not in c.key and (clues.settings.binary or "label" in c.key)
-            ]
-    return with_usual_name(fitting, *names.LABEL_TIERS)
+class PartnerColumns:
+    """The columns of a table that could go with the scores. `free` have no other role."""
 
+    def __init__(self, sheet: Sheet, free: list[Column], scores: Scores, settings: Settings):
+        self.sheet, self.free, self.scores, self.settings = sheet, free, scores, settings
+        self.class_columns = scores.parts if len(scores.parts) > 1 else []
+        spellings = {word for column in self.class_columns for word in spellings_of(column)}
+        spellings -= set(map(names.key, scores.class_names))
+        self.finder = ClassFinder((*scores.class_names, *spellings))
+        is_vector = len(squeezed(scores.shape)) == 1 and not scores.class_names
+        self.may_be_binary = settings.binary or is_vector
+        self.classes = 2 if self.may_be_binary else scores.shape[-1]
 
-def _class_counts(columns: list[Column], clues: Clues) -> dict[Column, int]:
-    finder = ClassFinder(clues.class_names)
-    return {column: _classes_in(column, clues, finder) for column in columns}
+    def own_labels(self, *, are_needed: bool) -> Iterator[list[Candidate]]:
+        """Yield the candidates for the labels in the scores' own table."""
+        yield each_alone(named_labels(self.free) or self._soft_labels())
+        yield each_alone(c for c in self._class_names() if not self._repeats_the_top_class(c))
+        if are_needed:
+            doubt = "No column has a usual name for them, such as label."
+            yield each_alone(self._class_names() or self._fitting(lambda _: True), doubt)
 
+    def tiers(
+        self, role: Role, have_classes: Callable[[Column], bool]
+    ) -> Iterator[list[Candidate]]:
+        """Yield the candidates for this role in a table that is given for it.
 
-def _classes_in(column: Column, clues: Clues, finder: ClassFinder) -> int:
-    """Return how many classes the column holds, or 0 if it holds anything else."""
-    if column.key in _NO_LABELS or names.is_prediction(column.key) or column.has_fractions:
-        return 0
-    if column.kind == "text":
-        words = column.counts if len(column.counts) <= max(2, 2 * len(clues.class_names)) else ()
-        is_fitting = (
-            len(words) == 2
-            if clues.settings.binary
-            else all(finder.find(word) is not None for word in words)
-        )
-        return len(words) * is_fitting
-    if column.kind != "numbers":
-        return len(column.counts) * (column.kind == "truth")
-    count, first = 2 if clues.settings.binary else clues.shape[-1], clues.settings.first_label
-    void = (*clues.settings.ignore_labels, *VOID_LABELS)
-    for values in (column.numbers[:GLANCE], column.numbers):
-        labels = np.unique(values[~np.isin(values, void)])
-        if not len(labels):
-            continue
-        are_indices = first <= labels[0] and labels[-1] < first + count + (labels[0] > first)
-        if not (are_indices or all(finder.find(f"{label:.0f}") is not None for label in labels)):
+        `have_classes` says whether the scores have a class for each label in a column.
+        """
+        # In a file of labels, x may be the model's input.
+        free = [c for c in _without_y(self.free, "z") if not ("/" in c.key and c.has_fractions)]
+        named = with_usual_name(free, *role.usual_names)
+        class_names = set(map(names.key, self.scores.class_names))
+        yield each_alone(column for column in named if column.key not in class_names)
+        if role is LABELS:
+            yield self._targets_by_name()
+            by_name = self._class_names()
+            yield each_alone([c for c in by_name if not self._repeats_the_top_class(c)] or by_name)
+            yield each_alone(self._fitting(have_classes) if self._has_one_label_in_a_row() else [])
+        yield self._the_rest(role)
+
+    def _soft_labels(self) -> list[Column]:
+        if evidence.sums_to_one([column for column in self.free if column.kind == "numbers"]):
+            return []
+        named = [column for column in named_labels(self.free, soft=True) if "/" not in column.key]
+        return [column for column in named if self.settings.binary or "label" in column.key]
+
+    def _targets_by_name(self) -> list[Candidate]:
+        """Return the columns that are named as the classes are, if they can be one-hot or soft."""
+        wanted = set(map(names.key, self.scores.class_names))
+        named = [column for column in self.free if column.key in wanted and column.kind != "text"]
+        if len(named) == len(wanted) > 1 and any(
+            c.has_words or c.numbers.min() >= 0 for c in named
+        ):
+            return [Candidate(in_order_of_numbers(named))]
+        shares = [c for c in named if c.kind == "truth" or evidence.are_shares([c])]
+        shares = [column for column in shares if column.key not in self.scores.keys]
+        are_answers = not any(column.has_fractions for column in shares)
+        if len(shares) > 1 and (are_answers or evidence.sums_to_one(shares)):
+            return [Candidate(in_order_of_numbers(shares))]
+        return []
+
+    def _class_names(self) -> list[Column]:
+        """Return the columns that mostly hold class names. An error will name any other cell."""
+        if self.settings.binary:
+            return []
+        texts = [column for column in self.free if column.kind == "text"]
+        return [c for c in texts if 2 * self._rows_with_a_class_name(c) > self.sheet.rows]
+
+    def _rows_with_a_class_name(self, column: Column) -> int:
+        if len(column.counts) > 2 * len(self.finder.names) + 1:
             return 0
-    return len(labels) + (clues.settings.binary and column.numbers.min() == -1)
+        return sum(n for word, n in column.counts.items() if self.finder.find(word) is not None)
 
+    def _repeats_the_top_class(self, column: Column) -> bool:
+        """Return whether each row names the highest of the own table's columns that any names."""
+        words = set(map(names.key, column.counts))
+        named = [c for c in self.class_columns if spellings_of(c) & words and not c.has_words]
+        if len(named) < 2 or named[0] not in self.sheet.columns:
+            return False
+        top = np.argmax([each.numbers for each in named], axis=0)
+        pairs = set(zip(column.words, top.tolist(), strict=True))
+        return all(names.key(word) in spellings_of(named[place]) for word, place in pairs)
 
-def _with_rivals(column: Column, sheet: Sheet, clues: Clues) -> Candidate:
-    others = [other for other in free_columns(sheet, clues) if other is not column]
-    counts = _class_counts(others, clues)
-    return Candidate([column], [[other] for other in others if counts[other] > 1])
-
-
-def by_their_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    return [_with_rivals(column, sheet, clues) for column in named_labels(sheet, clues)]
-
-
-def names_of_the_classes(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose the columns of class names, but none that only repeats its table's top class."""
-    texts = [column for column in free_columns(sheet, clues) if column.kind == "text"]
-    found = [column for column, count in _class_counts(texts, clues).items() if count]
-    own = set(sheet.parts)
-    scores = [part for part in clues.logits_parts if part in own]
-    if found and scores[1:]:
-        finder, top = ClassFinder(clues.class_names), np.argmax([c.numbers for c in scores], 0)
-        found = [
-            c for c in found if any(finder.find(w) != t for w, t in zip(c.words, top, strict=True))
-        ]
-    found = [] if clues.settings.binary else _different(found)
-    return [_with_rivals(column, sheet, clues) for column in found]
-
-
-def named_for_the_role(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose the columns with a usual name for this role, unless that is a class's name."""
-    finder = ClassFinder(clues.class_names)
-    free = [c for c in free_columns(sheet, clues) if not ("/" in c.key and c.has_fractions)]
-    free = _without_y(free, "z")  # in a file of labels, x may be the model's input
-    found = [
-        c for c in with_usual_name(free, *clues.role.usual_names) if finder.find(c.key) is None
-    ]
-    return [
-        _with_rivals(c, sheet, clues) if clues.role is LABELS else Candidate([c]) for c in found
-    ]
-
-
-def targets_by_name(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose the columns that are named as the logits' are, if every class has one."""
-    wanted = set(map(names.key, clues.class_names[: clues.shape[-1]]))
-    found = [c for c in free_columns(sheet, clues) if c.key in wanted and c.kind != "text"]
-    is_complete = len(found) == len(wanted) > 1 and any(
-        c.has_words or c.numbers.min() >= 0 for c in found
-    )
-    return [Candidate(in_order_of_numbers(found))] * is_complete
-
-
-def indices_that_fit(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose, where each row needs one label, the columns whose values could be those."""
-    options = clues.settings.options
-    is_one_per_row = len(clues.shape) == (1 if clues.settings.binary else 2) and sheet.rows > 1
-    is_one_per_row = is_one_per_row and sheet.rows >= clues.shape[0] and not options.shape
-    rest = [column for column in _unclaimed(sheet, clues) if column.kind in ("numbers", "truth")]
-    is_matrix = len(rest) == clues.shape[-1] and is_one_per_row and not clues.settings.binary
-    # The frameworks take targets that do not sum to 1.
-    if is_matrix and (
-        any(c.kind == "truth" for c in rest)
-        or evidence.miss_of_one(rest) <= core.SUM_TOLERANCE
-        or (options.like and all(0 <= c.numbers.min() <= c.numbers.max() <= 1 for c in rest))
-    ):
-        return []
-    if not is_one_per_row or (sheet.rows * len(rest) == prod(clues.shape) and not sheet.header):
-        return []
-    counts = _class_counts(free_columns(sheet, clues), clues)
-    found = [column for column, count in counts.items() if count]
-    found = [column for column in found if column.key not in clues.shared] or found
-    if sheet.rows >= _MANY_ROWS:  # so many labels would not miss a class, as a flag does
-        found = [column for column in found if counts[column] > 2] or found
-    return [_with_rivals(column, sheet, clues) for column in _different(found)]
-
-
-def the_rest(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose all that is left, without its text if it has numbers too."""
-    chosen = _unclaimed(sheet, clues) or (sheet.parts if not sheet.parts[1:] else sheet.ids[-1:])
-    if clues.role is GROUPS and chosen[1:] and sheet.header:
-        return [Candidate([column]) for column in chosen]
-    texts = [column for column in chosen if column.has_words and column.kind != "truth"]
-    if not 0 < len(texts) < len(chosen):
-        return [Candidate(in_order_of_numbers(chosen))] * (
-            bool(chosen) and not (texts[1:] and sheet.header)
+    def _has_one_label_in_a_row(self) -> bool:
+        """Return whether a row of the table holds one label, and not a matrix's row of them."""
+        sheet, shape, options = self.sheet, self.scores.shape, self.settings.options
+        axes = len(squeezed(shape)) if self.may_be_binary else len(shape) - 1
+        if axes != 1 or sheet.rows < max(2, shape[0]) or options.shape:
+            return False
+        rest = [column for column in self._unclaimed(LABELS) if column.kind in ("numbers", "truth")]
+        if not sheet.header and sheet.rows * len(rest) == prod(shape):
+            return False
+        if self.may_be_binary or len(rest) < 2:
+            return True
+        if evidence.sums_to_one(rest):
+            return False
+        # The frameworks take targets that do not sum to 1.
+        are_targets = any(column.kind == "truth" for column in rest) or (
+            bool(options.like) and evidence.are_shares(rest)
         )
-    for column in texts:
-        if column.kind == "damaged":
-            raise sheet.bad_cell(column)
-    text = f"Leaving out the text in {sheet.name}: {titles(texts)}."
-    left_out = set(texts)
-    numbers = in_order_of_numbers([column for column in chosen if column not in left_out])
-    return [Candidate(numbers, notices=(Notice("columns-left-out", "note", text),))]
+        return not (are_targets and len(rest) == self.classes)
 
+    def _fitting(self, have_classes: Callable[[Column], bool]) -> list[Column]:
+        """Return the columns whose values could be the labels."""
+        counts = {column: self.classes_in(column) for column in self.free}
+        found = [column for column in self.free if counts[column]]
+        found = [column for column in found if column.key not in self.scores.keys] or found
+        if self.may_be_binary or len(found) < 2:
+            return found
+        found = list(filter(have_classes, found)) or found
+        most = max((counts[column] for column in found if column.kind != "text"), default=0)
+        if most > 2:  # words that are no class names say less than indices that fit
+            found = [column for column in found if column.kind != "text" or counts[column] > most]
+        if self.sheet.rows >= _MANY_ROWS:  # so many labels would not miss a class, as a flag does
+            found = [column for column in found if counts[column] > 2] or found
+        return found
 
-def mostly_class_names(sheet: Sheet, clues: Clues) -> list[Candidate]:
-    """Propose a column of class names with some bad cells, so that the error can name one."""
-    finder = ClassFinder(clues.class_names)
-    return [
-        Candidate([column])
-        for column in free_columns(sheet, clues)
-        if column.kind == "text"
-        and 2 * sum(n for word, n in column.counts.items() if finder.find(word) is not None)
-        > sheet.rows
-    ]
+    def classes_in(self, column: Column) -> int:
+        """Return how many classes the column holds, or 0 if it cannot hold the labels."""
+        if column.key in _NO_LABELS or names.is_prediction(column.key) or column.has_fractions:
+            return 0
+        if column.kind in ("text", "truth"):
+            count = len(column.counts)
+            return count if column.kind == "truth" or 2 <= count <= self.classes else 0
+        if column.kind != "numbers":
+            return 0
+        void = (*self.settings.ignore_labels, *VOID_LABELS)
+        for values in (column.numbers[:GLANCE], column.numbers):
+            labels = np.unique(values[~np.isin(values, void)])
+            if len(labels) and not self._are_classes(labels):
+                return 0
+        return len(labels) + int(self.may_be_binary and column.numbers.min() == -1)
 
+    def _are_classes(self, ascending: np.ndarray) -> bool:
+        first = self.settings.first_label
+        highest = first + self.classes - (0 if ascending[0] > first else 1)  # they may count from 1
+        if first <= ascending[0] and ascending[-1] <= highest:
+            return True
+        return all(self.finder.find(f"{label:.0f}") is not None for label in ascending)
 
-def _unclaimed(sheet: Sheet, clues: Clues) -> list[Column]:
-    """Return the free columns, without keys, predictions, or the classes beside their weights."""
-    free = [column for column in free_columns(sheet, clues) if column.key not in clues.shared]
-    rest = [column for column in free if not names.is_prediction(column.key)]
-    if clues.role.lines_up_with == "classes" and sheet.rows > 1 and rest[1:]:
-        labels = named_labels(sheet, clues) if sheet.header else rest[:1]
-        rest = [column for column in rest if column not in labels]
-    return rest or (free if not free[1:] else [])
+    def _the_rest(self, role: Role) -> list[Candidate]:
+        """Return all that is left, without its text if it has numbers too."""
+        sheet = self.sheet
+        rest = self._unclaimed(role) or (sheet.parts if len(sheet.parts) == 1 else sheet.ids[-1:])
+        texts = [column for column in rest if column.has_words and column.kind != "truth"]
+        if sheet.header and len(rest) > 1 and (role is GROUPS or len(texts) == len(rest)):
+            return each_alone(rest)
+        if len(texts) < len(rest):
+            for column in texts:
+                if column.kind == "damaged":
+                    raise sheet.bad_cell(column)
+            rest = [column for column in rest if column not in texts]
+        return [Candidate(in_order_of_numbers(rest))] if rest else []
 
-
-def _different(columns: list[Column]) -> list[Column]:
-    return (
-        list({tuple(column.words): column for column in reversed(columns)}.values())[::-1]
-        if columns[1:]
-        else columns
-    )
-
-
-FOR_OWN_LABELS = (by_their_name, names_of_the_classes)
-FOR_LABELS = (
-    named_for_the_role,
-    targets_by_name,
-    names_of_the_classes,
-    indices_that_fit,
-    the_rest,
-    mostly_class_names,
-)
-FOR_OTHERS = (named_for_the_role, the_rest)
+    def _unclaimed(self, role: Role) -> list[Column]:
+        """Return the free columns, less keys, predictions, and the classes beside their weights."""
+        free = [column for column in self.free if column.key not in self.scores.keys]
+        rest = [column for column in free if not names.is_prediction(column.key)]
+        if role.lines_up_with == "classes" and self.sheet.rows > 1 and len(rest) > 1:
+            labels = named_labels(self.free) if self.sheet.header else rest[:1]
+            rest = [column for column in rest if column not in labels]
+        return rest or (free if len(free) == 1 else [])

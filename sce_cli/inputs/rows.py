@@ -1,68 +1,31 @@
 """How the rows of two inputs pair: by what they share, whatever it is called, or else in order."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
-from sce_cli.arrays.uneven import Uneven
+from sce_cli.arrays.uneven import Uneven, row_count
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice
-from sce_cli.base.questions import Edit
+from sce_cli.base.notices import note, stop
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import counted, listed, quoted
-from sce_cli.inputs.classes import top_classes
+from sce_cli.inputs.call import Call
 from sce_cli.inputs.columns import Column
-from sce_cli.inputs.source import Picked, with_name
+from sce_cli.inputs.keys import MOST_KEY_COLUMNS, Match, Sides
+from sce_cli.inputs.parts import Taken
+from sce_cli.inputs.source import Picked, Source, with_name
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Decision
+from sce_cli.problem.reading import Alternative, Decision
+from sce_cli.problem.roles import GROUPS, LABELS, MASK, OTHER, SAMPLE_WEIGHTS
 
-_MOST_KEY_COLUMNS = 8  # whose pairs and triples are tried
-_IN_ORDER = Edit("rows paired in order", {"id": "none"})
+_IN_ORDER = Edit("the rows pair in order", {"id": "none"})
 _ADVICE = "State the key with --id COLUMN, or pair the rows in order with --id none."
-
-
-class Match:
-    """The rows of the logits (left) against those of a partner, by some columns of each."""
-
-    def __init__(self, pairs: Sequence[tuple[Column, Column]]) -> None:
-        self.pairs, (self.first, self.theirs) = pairs, pairs[0]
-        self.name = ", ".join(str(right if left.is_index else left) for left, right in pairs)
-        self.is_named_id = not pairs[1:] and names.is_id(self.first.title or "")
-
-    @cached_property
-    def codes(self) -> list[core.Ints]:
-        """Return, for each side, a number for each row: equal where the rows' cells are."""
-        codes = self.first.numbered_with(self.theirs)
-        for more in (left.numbered_with(right) for left, right in self.pairs[1:]):
-            codes = np.unique(codes * len(codes) + more, return_inverse=True)[1]
-        return np.split(codes, [len(self.first.ids)])
-
-    @cached_property
-    def is_aligned(self) -> bool:
-        return all(np.array_equal(left.ids, right.ids) for left, right in self.pairs)
-
-    @cached_property
-    def rows(self) -> core.Ints:
-        """Return, for each row of the logits, the partner's row; -1 if it has none."""
-        left, right = self.codes
-        row_of = np.full(len(left) + len(right), -1)
-        row_of[right] = np.arange(len(right))
-        return row_of[left]
-
-    @cached_property
-    def is_key(self) -> bool:
-        return all(np.bincount(side).max() == 1 for side in self.codes) and self.rows.min() >= 0
-
-    @property
-    def is_shuffle(self) -> bool:
-        left, right = self.codes
-        return not self.is_aligned and np.array_equal(np.sort(left), np.sort(right))
+_BY_ROW = (MASK, SAMPLE_WEIGHTS, GROUPS)
 
 
 class Pairing(NamedTuple):
@@ -89,158 +52,194 @@ class Pairing(NamedTuple):
         return replace(data, values=moved, lines=lines)
 
 
-class Sides:
-    """Two inputs, and the columns of each that may take part in pairing them."""
+class Pairings:
+    """How each source pairs with the logits, which it does in one way for all its roles."""
 
-    def __init__(
-        self, logits: Picked, partner: Picked, binary: bool | None, both_are_scores: bool
-    ) -> None:
-        """Find the usable columns, and those that both sides name alike.
+    def __init__(self, logits: Taken, call: Call) -> None:
+        self._logits, self._call = logits, call
+        self._by_source: dict[Source, Pairing] = {}
+        self._labels: Taken | None = None
+        self.decisions: list[Decision] = []
+        self.alternatives: list[Alternative] = []
 
-        `binary` is None where labels stand in for the logits, and so there is no top class.
-        """
-        self.logits, self.partner = logits, partner
-        self.left_name, self.right_name = logits.data.source, partner.data.source
-        has_keys = logits.keys and partner.keys
-        top = top_classes(logits.data, binary) if has_keys and binary is not None else None
-        self.left = _usable(logits, top) if has_keys else []
-        top = top_classes(partner.data, bool(binary)) if has_keys and both_are_scores else None
-        self.right = _usable(partner, top) if has_keys else []
-        by_name = {
-            column.key: column for column in self.right if column.title and not column.is_index
-        }
-        pairs = [(left, by_name[left.key]) for left in self.left if left.key in by_name]
-        self.shared = [Match([pair]) for pair in pairs]
-        self.shared.sort(key=lambda match: (match.first.key != "id", not match.is_named_id))
+    @property
+    def key_columns(self) -> set[Column]:
+        keys = (pairing.key for pairing in self._by_source.values() if pairing.key)
+        return {column for key in keys for pair in key.pairs for column in pair}
 
-    @cached_property
-    def same_ids(self) -> list[Match]:
-        """Return the unique columns that hold the same ids under other names, the most telling
-        first.
-        """
-        left = [column for column in self.left if column.is_unique]
-        right = [column for column in self.right if column.is_unique] if left else []
-        found = []
-        for own, theirs in ((own, theirs) for own in left for theirs in right):
-            is_an_id = own.has_words or names.names_rows(own.key)
-            is_part = (
-                len(own.ids) < len(theirs.ids) and is_an_id and not (own.is_index and own.counts_up)
+    def in_order(self, partner: Taken) -> Data:
+        """Return the partner's values in the order of the logits' rows."""
+        source = partner.given.source
+        if source is self._logits.given.source:
+            return partner.data
+        if source not in self._by_source:
+            self._by_source[source] = self._pairing_of(partner)
+        return self._by_source[source].apply(partner.data)
+
+    def _pairing_of(self, partner: Taken) -> Pairing:
+        call, role, logits = self._call, partner.given.role, self._logits.picked
+        sides = Sides(logits, partner.picked, scores=2 if role.holds_scores else 1)
+        is_first = role is (OTHER if call.argument(OTHER) else LABELS)
+        # Where the logits have no ids, --id may be meant for the labels and their partners.
+        is_for_others = not logits.keys and any(map(call.argument, _BY_ROW))
+        pairing = pair(sides, call.options.id, must_have_it=is_first and not is_for_others)
+        if role is LABELS:
+            self._labels = partner
+        if not pairing.key and role in _BY_ROW:
+            pairing = self._through_the_labels(partner.picked) or pairing
+        if not pairing.key and call.options.id != "none":
+            self._check_the_order(partner, sides)
+        if is_first or not pairing.decision.is_plain:
+            self.decisions.append(pairing.decision)
+        return pairing
+
+    def _through_the_labels(self, picked: Picked) -> Pairing | None:
+        """Return a join to the labels' ids, for rows that share no key with the logits."""
+        if self._labels is None:
+            return None
+        sides = Sides(self._labels.picked, picked, scores=0)
+        pairing = pair(sides, self._call.options.id, must_have_it=not self._logits.picked.keys)
+        theirs = self._by_source[self._labels.given.source]
+        return pairing._replace(then=theirs) if pairing.key else None
+
+    def _check_the_order(self, partner: Taken, sides: Sides) -> None:
+        """Doubt rows that pair in order, if others were joined or their index is shuffled."""
+        role = partner.given.role
+        if any(pairing.moves_rows for pairing in self._by_source.values()):
+            stop(
+                "unkeyed-rows",
+                f"Another input has its rows in another order than {sides.left_name}, and "
+                f"{sides.right_name} has no ids to show which it follows. Make it a column of one "
+                f"of them, or it is taken in the order of {sides.left_name}.",
             )
-            if (is_part or len(own.ids) == len(theirs.ids)) and (
-                match := Match([(own, theirs)])
-            ).is_key:
-                found.append(match)
-        return sorted(
-            found, key=lambda match: (_is_dense(match), sum(c.counts_up for c in match.pairs[0]))
-        )
+        key = _shuffled_index(sides)
+        if key and role is LABELS:
+            other = _joined_on(key)
+            self.alternatives.append(
+                Alternative("labels-shuffled", _IN_ORDER, other, rows=key.rows)
+            )
+        elif key and sides.same_ids:  # no result could show it
+            raise Question(
+                f"The {key.name} of {sides.left_name} and of {sides.right_name} number the same "
+                "rows in different orders.",
+                [_joined_on(key), _IN_ORDER],
+            )
 
 
-def _usable(side: Picked, top: core.Ints | None) -> list[Column]:
-    """Return the keys but for labels, lists, constants and columns that repeat the top class."""
-
-    def repeats_the_top(column: Column) -> bool:
-        if top is None or len(top) > len(column.ids):
-            return False
-        own = column.ids[: len(top)].tolist()
-        pairs = set(zip(own, top.tolist(), strict=True))
-        is_renaming = len(pairs) == len(set(own)) == len(set(top.tolist())) <= len(own) / 2
-        return is_renaming or own == top.tolist()
-
-    def is_usable(column: Column) -> bool:
-        if names.is_label(column.key) or names.is_prediction(column.key):
-            return False
-        if names.names_rows(column.key):
-            return True
-        is_constant = len(column.ids) > 1 and (column.ids == column.ids[0]).all()
-        return not is_constant and not repeats_the_top(column)
-
-    return list(filter(is_usable, side.keys))
-
-
-def _is_dense(match: Match) -> bool:
-    """Return whether the ids are 0 or 1 up to their count, as a rank or a row number is too."""
-    ids = match.theirs.ids
-    return ids.dtype.kind == "i" and ids.min() in (0, 1) and np.ptp(ids) == len(ids) - 1
-
-
-def _has_a_counting_index(match: Match) -> bool:
-    is_same_length = len(match.first.ids) == len(match.theirs.ids)
-    return is_same_length and any(column.is_index and column.counts_up for column in match.pairs[0])
+def _joined_on(key: Match) -> Edit:
+    return Edit(f"the rows pair by their {key.name}", {"id": key.name.replace(", ", ",")})
 
 
 def pair(sides: Sides, stated: str | None, *, must_have_it: bool) -> Pairing:
-    """Return the pairing of the first rule that has one. `stated` is the value of --id."""
+    """Return the pairing by the stated key, a shared key, the same ids, or else in order."""
     if stated == "none":
         return Pairing(Decision("rows", "paired in order, as --id says"))
-    if stated and (key := _stated_key(sides, stated, must_have_it)):
+    key = _stated_key(sides, stated, must_have_it) if stated else None
+    key = key or _shared_key(sides) or _same_ids(sides)
+    if key:
         return _joined(key, sides)
-    rules = (_shared_key, _same_ids, _moved_fractions, _disagreement, _counting_index)
-    return next(filter(None, (rule(sides) for rule in rules)), None) or _in_order(sides)
+    _stop_at_moved_fractions(sides)
+    _stop_at_a_disagreement(sides)
+    _stop_at_other_ids(sides)
+    return Pairing(Decision("rows", "paired in order", is_plain=not sides.shared))
 
 
 def _stated_key(sides: Sides, stated: str, must_have_it: bool) -> Match | None:
-    """Return the key that --id names. One side may call a key of one column something else."""
+    """Return the key that --id names. One side may call it something else, or only number it."""
     pairs = []
     for word in stated.split(","):
-        left, right = (
-            with_name([*side.keys, *side.fractions], word.strip())
-            or [c for c in side.keys if str(c) == word]
-            for side in (sides.logits, sides.partner)
-        )
-        others = (
-            [m.pairs[0] for m in sides.same_ids if {*left, *right} & {*m.pairs[0]}]
-            if not (left and right)
-            else []
-        )
-        if not ((left and right) or others):
-            if not must_have_it:
-                return None
-            name, side = (
-                (sides.right_name, sides.partner) if left else (sides.left_name, sides.logits)
-            )
+        left, right = (_named(side, word) for side in (sides.logits, sides.partner))
+        if left and right:
+            pairs.append((left[0], right[0]))
+            continue
+        matches = list(sides.same_ids)
+        if must_have_it:
+            matches += _with_row_numbers(sides, left, right)
+        others = [match for match in matches if {*left, *right} & {match.first, match.theirs}]
+        if others:
+            pairs.append(others[0].pairs[0])
+        elif not must_have_it:
+            return None
+        else:
+            side = sides.partner if left else sides.logits
             raise InputError(
-                f"--id names {quoted(word)}, but {name} has no such column beside its "
+                f"--id names {quoted(word)}, but {side.data.source} has no such column beside its "
                 f"values. It has {listed(map(str, (*side.keys, *side.fractions))) or 'none'}."
             )
-        pairs.append(others[0] if others else (left[0], right[0]))
-    if not (key := Match(pairs)).is_key and not key.is_aligned:
+    key = Match(pairs)
+    if not key.is_key and not key.is_aligned:
         raise _no_key_error(key, sides)
     return key
 
 
-def _shared_key(sides: Sides) -> Pairing | None:
-    """Join on shared columns that, alone or together, name each row once."""
+def _named(side: Picked, word: str) -> list[Column]:
+    found = with_name([*side.keys, *side.fractions], word.strip())
+    return found or [column for column in side.keys if str(column) == word]
+
+
+def _with_row_numbers(sides: Sides, left: list[Column], right: list[Column]) -> list[Match]:
+    """Return the matches of those columns that number the rows with the other side's rows."""
+    if row_count(sides.logits.data.values) != row_count(sides.partner.data.values):
+        return []
+    found = []
+    for column in (*left, *right):
+        if not column.has_fractions and column.is_dense:
+            numbers = Column.beside(str(column), np.sort(column.ids))
+            found.append(Match([(column, numbers) if column in left else (numbers, column)]))
+    return found
+
+
+def _shuffled_index(sides: Sides) -> Match | None:
+    """Return the join on row numbers that are shuffled on one side, and in order on the other."""
+    left, right = (
+        [column for column in side.keys if names.names_rows(column.title or column.key)]
+        for side in (sides.logits, sides.partner)
+    )
+    matches = (*sides.same_ids, *_with_row_numbers(sides, left, right))
+    return next((match for match in matches if not match.is_aligned), None)
+
+
+def _shared_key(sides: Sides) -> Match | None:
+    """Return the shared columns that, alone or together, name each row once."""
     shared = [m for m in sides.shared if m.is_named_id or not (m.is_aligned and m.first.counts_up)]
     keys = [match for match in shared if match.is_key]
-    if keys and not keys[0].is_named_id:
-        for other in (key for key in keys if not np.array_equal(key.rows, keys[0].rows)):
-            raise InputError(
-                f"{sides.left_name} and {sides.right_name} could be joined on {keys[0].name} or on "
-                f"{other.name}, which pair the rows differently. {_ADVICE}"
-            )
-    if not keys and shared[1:] and not all(match.is_aligned for match in shared):
-        pairs = [match.pairs[0] for match in shared]
-        some = (c for size in (2, 3) for c in combinations(pairs[:_MOST_KEY_COLUMNS], size))
-        keys = [next((m for m in map(Match, (*some, pairs)) if m.is_key), None)]  # type: ignore[list-item]
-    return _joined(keys[0], sides) if keys and keys[0] else None
+    others = [key for key in keys if not np.array_equal(key.rows, keys[0].rows)]
+    if others and not (keys[0].is_named_id and not any(key.is_named_id for key in others)):
+        raise Question(
+            f"{sides.left_name} and {sides.right_name} share the keys {keys[0].name} and "
+            f"{others[0].name}, which pair the rows differently.",
+            [_joined_on(key) for key in (keys[0], *others)],
+        )
+    if keys:
+        return keys[0]
+    if len(shared) < 2 or all(match.is_aligned for match in shared):
+        return None
+    pairs = [match.pairs[0] for match in shared]
+    some = [each for size in (2, 3) for each in combinations(pairs[:MOST_KEY_COLUMNS], size)]
+    return next((match for match in map(Match, (*some, pairs)) if match.is_key), None)
 
 
-def _same_ids(sides: Sides) -> Pairing | None:
-    """Join on columns that hold the same ids. If those only number the rows, it is a guess."""
-    for key in (match for match in sides.same_ids if not _has_a_counting_index(match)):
+def _same_ids(sides: Sides) -> Match | None:
+    """Return the columns that hold the same ids under other names. Ask if they could be ranks."""
+    for key in sides.same_ids:
+        both = key.pairs[0]
+        is_same_length = len(key.first.ids) == len(key.theirs.ids)
+        if is_same_length and any(column.is_index and column.counts_up for column in both):
+            continue  # pandas writes such an index whether or not it means anything
         if key.is_aligned and key.first.counts_up:
             return None
-        pairing = _joined(key, sides)
-        if not _is_dense(key) or key.is_aligned:
-            return pairing
-        stated = Edit(options={"id": key.name})
-        return Pairing(
-            replace(pairing.decision, guessed=True, stated=stated, rivals=(_IN_ORDER,)), key
-        )
+        are_named_so = all(names.names_rows(column.title or "") for column in both)
+        if key.is_dense and not key.is_aligned and not are_named_so:
+            raise Question(
+                f"The column {key.first} of {sides.left_name} and the column {key.theirs} of "
+                f"{sides.right_name} both number the rows, in different orders.",
+                [_joined_on(key), _IN_ORDER],
+            )
+        return key
     return None
 
 
-def _moved_fractions(sides: Sides) -> Pairing | None:
+def _stop_at_moved_fractions(sides: Sides) -> None:
     """Stop if a shared column would be a key but for fractions or NaN, and its rows have moved."""
     left, right = (
         {c.key: c for c in (*side.keys, *side.fractions) if c.title and not c.has_words}
@@ -248,14 +247,14 @@ def _moved_fractions(sides: Sides) -> Pairing | None:
     )
     for own, theirs in ((column, right[key]) for key, column in left.items() if key in right):
         if (own.has_fractions or theirs.has_fractions) and _have_moved(own.numbers, theirs.numbers):
-            if not (match := Match([(own, theirs)])).is_key:
+            match = Match([(own, theirs)])
+            if not match.is_key:
                 raise _no_key_error(match, sides)
-            raise InputError(
+            raise Question(
                 f"The {match.name} of {sides.left_name} and of {sides.right_name} hold the same "
-                f"fractions in different orders. Join on them with --id {own}, or pair the rows "
-                "in order with --id none."
+                "fractions in different orders.",
+                [_joined_on(match), _IN_ORDER],
             )
-    return None
 
 
 def _have_moved(left: core.Floats, right: core.Floats) -> bool:
@@ -267,75 +266,55 @@ def _have_moved(left: core.Floats, right: core.Floats) -> bool:
     return len(here) >= max(3, 0.9 * rows) and int((here != there).sum()) > 1
 
 
-def _disagreement(sides: Sides) -> Pairing | None:
+def _stop_at_a_disagreement(sides: Sides) -> None:
     """Stop if what the inputs share shows that their rows differ, and no key pairs them."""
     differing = [match for match in sides.shared if not match.is_aligned]
-    together = (
-        [Match([match.pairs[0] for match in sides.shared])]
-        if differing and sides.shared[1:]
-        else []
-    )
-    for match in (*differing, *together):
+    suspects = list(differing)
+    if differing and len(sides.shared) > 1:
+        suspects.append(Match([match.pairs[0] for match in sides.shared]))
+    for match in suspects:
         is_like_ids = max(len(np.unique(side)) / len(side) for side in match.codes) >= 0.9
-        is_text = not match.pairs[1:] and match.first.ids.dtype.kind == "O"
+        is_text = len(match.pairs) == 1 and match.first.ids.dtype.kind == "O"
         if match.is_named_id or (is_like_ids and (is_text or (match.rows >= 0).mean() >= 0.5)):
             raise _no_key_error(match, sides)
-    for match in (match for match in differing if match.is_shuffle):
-        raise InputError(
-            f"The {match.name} of {sides.left_name} and of {sides.right_name} hold the same values "
-            f"in different orders, and nothing names each row once. {_ADVICE}"
-        )
-    if not differing:
-        return None
-    text = f"paired in order, although their {listed(match.name for match in differing)} differs"
-    doubt = Notice(
-        "doubtful-rows",
-        "warning",
-        f"{sides.left_name} and {sides.right_name} are {text}. {_ADVICE}",
-    )
-    are_ids = any(len(match.first.ids) >= 10 and match.first.is_unique for match in differing)
-    return Pairing(Decision("rows", text, True, notices=(doubt,) * are_ids))
-
-
-def _counting_index(sides: Sides) -> Pairing | None:
-    """Pair in order, as a guess, an index that counts 0, 1, 2... with a shuffle of it."""
-    for key in (match for match in sides.same_ids if not match.is_aligned):
-        rival = Edit(f"rows joined on {key.name}", {"id": key.name})
-        text = f"paired in order, although one side's {key.name} is a shuffle of the other's index"
-        return Pairing(Decision("rows", text, True, _IN_ORDER, (rival,)))
-    return None
-
-
-def _in_order(sides: Sides) -> Pairing:
-    """Pair in order: a guess if each side has ids of its own, and the default otherwise."""
-    indexes = [[column for column in side if column.is_index] for side in (sides.left, sides.right)]
-    if indexes[0] and len(indexes[0]) == len(indexes[1]) and not sides.shared:
-        match = Match(list(zip(*indexes, strict=True)))
-        if match.is_aligned:
-            return Pairing(Decision("rows", "paired in order", is_plain=True))
+    left, right = ([c for c in side if c.is_index] for side in (sides.left, sides.right))
+    if left and len(left) == len(right) and not sides.shared:
+        differing.append(Match(list(zip(left, right, strict=True))))
+    for match in differing:
         if match.is_shuffle and not match.is_key:
             raise InputError(
-                f"The indexes of {sides.left_name} and of {sides.right_name} hold the same values "
-                f"in different orders, and nothing names each row once. {_ADVICE}"
+                f"The {match.name} of {sides.left_name} and of {sides.right_name} hold the same "
+                f"values in different orders, and nothing names each row once. {_ADVICE}"
             )
-    has_ids = (
-        any(names.names_rows(column.key) and not column.counts_up for column in side)
+
+
+def _stop_at_other_ids(sides: Sides) -> None:
+    """Ask if each side has ids of its own, which the other lacks."""
+    unique = [m for m in sides.shared if len(m.first.ids) >= 10 and m.first.is_unique]
+    differ = any(not match.is_aligned for match in unique)
+    left, right = (
+        [column for column in side if names.names_rows(column.key) and not column.counts_up]
         for side in (sides.left, sides.right)
     )
-    if all(has_ids) and not sides.shared:
-        return Pairing(Decision("rows", "paired in order, although their ids differ", True))
-    return Pairing(Decision("rows", "paired in order", is_plain=not sides.shared))
+    if left and right and not sides.shared:
+        differ = not any(Match([pair]).is_aligned for pair in product(left, right))
+    if differ:
+        raise Question(
+            f"{sides.left_name} and {sides.right_name} have different ids, so they may not hold "
+            "the same rows.",
+            [_IN_ORDER],
+        )
 
 
 def _joined(key: Match, sides: Sides) -> Pairing:
-    spare = len(key.theirs.ids) - len(key.first.ids)
-    left_over = f"; {counted(spare, 'row')} left over" if spare else ""
-    also = (
-        f" and {key.theirs}" if key.first.key != key.theirs.key and not key.first.is_index else ""
-    )
-    on = f"on {key.name}{also}{left_over}"
-    notice = Notice("joined", "note", f"Joining {sides.right_name} to {sides.left_name} {on}.")
-    return Pairing(Decision("rows", f"joined {on}", notices=(notice,) * (not key.is_aligned)), key)
+    on = f"on {key.name}"
+    if key.first.key != key.theirs.key and not key.first.is_index:
+        on += f" and {key.theirs}"
+    if spare := len(key.theirs.ids) - len(key.first.ids):
+        on += f"; {counted(spare, 'row')} left over"
+    if not key.is_aligned:
+        note("joined", f"Joining {sides.right_name} to {sides.left_name} {on}.")
+    return Pairing(Decision("rows", f"joined {on}"), key)
 
 
 def _no_key_error(match: Match, sides: Sides) -> InputError:
@@ -354,44 +333,3 @@ def _no_key_error(match: Match, sides: Sides) -> InputError:
         f"{sides.right_name} has no row for the {match.name} {missing} of {sides.left_name}. "
         f"Add the missing rows. {_ADVICE}"
     )
-
-
-def id_columns(keys: Sequence[Column], stated: str | None) -> dict[str, list[str]]:
-    """Return the columns that name the rows, by title.
-
-    They are the stated key; else an id, text or the index; else the first that do so together.
-    """
-    found = [
-        column
-        for word in (stated or "").split(",")
-        if word
-        for column in with_name(keys, word.strip())
-    ]
-    usable = [c for c in keys if not (names.is_label(c.key) or names.is_prediction(c.key))]
-    usable = [c for c in usable if not (c.place < 0 and not c.title and c.counts_up)]
-    ranked = sorted(
-        (
-            column
-            for column in usable
-            if column.has_words or names.names_rows(column.key) or column.is_unique
-        ),
-        key=lambda c: (
-            c.key != "id",
-            not names.is_id(c.title or ""),
-            not names.is_text(c.key),
-            not c.is_unique,
-            c.is_index,
-        ),
-    )
-    if not found and not (ranked and (ranked[0].is_unique or names.is_text(ranked[0].key))):
-        keys_of_two = (
-            Match([(c, c) for c in pair]) for pair in combinations(usable[:_MOST_KEY_COLUMNS], 2)
-        )
-        found = next(([left for left, _ in key.pairs] for key in keys_of_two if key.is_key), [])
-    # A site or a class says less about a row than its number does.
-    telling = [
-        c
-        for c in ranked[:1]
-        if names.names_rows(c.key) or names.is_text(c.key) or 2 * len(c.counts) > len(c.ids)
-    ]
-    return {str(column.title or ""): column.words for column in found or telling}

@@ -1,7 +1,6 @@
 """A table as a source: its columns, which of them name its rows, and their values."""
 
 import json
-import os.path
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -74,7 +73,7 @@ class Sheet:
         return Sheet(table, self.name)
 
     def named(self, wanted: str) -> list[Column]:
-        """Return one column; several, for a,b,c or p_*; or logit_0, logit_1... for logit."""
+        """Return one column; several, for a,b,c or a..c or p_*; or logit_0, logit_1 for logit."""
         if found := with_name([*self.columns, *filter(lambda c: c.title, self.index)], wanted):
             return found if len(found) == 1 else []
         if "," in wanted:
@@ -84,12 +83,24 @@ class Sheet:
             parts = [by_title.get(w) or self.named(w.strip()) for w in wanted.split(",")]
             found = [column for part in parts for column in part]
             return found if all(parts) and len(set(found)) == len(found) else []
+        if ".." in wanted:
+            return self._range(wanted)
+        if not self.header and wanted.isdecimal():
+            return [column for column in self.parts if str(column.place + 1) == wanted]
         stem, titled = names.key(wanted), self.parts if self.header else []
         if "*" in wanted or "?" in wanted:
             found = [c for c in titled if fnmatchcase(c.key, stem.replace("[", "[[]"))]
         else:
             found = [c for c in titled if (m := _numbered(c.key)) and m[1] == stem.rstrip("_")]
         return in_order_of_numbers(found)
+
+    def _range(self, wanted: str) -> list[Column]:
+        """Return the columns from one to another, both included."""
+        first, last = (self.named(end) if end else [] for end in wanted.split("..", 1))
+        if len(first) != 1 or len(last) != 1 or min(first[0].place, last[0].place) < 0:
+            return []
+        step = 1 if first[0].place <= last[0].place else -1
+        return [self.columns[at] for at in range(first[0].place, last[0].place + step, step)]
 
     def take(self, parts: list[Column], source: str, *, streams: bool = False) -> Picked:
         chosen, places = set(parts), [column.place for column in parts]
@@ -100,6 +111,8 @@ class Sheet:
             self.table.lines,
             is_named_column=bool(self.header) and parts[0].kind == "numbers" and not parts[1:],
             stored_order=() if places == sorted(places) else tuple(np.argsort(places).tolist()),
+            header=self.header if self.has_names else (),
+            titles=tuple(str(column.title) for column in parts),
         )
         beside = [column for column in (*self.parts, *self.index) if column not in chosen]
         keys = [column for column in beside if column.has_words or column.is_whole]
@@ -148,19 +161,20 @@ class Sheet:
         place = f"line {lines[row]}" if lines else f"record {row}"
         return cells.bad_cell(self.name, place, column.place, self.header, words[row])
 
-    def pick(self, parts: list[Column], rejected: list[Column]) -> str | None:
-        if not self.header:
-            return None
-        chosen = [str(column.title) for column in parts]
-        prefix = os.path.commonprefix(chosen)  # noqa: RUF071 (they are no paths)
-        is_pattern = chosen[3:] and prefix and self.named(f"{prefix}*") == parts
-        return f"{prefix}*" if is_pattern else ",".join(chosen)
+    def pick(self, parts: list[Column]) -> str:
+        words = [str(column.title or column.place + 1) for column in parts]
+        as_range = f"{words[0]}..{words[-1]}"
+        return as_range if len(parts) > 1 and self.named(as_range) == parts else ",".join(words)
+
+    def spell(self, parts: list[Column]) -> str:
+        words = [str(column.title or column.place + 1) for column in parts]
+        if len(parts) == 1:
+            return f"column {words[0]}"
+        is_stretch = len(parts) > 3 and (np.diff([column.place for column in parts]) == 1).all()
+        return f"columns {words[0]} to {words[-1]}" if is_stretch else f"columns {listed(words, 8)}"
 
     def describe(self, parts: list[Column]) -> str:
-        words = [str(column.title or column.place + 1) for column in parts]
-        is_stretch = words[3:] and (np.diff([column.place for column in parts]) == 1).all()
-        spelt = f"{words[0]} to {words[-1]}" if is_stretch else listed(words, 8)
-        return f"column{'s' * bool(words[1:])} {spelt} of {self.name}"
+        return f"{self.spell(parts)} of {self.name}"
 
     def listing(self) -> list[str]:
         return list(self.header)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sce_cli.base import names
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.columns import Column
 from sce_cli.problem.data import Data
 from sce_cli.readers.contents import Hints
@@ -30,10 +32,14 @@ class Source(Protocol):
     def take(self, parts: list[Any], source: str, *, streams: bool = False) -> Picked:
         """Return the parts' values. Unless it `streams`, a pipe is kept, to be read again."""
 
-    def pick(self, parts: list[Any], rejected: list[Any]) -> str | None:
-        """Return how the user would pick these parts; None if they have no names."""
+    def pick(self, parts: list[Any]) -> str:
+        """Return what follows the colon in PATH:NAME to pick these parts."""
 
-    def describe(self, parts: list[Any]) -> str: ...
+    def spell(self, parts: list[Any]) -> str:
+        """Return these parts in a few words."""
+
+    def describe(self, parts: list[Any]) -> str:
+        """Return these parts in a few words, with the source's name."""
 
     def listing(self) -> list[str]: ...
 
@@ -64,3 +70,14 @@ def with_usual_name(parts: Sequence[Part], *tiers: Sequence[str]) -> list[Part]:
     keys = [names.last_key(part.title or "") for part in parts]
     matches = ([p for p, key in zip(parts, keys, strict=True) if key in tier] for tier in tiers)
     return next(filter(None, matches), [])
+
+
+def picked_parts(source: Source, wanted: str) -> list[Any]:
+    """Return the parts that the user named."""
+    if parts := source.named(wanted):
+        return parts
+    held = listed(filter(None, source.listing()), 20)
+    holds = f"It holds {held}." if held else "It has no names."
+    raise InputError(
+        f"{source.name} has nothing, or several things, named {quoted(wanted)}. {holds}"
+    )

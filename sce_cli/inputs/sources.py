@@ -1,34 +1,38 @@
 """Opening the inputs of a call, each once however many arguments name it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Collection
 
 from sce_cli import readers
 from sce_cli.base.errors import InputError
+from sce_cli.base.vocabulary import SeenTokens
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.bundles import Bundle
 from sce_cli.inputs.classes import are_class_names
 from sce_cli.inputs.source import Source
-from sce_cli.problem.roles import GROUPS, OTHER
+from sce_cli.problem.roles import GROUPS, LABELS, OTHER
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, single
 
-Opener = Callable[[Argument, Hints], Source]
 
+class Opener:
+    """Opens an argument, and remembers what it has opened."""
 
-def opener() -> Opener:
-    """Return a function that opens an argument, and remembers what it has opened."""
-    opened: dict[object, Source] = {}
+    def __init__(self, shared: "Opener | None" = None, own: Collection[str] = ()) -> None:
+        """For one file of a data set: all but its `own` paths stay open in `shared`."""
+        self._shared, self._own = shared, own
+        self._opened: dict[object, Source] = {}
+        self.tokens: SeenTokens = shared.tokens if shared else SeenTokens()
 
-    def open_once(argument: Argument, hints: Hints) -> Source:
-        is_object = argument.value is not None
-        key = argument.real_path or (
-            id(argument.value) if is_object else (argument.role, argument.text)
-        )
-        if key not in opened:
-            opened[key] = _opened(argument, hints)
-        return opened[key]
-
-    return open_once
+    def __call__(self, argument: Argument, hints: Hints) -> Source:
+        if self._shared and argument.path not in self._own:
+            return self._shared(argument, hints)
+        key: object = argument.real_path or (argument.role, argument.text)
+        if argument.value is not None:
+            key = id(argument.value)
+        if key not in self._opened:
+            self._opened[key] = _opened(argument, hints._replace(tokens=self.tokens))
+        return self._opened[key]
 
 
 def _opened(argument: Argument, hints: Hints) -> Source:
@@ -43,8 +47,9 @@ def _opened(argument: Argument, hints: Hints) -> Source:
     else:
         name = f"the {'B' if argument.role is OTHER else argument.role.noun} argument"
         is_words = argument.role is GROUPS and "," in argument.text and "[" not in argument.text
+        is_words = is_words or (argument.role is LABELS and _are_plain_words(argument.text))
         contents = (
-            single(nested.words(argument.text.split(",")))
+            single(nested.words([word.strip() for word in argument.text.split(",")]))
             if is_words
             else _typed(argument.text, name, hints)
         )
@@ -76,3 +81,10 @@ def _typed(text: str, source: str, hints: Hints) -> Contents:
         f"{what} {text[:300]!r}, and it does not read as typed values such as 3.2,1.3,0.2. "
         "Check the path."
     )
+
+
+def _are_plain_words(text: str) -> bool:
+    """Return whether this is a typed list of names, and no path or numbers."""
+    words = [word.strip() for word in text.split(",")]
+    are_words = all(re.fullmatch(r"[^\W\d][\w -]*", word) for word in words)
+    return len(words) > 1 and are_words and not any(map(cells.is_number, words))

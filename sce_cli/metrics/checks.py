@@ -1,5 +1,6 @@
 """Values that cannot be scored, and values that do not look like what they are said to be."""
 
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
@@ -125,24 +126,22 @@ class KindCheck(Metric):
             (warn if self._problem.settings.imitates else stop)(finding.code, finding.text)
 
 
-class UnusedMask(Metric):
-    """Counts the scored positions that a mask in the input would leave out."""
+class UnusedMasks(Metric):
+    """Counts the scored positions that each mask in the input would leave out."""
 
     def __init__(self) -> None:
-        self.count, self.source = 0, ""
+        self.counts: Counter[str] = Counter()
 
-    def measure(self, block: Block) -> tuple[int, str]:
-        mask, data = block.problem.unused_mask, block.problem.inputs.unused_mask
-        if mask is None or data is None:
-            return 0, ""
-        left_out = block.scored & (mask[block.box].ravel(block.plan.order) == 0)
-        return int(np.count_nonzero(left_out)), data.source
+    def measure(self, block: Block) -> dict[str, int]:
+        return {
+            name: int(
+                np.count_nonzero(block.scored & (mask[block.box].ravel(block.plan.order) == 0))
+            )
+            for name, mask in block.problem.unused_masks.items()
+        }
 
-    def add(self, part: tuple[int, str]) -> None:
-        self.count, self.source = self.count + part[0], self.source or part[1]
-
-    def finding(self) -> Finding | None:
-        return faults.padding_scored(self.count, self.source) if self.count else None
+    def add(self, part: dict[str, int]) -> None:
+        self.counts += Counter(part)  # which keeps only the counts above 0
 
 
 def warn_of(*findings: Finding | None) -> None:

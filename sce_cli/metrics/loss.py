@@ -14,8 +14,7 @@ from sce_cli.metrics import working
 from sce_cli.metrics.baseline import Baseline
 from sce_cli.metrics.bits_per_byte import BitsPerByte
 from sce_cli.metrics.breakdown import Breakdown, Wanted
-from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
-from sce_cli.metrics.rivals import ReadingCheck
+from sce_cli.metrics.checks import Check, KindCheck, warn_of
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.sample_error import SampleError
 from sce_cli.metrics.sums import share
@@ -76,26 +75,17 @@ class LossReport:
         return repr(self.loss)
 
 
-def checked_loss(
-    dataset: Dataset, *also: Metric | None, needs_all: bool = False
-) -> tuple[Loss, tuple[Decision, ...]]:
-    """Return the loss and the reading, with all their warnings.
+def checked_loss(dataset: Dataset, *also: Metric | None, needs_all: bool = False) -> Loss:
+    """Return the loss, with its warnings.
 
     The metrics `also` share the pass. `needs_all` says that they need every class's probability.
     """
-    loss, kinds, unused, read = (
-        Loss(),
-        KindCheck(needs_all=needs_all),
-        UnusedMask(),
-        ReadingCheck(dataset),
-    )
-    evaluate(
-        dataset, [read, Check(by_losses=True), loss, kinds, unused, *also], by_summary=not needs_all
-    )
+    loss, kinds = Loss(), KindCheck(needs_all=needs_all)
+    evaluate(dataset, [Check(by_losses=True), loss, kinds, *also], by_summary=not needs_all)
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
     kinds.raise_any()
-    warn_of(unused.finding(), loss.divisor.finding(), infinite)
+    warn_of(loss.divisor.finding(), infinite)
     exact = loss.divisor.apply(float(loss.exact)) + loss.z_loss
     if loss.divisor.value() and not math.isclose(exact, loss.value, rel_tol=1e-7):
         convention = dataset.first.settings.convention
@@ -106,7 +96,7 @@ def checked_loss(
             f"{convention.title}'s clipping{also_does} of probabilities changes this result. "
             f"The exact loss is {exact!r}.",
         )
-    return loss, read.reading
+    return loss
 
 
 def could_be_shown_whole(problem: Problem) -> bool:
@@ -127,7 +117,7 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         raise InputError("--steps works out a softmax, which token log-probabilities are past.")
     breakdown = Breakdown.plan(dataset, LOSSES, wanted)
     spread = None if loss_alone else SampleError(LOSSES)
-    loss, reading = checked_loss(dataset, hits, baseline, spread, by_byte, *breakdown.metrics())
+    loss = checked_loss(dataset, hits, baseline, spread, by_byte, *breakdown.metrics())
     counts, divisor = loss.divisor, loss.divisor.value()
     is_small = wanted.whole and could_be_shown_whole(first)
     error, samples = spread.result() if spread else (math.nan, 0)
@@ -147,7 +137,7 @@ def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -
         baseline=baseline_nats / first.settings.nats_per_unit,
         skill=1 - share(loss.plain_mean, baseline_nats),
         files=counts.files,
-        reading=reading,
+        reading=first.reading,
         notices=heard(),
         z_loss=loss.z_loss if first.settings.options.z_loss else None,
         bits_per_byte=by_byte.value if by_byte else None,

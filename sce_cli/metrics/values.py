@@ -13,9 +13,8 @@ from sce_cli.engine.block import Block
 from sce_cli.engine.walk import evaluate, walk
 from sce_cli.maths import core
 from sce_cli.metrics import class_slabs, working
-from sce_cli.metrics.checks import Check, KindCheck, UnusedMask, warn_of
+from sce_cli.metrics.checks import Check, KindCheck, warn_of
 from sce_cli.metrics.loss import could_be_shown_whole
-from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.plan import Plan
@@ -69,11 +68,9 @@ def gradient_scales(counts: Divisor) -> tuple[float, float]:
 
 def gradient(dataset: Dataset) -> Values:
     require_logits(problem := dataset.first)
-    counts, unused = Divisor(), UnusedMask()
-    evaluate(
-        [problem], [ReadingCheck(dataset), counts, unused], labels_only=True
-    )  # the first block needs the divisor
-    warn_of(unused.finding(), counts.finding())
+    counts = Divisor()
+    evaluate([problem], [counts], labels_only=True)  # the first block needs the divisor
+    warn_of(counts.finding())
     scales = gradient_scales(counts)
     plan, blocks = _streamed(problem, lambda block: block.gradient(*scales))
     values = Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))

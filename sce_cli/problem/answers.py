@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import Notice
+from sce_cli.base.notices import note
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import listed, quoted
 from sce_cli.problem.reading import Decision
 
@@ -24,8 +25,9 @@ class Answers(NamedTuple):
 
     def decision(self, source: str, *, is_stated: bool) -> Decision:
         text = " and ".join(text for _, text in self.meaning)
-        notice = Notice("positive-label", "note", f"Reading the labels of {source} with {text}.")
-        return Decision("classes", text, notices=() if is_stated else (notice,))
+        if not is_stated:
+            note("positive-label", f"Reading the labels of {source} with {text}.")
+        return Decision("classes", text)
 
 
 def answers_among(labels: Sequence[str], positive: str | None, source: str) -> Answers:
@@ -35,8 +37,10 @@ def answers_among(labels: Sequence[str], positive: str | None, source: str) -> A
         positive = next((yes for yes, no in _PLAIN_PAIRS.items() if keys <= {yes, no}), None)
     spelt = listed(map(quoted, labels), 6)
     if positive is None and len(keys) <= 2:
-        raise InputError(
-            f"{source} holds the labels {spelt}. Say which means yes, as in --positive {labels[0]}"
+        raise Question(
+            f"{source} holds the labels {spelt}, and there is one score for each. Which label is "
+            "it the score of?",
+            [Edit(f"a high score means {word}", {"positive": word}) for word in reversed(labels)],
         )
     yes = (positive or "").casefold().removesuffix(".0")
     if len(keys - {yes}) > 1:

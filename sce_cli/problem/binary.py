@@ -12,39 +12,15 @@ from sce_cli.arrays.boxes import index_of, pieces, squeezed
 from sce_cli.arrays.scratch import in_c_order, reshaped
 from sce_cli.arrays.views import Computed, mapped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, warn
+from sce_cli.base.notices import note, stop
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
 from sce_cli.problem.answers import Answers, answers_among
 from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.layout import Layout, agree
+from sce_cli.problem.layout import SWAPPED, Layout, agree
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
-
-
-def is_implied(inputs: Inputs, settings: Settings) -> bool:
-    """Return whether the input is binary without --binary.
-
-    scikit-learn takes a vector for the probabilities of the positive class.
-    """
-    options, shape = settings.options, squeezed(inputs.logits.values.shape)
-    if options.like != "sklearn" or settings.binary or options.shape or options.axis is not None:
-        return False
-    if inputs.logits.class_names or inputs.logits.values.shape == (1, *shape):
-        return False  # one row of a table or a matrix is one sample
-    if not inputs.labels or len(shape) > 1 or squeezed(inputs.labels.values.shape) != shape:
-        return False
-    if not all(np.isin(part, (0, 1)).all() for _, part in pieces(inputs.labels.values)):
-        return False
-    if core.near_one(_total(inputs.logits)) and _total(inputs.labels) == 1:
-        return False
-    note("binary", f"As scikit-learn does, taking {inputs.logits.source} as a binary model's.")
-    return True
-
-
-def _total(data: Data) -> core.Floats:
-    return np.array(sum(part.sum(dtype=np.float64) for _, part in pieces(data.values)))
 
 
 def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:
@@ -176,10 +152,12 @@ def _with_answers(problem: Problem) -> Problem:
     if not has_fractions:
         return problem
     if all(np.isin(part, (0, 1)).all() for _, part in pieces(problem.inputs.logits.values)):
-        warn(
+        stop(
             "arguments-swapped",
-            f"{problem.source} holds only 0 and 1, and {data.source} holds fractions. If the "
-            "former are the labels, swap the two: the model's output comes first.",
+            f"{problem.source} holds only 0 and 1, and {data.source} holds fractions. The model's "
+            "output must come first.",
+            [SWAPPED],
+            "the labels are soft targets",
         )
     targets = _pairs(mapped(labels, lambda y: np.nan_to_num(y).clip(0, 1)), "probabilities")
     soft = replace(problem, layout=replace(problem.layout, soft=True), labels=targets, ignored=())

@@ -7,7 +7,6 @@ from typing import Any
 from sce_cli.arrays import Array
 from sce_cli.base.vocabulary import Names
 from sce_cli.problem.reading import Alternative, Decision
-from sce_cli.problem.settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +20,8 @@ class Data:
     ids: Callable[[], dict[str, list[str]]] = dict  # the columns that name its rows, by title
     batches: tuple[int, ...] = ()  # the lengths of the batches that it was joined from
     is_typed: bool = False  # as an argument, or as a Python list
-    has_header: bool = False  # it comes from a table's named columns
+    header: tuple[str, ...] = ()  # of its table, if someone named the columns
+    titles: tuple[str, ...] = ()  # of its own columns, or of its array
     named_kind: str | None = None  # what its name says that it holds, such as logits
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
@@ -47,10 +47,10 @@ class Inputs:
     pos_weight: Data | None = None
     groups: Data | None = None
     mask: tuple[Data, ...] = ()
-    unused_mask: Data | None = None  # one that lies in a file, though no option names it
+    unused_masks: tuple[Data, ...] = ()  # that lie in a file, though no option names them
+    input_ids: Data | None = None  # that lie beside the labels, or are the labels
     other: Data | None = None  # the logits B of `compare`
     names: Names | None = None
     reading: tuple[Decision, ...] = ()
     settled: Mapping[str, Any] = field(default_factory=dict)  # options that the files settle
     alternatives: tuple[Alternative, ...] = ()
-    reread: Callable[[Settings, Mapping[str, str]], "Inputs"] | None = None  # in another way

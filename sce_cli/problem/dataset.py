@@ -21,7 +21,7 @@ class Dataset:
     """Each file is opened when its turn comes, so memory and open files stay few."""
 
     files: Sequence[str]
-    load: Callable[[int], Inputs]
+    load: Callable[[int, Inputs | None], Inputs]  # a file, given the first
     settings: Settings
     spell: Callable[[Edit], str]  # the user's call, with changes
     is_many: bool = False  # a folder or a pattern, even if it holds one file
@@ -32,7 +32,7 @@ class Dataset:
     @cached_property
     def first(self) -> Problem:
         now_at_file(0, len(self.files))
-        return self._prepared(0, self.load(0), self.settings, None)
+        return self._prepared(0, self.load(0, None), None)
 
     def __iter__(self) -> Iterator[Problem]:
         """Yield each file's problem, and stop at one that does not agree with the first."""
@@ -41,14 +41,13 @@ class Dataset:
         yield first
         layout = first.layout
         meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
-        settings = self.settings.changed(binary=first.settings.options.binary)
         keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
         for file in range(1, len(self.files)):
             now_at_file(file, len(self.files))
-            inputs = self.load(file)
+            inputs = self.load(file, first.as_read or first.inputs)
             same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
             axis = layout.axis if same_rank and keeps_its_axes else None
-            problem = self._prepared(file, inputs, settings, axis)
+            problem = self._prepared(file, inputs, axis)
             _check_alike(first, problem, meanings)
             yield problem
         if (positive := first.settings.options.positive) and "yes" not in meanings:
@@ -58,14 +57,14 @@ class Dataset:
                 "Check its spelling.",
             )
 
-    def _prepared(self, file: int, inputs: Inputs, settings: Settings, axis: int | None) -> Problem:
+    def _prepared(self, file: int, inputs: Inputs, axis: int | None) -> Problem:
         """Return one file's problem. Labels that all files share must fit each one exactly."""
         advice = (
             "One input of labels serves a data set only if each file has exactly its positions. "
             "For shards, give a folder of labels."
         )
         try:
-            problem = prepare(inputs, settings, axis)
+            problem = prepare(inputs, self.settings, axis)
         except Misfit as error:
             raise InputError(f"{error} {advice}") if self.shares_labels else error from None
         if self.shares_labels and problem.layout.repeats_logits:

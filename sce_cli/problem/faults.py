@@ -1,6 +1,5 @@
 """What can be wrong with the values. `loss` raises or warns with these; `doctor` lists them."""
 
-import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,15 +94,6 @@ def partial_distribution(count: int, source: str, place: str, total: float) -> F
         f"{counted(count, 'position')}: at {place}, their exponentials sum to {total:.4g}.",
         "The top k alone give a wrong result here. Save every class, or each token's own value "
         "for --from token-logprobs.",
-    )
-
-
-def padding_scored(count: int, mask: str) -> Finding:
-    return Finding(
-        "padding-scored",
-        f"{mask} is not applied, so {counted(count, 'position')} that it masks "
-        f"{'is' if count == 1 else 'are'} scored.",
-        f"If that is padding, add --mask {shlex.quote(mask)}",
     )
 
 

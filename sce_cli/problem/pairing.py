@@ -24,7 +24,7 @@ def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
         return None
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     signs = []
-    for mask in filter(None, (*inputs.mask, inputs.unused_mask)):
+    for mask in (*inputs.mask, *inputs.unused_masks):
         signs.append([axis for axis in axes if agree(mask.values.shape, without(shape, axis))])
     if names := inputs.logits.class_names or (inputs.names and inputs.names.words):
         signs.append([axis for axis in axes if shape[axis] == len(names)])

@@ -19,7 +19,7 @@ from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.reading import Decision, announce
+from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 
@@ -33,17 +33,12 @@ def _rereadable(data: Data) -> Data:
 
 
 def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -> Problem:
-    """Return the problem, and announce its reading.
+    """Return the problem, with its whole reading.
 
     Logits may stay in their pipe: such a problem can be walked only once. `usual_axis` is the class
     axis of a data set's first file.
     """
-    try:
-        problem = _prepared(inputs, settings, usual_axis)
-    except InputError:
-        announce(inputs.reading)  # which may explain the error
-        raise
-    announce(problem.reading)
+    problem = _prepared(inputs, settings, usual_axis)
     return replace(problem, reading=(*problem.reading, *_reading_of(problem)))
 
 
@@ -72,14 +67,12 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
     """Return the problem for these inputs, by way of each view that the settings ask for."""
     settings = settings.changed(**inputs.settled).for_logits(inputs.logits.values.shape)
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
-    if is_vector or any(decision.guessed for decision in inputs.reading):
+    if is_vector:
         inputs = with_rereadable_logits(inputs)
     if not settings.has_classes:
         return _with_what_counts(
             token_logprobs.as_problem(with_rereadable_logits(inputs), settings)
         )
-    if binary.is_implied(inputs, settings):
-        settings = settings.changed(binary=True)
     as_read, is_axis_open = None, usual_axis is None and settings.options.axis is None
     if settings.options.resize:
         as_read = with_rereadable_logits(inputs)
@@ -102,7 +95,7 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
 def _other_axes(problem: Problem, before_resizing: Inputs | None) -> tuple[int, ...]:
     """Return the axes that the labels might fit as well as the class axis."""
     layout = problem.layout
-    if problem.settings.binary or layout.repeats_logits or problem.inputs.logits.has_header:
+    if problem.settings.binary or layout.repeats_logits or problem.inputs.logits.header:
         return ()
     if before_resizing:
         return (resize.other_end(before_resizing.logits.values.shape, layout.axis),)
@@ -128,6 +121,10 @@ def _with_what_counts(problem: Problem) -> Problem:
     problem = views.masked(problem)
     if not settings.shift:
         return problem
+    if inputs.sample_weights and len(squeezed(inputs.sample_weights.values.shape)) > 1:
+        note(
+            "unshifted-weights", "The shift moves the labels and masks, but not the sample weights."
+        )
     views.note_left_padding(problem)
     return views.shifted(problem)
 

@@ -1,7 +1,7 @@
 """Logits, labels and weights, lined up so that one box of positions indexes them all."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
@@ -29,7 +29,7 @@ class Problem:
     labels: Array | None = None  # in layout.label_shape; indices count from 0
     ignored: tuple[int, ...] = ()  # the values of `labels` that are not scored
     keep: Array | None = None  # in layout.positions: 0 where a position is not scored
-    unused_mask: Array | None = None  # lined up as `keep` is
+    unused_masks: Mapping[str, Array] = field(default_factory=dict)  # lined up as `keep` is
     class_weights: core.Floats | None = None
     pos_weight: core.Floats | None = None  # in layout.positions
     sample_weights: Array | None = None  # in layout.positions

@@ -10,7 +10,7 @@ from sce_cli.arrays.scratch import in_c_order, in_memory, reshaped
 from sce_cli.arrays.uneven import Uneven
 from sce_cli.arrays.views import mapped, repeated
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, stop, warn
+from sce_cli.base.notices import note, stop
 from sce_cli.base.words import counted, quoted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
@@ -48,8 +48,8 @@ def as_problem(inputs: Inputs, settings: Settings) -> Problem:
         if isinstance(data.values, Uneven):
             _check_lengths(data, inputs.logits, layout)
     problem = _scored(inputs, inputs.logits, settings, layout)
-    if not inputs.mask and not inputs.unused_mask:
-        _doubt_padding(problem)
+    if settings.options.mask in (None, ()) and not inputs.unused_masks:
+        _stop_at_padding(problem)
     if inputs.other is None:
         return problem
     other = _scored(
@@ -177,16 +177,16 @@ def _check_tokens(a: Problem, b: Problem) -> None:
     _check_lengths(b.inputs.logits, a.inputs.logits, a.layout, _lengths(b.layout))
 
 
-def _doubt_padding(problem: Problem) -> None:
-    """Warn of rows that end in a run of 0 or -100, which would be scored as tokens."""
+def _stop_at_padding(problem: Problem) -> None:
+    """Stop at rows that end in a run of 0 or -100, which would be scored as tokens."""
     if problem.layout.starts is not None or problem.layout.positions[1] < 3:
         return
     rows, length = problem.layout.positions
     ends = problem.logits[slice(0, min(rows, 1000)), slice(length - 2, length), slice(0, 1)][..., 0]
     is_padded = (ends[:, 0] == ends[:, 1]) & np.isin(ends[:, 0], (0, -100))
     if is_padded.any():
-        warn(
-            "padding-scored",
+        raise InputError(
             f"Sequence {is_padded.argmax()} of {problem.source} ends in a run of "
-            f"{ends[is_padded][0, 0]:g}, which is scored. If that is padding, add --mask.",
+            f"{ends[is_padded][0, 0]:g}, which looks like padding. Give --mask a file that is 0 "
+            "there, or score every value with --mask none."
         )

@@ -70,10 +70,14 @@ def keeping(problem: Problem, keep: Array) -> Problem:
 
 
 def masked(problem: Problem) -> Problem:
-    """Leave out the positions where any mask is 0, and line up a mask that lies unused."""
-    unused, positions = problem.inputs.unused_mask, problem.layout.positions
-    if unused and agree(unused.values.shape, positions):
-        problem = replace(problem, unused_mask=reshaped(unused.values, positions))
+    """Leave out the positions where any mask is 0, and line up the masks that lie unused."""
+    positions = problem.layout.positions
+    unused = {
+        mask.source: reshaped(mask.values, positions)
+        for mask in problem.inputs.unused_masks
+        if agree(mask.values.shape, positions)
+    }
+    problem = replace(problem, unused_masks=unused)
     for mask in problem.inputs.mask:
         if not agree(mask.values.shape, positions):
             raise InputError(
@@ -112,7 +116,7 @@ def shifted(problem: Problem) -> Problem:
         problem,
         labels=_moved_back(problem.labels, stride),
         keep=_moved_back(problem.keep),
-        unused_mask=_moved_back(problem.unused_mask),
+        unused_masks={name: _moved(mask) for name, mask in problem.unused_masks.items()},
         groups=problem.groups
         if isinstance(problem.groups, Repeated)
         else _moved_back(problem.groups),
@@ -135,7 +139,7 @@ def note_left_padding(problem: Problem) -> None:
     if labels is None or problem.layout.soft or len(positions := problem.layout.positions) != 2:
         return
     box = whole((min(positions[0], max(1, 2**18 // positions[1])), positions[1]))
-    for mask in filter(None, (*inputs.mask, inputs.unused_mask)):
+    for mask in (*inputs.mask, *inputs.unused_masks):
         if not agree(mask.values.shape, positions):
             continue
         first = (reshaped(mask.values, positions)[box] != 0).argmax(axis=1)
@@ -153,7 +157,7 @@ def note_left_padding(problem: Problem) -> None:
                 "left-padding",
                 f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is "
                 "predicted from padding. It is scored, as in transformers. To leave it out, set "
-                "its label to -100 and add --ignore-label -100.",
+                "its label to -100.",
             )
             return
 
@@ -172,8 +176,10 @@ def _tokens_per_sequence(problem: Problem) -> int:
 
 
 def _moved_back(array: Array | None, stride: int = 1) -> Array | None:
-    if array is None:
-        return None
+    return None if array is None else _moved(array, stride)
+
+
+def _moved(array: Array, stride: int = 1) -> Array:
     count = prod(array.shape)
     moved, flat = scratch((count,), array.dtype), reshaped(array, (count,))
     for (part,), values in pieces(flat):

@@ -75,7 +75,8 @@ def read(file: File, head: bytes, hints: Hints) -> Contents:
     found = next((f for f in FORMATS if head.startswith(f.magic, f.offset)), None)
     if found is None:
         _refuse_what_is_no_text(file.name, head)
-        file = seekable(file, head, None if hints.tokens else limits.TEXT_BYTES)  # responses stream
+        may_be_replies = head.lstrip().startswith(b"{")  # which stream, at any size
+        file = seekable(file, head, None if may_be_replies else limits.TEXT_BYTES)
     elif not found.streams:
         file = seekable(file, head)
     module = import_module(f"{__name__}.{found.module if found else 'text'}")

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from sce_cli.arrays import Array
-
-if TYPE_CHECKING:
-    from sce_cli.readers.responses import SeenTokens
+from sce_cli.base.vocabulary import SeenTokens
 
 UNNAMED = ""  # the name of the array in a format that holds just one
 
@@ -23,6 +21,7 @@ class Arrays:
     verify: Callable[[str], None] | None = None  # a costly check, for the arrays that are used
     only_by_name: frozenset[str] = frozenset()  # parts of other arrays
     batches: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their parts' lengths
+    is_a_reply: bool = False  # of a language model's server
 
 
 def single(array: Array) -> Arrays:
@@ -60,5 +59,6 @@ class Hints(NamedTuple):
     rows: int | None = None
     class_names: tuple[str, ...] = ()
     logits_had_numeric_header: bool = False
-    tokens: "SeenTokens | None" = None  # for token log-probabilities, whose lists may be uneven
+    are_tokens: bool = False  # token log-probabilities, whose lists may be uneven
+    tokens: SeenTokens | None = None  # those of the servers' replies so far
     keep_as_text: tuple[str, ...] = ()  # columns of groups, where 3.1 is not 3.10; * for all

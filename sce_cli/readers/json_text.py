@@ -61,7 +61,7 @@ def of_content(content: Any, source: str, lines: list[int], hints: Hints) -> Arr
         return _named(dict(_flattened(content, source)), source, [], hints)
     if isinstance(content, list) and content and isinstance(content[0], dict):
         return _records(content, source, lines, hints)
-    return _named({UNNAMED: content}, source, lines if hints.tokens else [], hints)
+    return _named({UNNAMED: content}, source, lines if hints.are_tokens else [], hints)
 
 
 def _documents(text: str, source: str) -> tuple[list[Any], list[int]]:

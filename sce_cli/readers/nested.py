@@ -76,7 +76,7 @@ def to_sequences(nested: Any, source: str) -> Array:
 
 
 def converter(hints: Hints) -> Callable[[Any, str], Array]:
-    return to_array if hints.tokens is None else to_sequences
+    return to_sequences if hints.are_tokens else to_array
 
 
 def words(texts: list[str]) -> NDArray[np.object_]:

@@ -29,7 +29,7 @@ def read(value: Any, source: str, hints: Hints) -> Contents:
         from sce_cli.readers import json_text
 
         return json_text.of_content(_as_json(value), source, [], hints)
-    if items and hints.tokens:
+    if items and hints.are_tokens:
         return single(nested.to_sequences(_as_json(value), source))
     if items and all(getattr(item, "shape", ()) for item in items):
         return _of_tensors([_array(item, source) for item in items], source)

@@ -1,7 +1,6 @@
 """The saved responses of an OpenAI-style server, as token log-probabilities."""
 
 import json
-import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -15,51 +14,10 @@ from sce_cli.arrays.uneven import Uneven
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import progress
-from sce_cli.base.vocabulary import Names
+from sce_cli.base.vocabulary import SeenTokens
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
 
 _PIECE_BYTES = 2**20
-_is_special = re.compile(r"<[|\uff5c].*[|\uff5c]>|</?s>|<(eos|bos|end_of_turn)>").fullmatch
-_escaped_bytes = re.compile(r"bytes:((?:\\x[0-9a-f]{2}|[^\\])+)").fullmatch
-
-
-class SeenTokens:
-    """Numbers the tokens of all responses in a run, so that equal tokens have equal numbers."""
-
-    def __init__(self) -> None:
-        self._words, self._spellings = list[str](), list[bytes | None]()
-        self.names = Names(self._words, "the responses", True, self._spellings)
-        self._by_bytes: dict[bytes, int] = {}
-        self._by_text: dict[str, int] = {}
-
-    def numbers(self, tokens: list[str], items: list[Any] | None) -> list[Any]:
-        """Return the tokens' numbers. `items` are a chat's entries, which hold their bytes."""
-        numbers = list(map(self._by_text.get, tokens))
-        for place in (p for p, n in enumerate(numbers) if n is None) if None in numbers else ():
-            numbers[place] = self._number(
-                tokens[place], items[place].get("bytes") if items else None
-            )
-        return numbers
-
-    def _number(self, token: str, given: list[int] | None) -> int:
-        own = token.encode(errors="replace")
-        if given:
-            spelling = bytes(list(given))
-        elif escaped := _escaped_bytes(token):
-            parts = re.split(r"\\x(..)", escaped[1])
-            spelling = b"".join(
-                bytes.fromhex(p) if n % 2 else p.encode() for n, p in enumerate(parts)
-            )
-        else:
-            spelling = own
-            if "\ufffd" in token or token.startswith("token_id:"):  # its bytes are lost
-                self.names.spellings = None
-        if (number := self._by_bytes.setdefault(spelling, len(self._words))) == len(self._words):
-            self._words.append(token)
-            self._spellings.append(None if _is_special(token) else spelling)
-        if token and "\ufffd" not in token:  # a part of a character looks like any other
-            self._by_text[token] = number
-        return number
 
 
 def is_response(document: Any) -> bool:
@@ -116,19 +74,18 @@ def _parsed(lines: Iterable[tuple[bytes, int]], source: str) -> Iterator[tuple[A
 def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints) -> Arrays:
     """Return each choice of these responses as a sequence. Each comes with its line, or with 0."""
     values, tokens, lengths, lines = array("d"), array("i"), list[int](), list[int]()
-    nulls, ids = list[int](), list[Any]()
+    nulls, ids, seen = list[int](), list[Any](), hints.tokens or SeenTokens()
     for count, (document, line) in enumerate(documents):
         place = f"Line {line} of {source}" if line else f"Response {count} of {source}"
         try:
-            for logprobs, words, items in _choices(document, place, hints):
+            for logprobs, words, items in _choices(document, place):
                 if None in logprobs:
                     nulls += (
                         len(values) + at for at, value in enumerate(logprobs) if value is None
                     )
                     logprobs = [value or 0.0 for value in logprobs]
-                assert hints.tokens is not None
                 values.extend(logprobs)
-                tokens.extend(hints.tokens.numbers(words, items))
+                tokens.extend(seen.numbers(words, items))
                 lengths.append(len(logprobs))
                 lines.append(line)
                 ids.append(document.get("custom_id"))
@@ -147,10 +104,10 @@ def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints
     loaders: dict[str, Callable[[], Array]] = {UNNAMED: lambda: found}
     if None not in ids:  # a batch need not come back in the order of its requests
         loaders["custom_id"] = lambda: np.array(list(map(str, ids)), object)
-    return Arrays(loaders, lines if any(lines) else ())
+    return Arrays(loaders, lines if any(lines) else (), is_a_reply=True)
 
 
-def _choices(document: Any, place: str, hints: Hints) -> Iterator[tuple[list[Any], list[str], Any]]:
+def _choices(document: Any, place: str) -> Iterator[tuple[list[Any], list[str], Any]]:
     """Yield each choice's log-probabilities and tokens, and for a chat its entries."""
     body = (document.get("response") or {}).get("body") or document
     if (
@@ -162,8 +119,6 @@ def _choices(document: Any, place: str, hints: Hints) -> Iterator[tuple[list[Any
         raise InputError(
             f"{place} holds an error: {str(message)[:200]}. Repeat that request, or remove it."
         )
-    if hints.tokens is None:
-        raise InputError(f"{place} is a language model's response. Add --from token-logprobs.")
     for choice in body["choices"]:
         match choice.get("logprobs"):
             case _ if "delta" in choice:

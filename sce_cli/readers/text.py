@@ -37,7 +37,10 @@ def read_file(path: str, most_bytes: int) -> str:
 
 def read_typed(argument: str, source: str, hints: Hints) -> Contents | None:
     """None if the argument does not look like values."""
-    text, hints = cells.tidied(argument), Hints(header=False, tokens=hints.tokens)
+    text, hints = (
+        cells.tidied(argument),
+        Hints(header=False, are_tokens=hints.are_tokens, tokens=hints.tokens),
+    )
     text = _fractions(_as_decimal, text)
     if not _is_table(text):
         return _read_other(text, source, hints)

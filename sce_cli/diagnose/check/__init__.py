@@ -19,7 +19,7 @@ from sce_cli.diagnose.doctor.explanations import Match
 from sce_cli.inputs import datasets
 from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.sources import opener
+from sce_cli.inputs.sources import Opener
 from sce_cli.maths import core
 
 _MOST_CLASSES = 2**20
@@ -127,8 +127,8 @@ def _class_weights(call: Call) -> core.Floats | None:
     if not call.arguments:
         return None
     unnamed = Argument("the function's input", value=np.zeros(1))
-    dataset = datasets.opened(call._replace(arguments=(unnamed, *call.arguments)), opener())
-    weights = dataset.load(0).class_weights
+    dataset = datasets.opened(call._replace(arguments=(unnamed, *call.arguments)), Opener())
+    weights = dataset.load(0, None).class_weights
     assert weights is not None
     return in_memory(weights.values).astype(np.float64).ravel()
 

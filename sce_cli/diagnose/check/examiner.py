@@ -68,7 +68,7 @@ class Examiner(NamedTuple):
             other=None if slopes is None else Data(slopes, "the gradient"),
         )
         settings = self.settings.changed(axis=1, **options)
-        return Dataset(["the case"], lambda file: inputs, settings, lambda *_: "")
+        return Dataset(["the case"], lambda file, first: inputs, settings, lambda *_: "")
 
     def _exact(self, logits: core.Floats, labels: NDArray[Any]) -> tuple[Block, Loss]:
         problem, loss = self._dataset(logits, labels).first, Loss()

@@ -14,7 +14,6 @@ from sce_cli.diagnose.doctor.explanations import USUAL_CLASSES, Match, constants
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.diagnose.doctor.survey import Survey, survey
 from sce_cli.engine.targets import LabelError
-from sce_cli.metrics.rivals import ReadingCheck
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
@@ -95,8 +94,7 @@ def recognise(reported: Reported, nats_per_unit: float) -> Diagnosis:
 
 def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
     """Return what is wrong with the inputs, each fix with its loss, and the number's causes."""
-    first, read = given.first, ReadingCheck(given)
-    read.begin(first)
+    first = given.first
     seen, of_labels = _survey_with_usable_labels(given, explains=reported is not None)
     # A repair builds on those of the labels.
     is_sayable = all(advice.repair for advice in of_labels)
@@ -133,7 +131,7 @@ def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
         loss=loss,
         matches=found,
         files=len(given.files),
-        reading=read.reading,
+        reading=first.reading,
         problem=first,
         prescriptions=prescriptions,
         together=together,

@@ -39,11 +39,16 @@ def with_options(**options: Any) -> Repair:
     return lambda dataset: dataset.changed(**options)
 
 
-def with_the_unused_mask(source: str) -> Repair:
-    def applied(inputs: Inputs) -> Inputs:
-        return replace(inputs, mask=tuple(filter(None, [inputs.unused_mask])), unused_mask=None)
+def with_the_unused_mask(name: str) -> Repair:
+    def repair(dataset: Dataset) -> Dataset:
+        def load(file: int, first: Inputs | None) -> Inputs:
+            inputs = dataset.load(file, first)
+            masks = tuple(mask for mask in inputs.unused_masks if mask.source == name)
+            return replace(inputs, mask=masks, unused_masks=())
 
-    return lambda d: replace(d.changed(mask=(source,)), load=lambda file: applied(d.load(file)))
+        return replace(dataset.changed(mask=(name,)), load=load)
+
+    return repair
 
 
 def attempt(dataset: Dataset) -> Loss | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sce_cli.asking import kinds
+from sce_cli.asking import kinds, sequences
 from sce_cli.asking.conventions import ConventionCheck, Doubt
 from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
@@ -29,6 +29,10 @@ class FirstLook(Metric):
                 self.token_ids = problem
         if problem.settings.options.from_ is None and not _keeps_its_kind(problem):
             self.as_given["from_"] = problem.settings.kind
+        if problem.settings.options.shift is None and sequences.labels_are_the_input(problem):
+            self.as_given["shift"] = problem.settings.shift
+        if problem.unused_masks:
+            self.as_given["mask"] = ("none",)
         if not self.doubt and (doubt := self._conventions.doubt_in(problem)):
             self.doubt = doubt
             self.as_given |= doubt.alternative.in_use.options

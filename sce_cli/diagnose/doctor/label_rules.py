@@ -5,11 +5,11 @@ would move the labels asks for a much lower loss, and not only for more hits.
 """
 
 import math
-from dataclasses import replace
 from operator import methodcaller
 
 import numpy as np
 
+from sce_cli.base.words import counted
 from sce_cli.diagnose.doctor import experiments
 from sce_cli.diagnose.doctor.experiments import Advice, attempt, with_options
 from sce_cli.diagnose.doctor.survey import Agreement, Survey
@@ -22,6 +22,8 @@ _FIXES = {
     "labels-unshifted": "Shift the labels by one: the model predicts the next token.",
     "labels-shifted-twice": "Shift once only, and check that the model does not shift again.",
     "labels-offset": "Check for a background class that only one side counts.",
+    "classes-permuted": "Check which index the training code gave to which class.",
+    "labels-shuffled": "Join the labels to the predictions on their ids.",
     "wrong-axis": "Move the classes to the axis that your loss takes.",
 }
 
@@ -45,9 +47,15 @@ def bad_labels(error: LabelError) -> Advice:
 
 
 def padding_scored(survey: Survey) -> Advice | None:
-    finding = survey.unused_mask.finding() if survey.loss else None
-    repair = experiments.with_the_unused_mask(survey.unused_mask.source)
-    return Advice(replace(finding, fix="Apply the mask."), repair) if finding else None
+    if not survey.loss or not survey.unused_masks.counts:
+        return None
+    name, count = next(iter(survey.unused_masks.counts.items()))
+    text = (
+        f"{name} is not applied, so {counted(count, 'position')} that it masks "
+        f"{'is' if count == 1 else 'are'} scored."
+    )
+    finding = Finding("padding-scored", text, "Apply the mask.")
+    return Advice(finding, experiments.with_the_unused_mask(name))
 
 
 def all_ignored(survey: Survey) -> Advice | None:
@@ -159,6 +167,9 @@ def breaks_a_convention(survey: Survey) -> Advice | None:
     if not doubt:
         return None
     code, edit = doubt.alternative.code, doubt.alternative.other
+    if code in ("classes-permuted", "labels-shuffled"):  # the files must be read again
+        command = survey.dataset.spell(edit._replace(command="loss"))
+        return Advice(Finding(code, doubt.text, f"{_FIXES[code]} `{command}`"))
     return Advice(Finding(code, doubt.text, _FIXES[code]), with_options(**edit.options))
 
 

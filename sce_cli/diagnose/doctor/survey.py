@@ -13,7 +13,7 @@ from sce_cli.diagnose.doctor.formulas import OtherSums
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric, evaluate
 from sce_cli.maths import core
-from sce_cli.metrics.checks import KindCheck, Refused, UnusedMask, refused
+from sce_cli.metrics.checks import KindCheck, Refused, UnusedMasks, refused
 from sce_cli.metrics.listings import ByFile, BySample, BySequence, Listing
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.totals import Loss
@@ -157,7 +157,7 @@ class Survey:
     dataset: Dataset
     look: FirstLook
     kinds: KindCheck
-    unused_mask: UnusedMask
+    unused_masks: UnusedMasks
     extent: Extent | None
     refused: Refused
     loss: Loss | None = None
@@ -183,7 +183,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
     `explains` adds what only the explanations of a reported number need.
     """
     first, layout = dataset.first, dataset.first.layout
-    unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMask(), Values()
+    unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMasks(), Values()
     loss = agreement = samples = files = weights = sums = None
     others: dict[str, Experiment] = {}
     if first.labels is not None:

@@ -1,0 +1,69 @@
+"""The shift and the masks of a language model's batch, where the user has not stated them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sce_cli.arrays.boxes import pieces
+from sce_cli.base import names
+from sce_cli.base.questions import Edit, Question
+from sce_cli.base.words import counted, listed
+from sce_cli.engine.walk import evaluate
+from sce_cli.metrics.checks import UnusedMasks
+from sce_cli.problem.prepare import prepare
+from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import SHIFTED, UNSHIFTED, Decision
+
+
+def labels_are_the_input(problem: Problem) -> bool:
+    """Return whether the labels equal the model's input_ids wherever they are scored."""
+    labels, ids = problem.inputs.labels, problem.inputs.input_ids
+    if labels is None or ids is None or problem.settings.binary:
+        return False
+    ignored = (*problem.settings.ignore_labels, -100)
+    return labels is ids or all(
+        ((part == ids.values[box]) | np.isin(part, ignored)).all()
+        for box, part in pieces(labels.values)
+    )
+
+
+def with_the_inputs_own_settings(problem: Problem) -> Problem:
+    """Return the problem shifted if its labels are the input, and then under its attention mask."""
+    if not labels_are_the_input(problem):
+        return problem
+    inputs, settings = problem.as_read or problem.inputs, problem.settings
+    if settings.options.shift is None:
+        if settings.imitates and not settings.convention.shifts:
+            raise Question(
+                f"The labels of {problem.source} are the model's own input, but the loss of "
+                f"{settings.convention.title} does not shift them.",
+                [SHIFTED, UNSHIFTED],
+            )
+        inputs = replace(inputs, settled={**inputs.settled, "shift": True})
+    for mask in inputs.unused_masks if inputs.labels is inputs.input_ids else ():
+        if names.last_key(mask.titles[0]) == "attention_mask":
+            others = tuple(each for each in inputs.unused_masks if each is not mask)
+            reading = (*inputs.reading, Decision("mask", mask.source))
+            inputs = replace(inputs, mask=(mask,), unused_masks=others, reading=reading)
+            break
+    return replace(prepare(inputs, settings), file=problem.file)
+
+
+def without_an_unused_mask(problem: Problem) -> Problem:
+    """Return the problem as it is, or ask about a mask that would leave out scored positions."""
+    if not problem.unused_masks:
+        return problem
+    unused = UnusedMasks()
+    evaluate([problem], [unused], labels_only=True)
+    if not unused.counts:
+        return problem
+    applied, found = tuple(mask.source for mask in problem.inputs.mask), tuple(unused.counts)
+    edits = [Edit(f"only what {name} keeps counts", {"mask": (*applied, name)}) for name in found]
+    if len(found) > 1:
+        edits.insert(0, Edit(f"all of {listed(found)} apply", {"mask": (*applied, *found)}))
+    edits.append(Edit("those positions count too", {"mask": applied or ("none",)}))
+    raise Question(
+        f"The input holds {found[0]}, which would leave out "
+        f"{counted(unused.counts[found[0]], 'position')} that would otherwise be scored.",
+        edits,
+    )

@@ -1,0 +1,348 @@
+"""Which parts of the opened arguments play which role."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from sce_cli.base import limits, names
+from sce_cli.base.errors import InputError
+from sce_cli.base.words import listed
+from sce_cli.inputs import bundles
+from sce_cli.inputs.arguments import Argument
+from sce_cli.inputs.bundles import Bundle
+from sce_cli.inputs.call import Call
+from sce_cli.inputs.class_columns import ClassColumns, is_like_a_score
+from sce_cli.inputs.columns import Column
+from sce_cli.inputs.label_columns import PartnerColumns, Scores, named_labels
+from sce_cli.inputs.label_set import LabelSet
+from sce_cli.inputs.settle import Candidate, Tiers, settle
+from sce_cli.inputs.sheets import Sheet
+from sce_cli.inputs.source import Picked, Source, picked_parts
+from sce_cli.problem.data import Data
+from sce_cli.problem.options import flag
+from sce_cli.problem.reading import Decision
+from sce_cli.problem.roles import AGAINST, GROUPS, LABELS, LOGITS, OTHER, Role
+from sce_cli.problem.settings import Settings
+
+
+class Given(NamedTuple):
+    """An opened argument."""
+
+    argument: Argument
+    source: Source
+    name: str | None  # of the parts that the user picked
+
+    @property
+    def role(self) -> Role:
+        return self.argument.role
+
+    def beside(self, role: Role) -> "Given":
+        """Return the same source, to be searched for another role."""
+        return Given(self.argument._replace(role=role), self.source, None)
+
+
+class Taken(NamedTuple):
+    """The parts that play a role, with their values."""
+
+    given: Given
+    parts: list[Any]
+    picked: Picked
+    is_guess: bool = False
+
+    @property
+    def data(self) -> Data:
+        return self.picked.data
+
+    def decision(self) -> Decision:
+        role, source = self.given.role, self.given.source
+        is_named_so = len(self.parts) == 1 and self.parts[0].key in (role.name, role.name[:-1])
+        is_obvious = is_named_so or len(self.parts) == len(source.parts)
+        text = source.describe(self.parts)
+        return Decision(role.title, text, self.is_guess, is_obvious and not self.is_guess)
+
+    def as_scores(self) -> Scores:
+        keys = frozenset(key.key for key in self.picked.keys if key.title)
+        return Scores(self.data.values.shape, self.data.class_names, keys, self.parts)
+
+
+class Chooser:
+    """Gives each role its parts, of which none plays two roles."""
+
+    def __init__(
+        self, call: Call, settings: Settings, every: list[Given], class_names: tuple[str, ...]
+    ) -> None:
+        """`class_names` are those of --names."""
+        self.call, self.settings, self.class_names = call, settings, class_names
+        self.taken: set[Any] = set()
+        self.groups: set[Any] = set()  # may be the labels or the key as well, but no class
+        for given in every:
+            parts = given.source.named(given.name) if given.name else []
+            (self.groups if given.role is GROUPS else self.taken).update(parts)
+
+    def scores_and_labels(
+        self, scores: Given, answers: Given | None, like: Data | None, *, streams: bool
+    ) -> tuple[Taken, Taken | None]:
+        """Return both. In a table the labels come first, since they show which are the classes.
+
+        `like` are the scores of a data set's first file.
+        """
+        sheet = scores.source
+        if not isinstance(sheet, Sheet) or not self._needs_the_labels(scores, sheet, like):
+            logits = self.scores(scores, LabelSet(), like, streams=streams)
+            possible = logits.as_scores()
+            possible = possible._replace(class_names=possible.class_names or self.class_names)
+            return logits, self.labels(scores, answers, possible)
+        possible = self._possible_scores(sheet)
+        labels = self.labels(scores, answers, possible, is_open=True)
+        seen = LabelSet()
+        if labels:
+            seen = LabelSet.of(labels.data, possible.parts, sheet.rows, self.settings)
+        if self.call.labels_are == "unused":
+            seen = seen._replace(rows=0)
+        keys = labels.picked.keys if labels and labels.given.source is not sheet else ()
+        return self.scores(scores, seen, None, frozenset(key.key for key in keys)), labels
+
+    def _needs_the_labels(self, scores: Given, sheet: Sheet, like: Data | None) -> bool:
+        if scores.name or not sheet.has_names or _same_columns(sheet, like):
+            return False
+        columns = self._class_columns(sheet, scores.role, LabelSet(), frozenset())
+        return self.settings.has_classes and not columns.named_as_scores()
+
+    def _possible_scores(self, sheet: Sheet) -> Scores:
+        """Return the most that a table could hold, before its classes are settled."""
+        labels = named_labels(sheet.parts)
+        free = [column for column in self._free(sheet) if column not in labels]
+        numeric = [column for column in free if column.kind in ("numbers", "damaged", "empty")]
+        fractional = [column for column in numeric if column.has_fractions]
+        keys = frozenset(column.key for column in sheet.parts if not column.has_fractions)
+        if len(fractional) == 1 and (self.settings.binary or is_like_a_score(fractional[0])):
+            return Scores((sheet.rows,), (), keys, numeric)
+        width = len(fractional if self.settings.binary else numeric)
+        if any(column.kind == "lists" for column in free):
+            width = limits.CLASSES
+        class_names = (*(str(column.title) for column in numeric), *self.class_names)
+        return Scores((sheet.rows, width), class_names if width > 1 else (), keys, numeric)
+
+    def scores(
+        self,
+        given: Given,
+        labels: LabelSet,
+        like: Data | None,
+        keys: frozenset[str] = frozenset(),
+        *,
+        streams: bool = False,
+    ) -> Taken:
+        """Return the scores. A table with the header of `like` has them in the same columns."""
+        source, role = given.source, given.role
+        if given.name:
+            chosen: Candidate | None = Candidate(picked_parts(source, given.name))
+        elif isinstance(source, Bundle) and role is not AGAINST:
+            free = bundles.free_arrays(source, self.taken)
+            kind = self._stated_kind(role) or self.settings.kind
+            chosen = settle(source, role, bundles.score_tiers(source, free, kind))
+        elif isinstance(source, Bundle):
+            free = bundles.free_arrays(source, self.taken)
+            chosen = settle(source, role, bundles.partner_tiers(source, free, role, keys))
+        else:
+            assert isinstance(source, Sheet)
+            columns = self._class_columns(source, role, labels, keys)
+            same = _same_columns(source, like) or _of_a_series(source)
+            tiers = [[Candidate(same)]] if same else columns.tiers(self.class_names)
+            chosen = settle(source, role, tiers, columns.fits)
+        if not chosen:
+            raise self._not_found(given)
+        return self._taken(given, chosen, _as_scores(given, chosen.parts, streams))
+
+    def other_scores(self, given: Given, logits: Taken, *, streams: bool) -> Taken:
+        """Return the B of `compare`, or a saved gradient."""
+        if given.role is OTHER:
+            self.taken -= set(logits.parts)
+        columns = given.source.parts if isinstance(given.source, Sheet) else []
+        labels = LabelSet.of_classes(logits.data.class_names, columns)
+        other = self.scores(given, labels, logits.data, logits.as_scores().keys, streams=streams)
+        self.taken |= set(logits.parts)
+        return other
+
+    def _stated_kind(self, role: Role) -> str | None:
+        options = self.settings.options
+        return (options.from_b if role is OTHER else None) or options.from_
+
+    def _class_columns(
+        self, sheet: Sheet, role: Role, labels: LabelSet, keys: frozenset[str]
+    ) -> ClassColumns:
+        """`keys` are the names in the other input. Whole numbers under one of them are no class."""
+        aside = {*named_labels(sheet.parts), *self.groups}
+        free = [column for column in self._free(sheet) if column not in aside]
+        rest = [c for c in free if not (c.is_whole and c.key in keys) or labels.name(c)]
+        if any(column.kind in ("numbers", "lists") for column in rest):
+            free = rest
+        kind, is_binary = self._stated_kind(role), self.settings.binary
+        return ClassColumns(sheet, free, labels, kind=kind, is_binary=is_binary)
+
+    def _free(self, sheet: Sheet) -> list[Column]:
+        claimed = {*sheet.ids, *self.taken}
+        return [column for column in sheet.parts if column not in claimed]
+
+    def labels(
+        self, logits: Given, answers: Given | None, scores: Scores, *, is_open: bool = False
+    ) -> Taken | None:
+        """Return the labels of an argument, or else the logits' own. `is_open` are the classes."""
+        if answers:
+            return self.partner(answers, scores, logits.source if is_open else None)
+        are_needed = self.call.labels_are == "needed" and self.settings.has_classes
+        try:
+            own = self.own_labels(logits, scores, are_needed=are_needed)
+        except InputError:
+            if self.call.labels_are != "unused":
+                raise
+            return None
+        if not own and are_needed:
+            raise self._no_labels(logits)
+        return own
+
+    def own_labels(self, logits: Given, scores: Scores, *, are_needed: bool) -> Taken | None:
+        given, source = logits.beside(LABELS), logits.source
+        tiers: Tiers
+        if isinstance(source, Sheet):
+            columns = PartnerColumns(source, self._free(source), scores, self.settings)
+            tiers = columns.own_labels(are_needed=are_needed)
+        else:
+            assert isinstance(source, Bundle)
+            free = bundles.free_arrays(source, self.taken)
+            tiers = bundles.own_label_tiers(free, scores.parts[0], self._labels_role().usual_names)
+        chosen = settle(source, LABELS, tiers)
+        return chosen and self._taken(given, chosen, values_of(given, chosen.parts))
+
+    def _labels_role(self) -> Role:
+        """Return the role without shift_labels, if the user asks for a shift."""
+        if self.settings.options.shift:
+            return LABELS._replace(usual_names=names.LABEL_TIERS[1:])
+        return LABELS
+
+    def partner(self, given: Given, scores: Scores, table: Source | None = None) -> Taken:
+        """Return the labels, a mask, weights or groups. `table` has scores that are still open."""
+        given = _dict_as_a_column(given, scores, self.settings.binary)
+        source, role = given.source, given.role
+        if given.name:
+            tiers: Tiers = [[Candidate(picked_parts(source, given.name))]]
+        elif isinstance(source, Bundle):
+            free = bundles.free_arrays(source, self.taken)
+            usual = self._labels_role() if role is LABELS else role
+            tiers = bundles.partner_tiers(source, free, usual, scores.keys)
+        elif isinstance(source, Sheet) and _of_a_series(source):
+            tiers = [[Candidate(source.parts)]]
+        else:
+            assert isinstance(source, Sheet)
+            columns = PartnerColumns(source, self._free(source), scores, self.settings)
+            tiers = columns.tiers(role, partial(self._has_classes_for, table, scores, given))
+        chosen = settle(source, role, tiers)
+        if not chosen:
+            raise self._not_found(given)
+        return self._taken(given, chosen, values_of(given, chosen.parts))
+
+    def _has_classes_for(
+        self, table: Source | None, scores: Scores, given: Given, labels: Column
+    ) -> bool:
+        """Return whether a table of scores fits these labels, without its counts and results."""
+        if not isinstance(table, Sheet):
+            return True
+        data = values_of(given, [labels]).data
+        seen = LabelSet.of(data, scores.parts, table.rows, self.settings)
+        keys = frozenset(part.key for part in given.source.parts)
+        columns = self._class_columns(table, LOGITS, seen, keys)
+        with suppress(InputError):  # the real choice says what is wrong
+            candidates = next(filter(None, columns.tiers(self.class_names)))
+            return any(columns.fits(c) and not columns.needed & set(c.parts) for c in candidates)
+        return True
+
+    def other_labels(self, labels: Taken, scores: Scores) -> list[Any]:
+        """Return the columns or arrays that could be the labels as well."""
+        source = labels.given.source
+        if isinstance(source, Bundle):
+            return bundles.other_labels(labels.parts[0], bundles.free_arrays(source, self.taken))
+        assert isinstance(source, Sheet)
+        columns = PartnerColumns(source, self._free(source), scores, self.settings)
+        return [column for column in columns.free if columns.classes_in(column) > 1]
+
+    def _taken(self, given: Given, chosen: Candidate, picked: Picked) -> Taken:
+        self.taken.update(chosen.parts)
+        return Taken(given, chosen.parts, picked, chosen.is_guess)
+
+    def _no_labels(self, logits: Given) -> InputError:
+        source = logits.source
+        if self.call.function:
+            return InputError(
+                "labels is None, and the logits hold none. Give each position's class."
+            )
+        if len(source.listing()) > (0 if isinstance(source, Sheet) else 1):
+            return self._not_found(logits.beside(LABELS))
+        return InputError(
+            f"There are no labels for {source.name}. Give them as a second argument, as in: "
+            "sce loss 3.2,1.3,0.2 0"
+        )
+
+    def _not_found(self, given: Given) -> InputError:
+        role, source = given.role, given.source
+        argument = self.call.argument(role) or self.call.arguments[0]
+        pick = f"{argument.path or 'FILE'}:NAME"
+        if self.call.function:
+            pick = f"sce_cli.pick({argument.text}, NAME)"
+        advice = f"Pick with {flag(role.option)} {pick}." if role.option else f"Pick with {pick}."
+        if role is LABELS:
+            advice = f"Give them after the logits, as an argument of their own: {pick}, or a file."
+        holds = listed(filter(None, source.listing()), 20) or "nothing"
+        return InputError(
+            f"Cannot tell which are the {role.noun} in {source.name}. It holds {holds}. {advice}"
+        )
+
+
+def values_of(given: Given, parts: list[Any]) -> Picked:
+    """Return a partner's values, under the name that messages call them by."""
+    source = given.source
+    part = given.name or (parts[0].title if len(source.parts) > 1 == len(parts) else None)
+    return source.take(parts, f"{source.name}:{part}" if part else source.name)
+
+
+def _as_scores(given: Given, parts: list[Any], streams: bool) -> Picked:
+    source, argument = given.source, given.argument
+    if isinstance(source, Sheet):
+        for column in parts:
+            if column.has_words and column.kind != "lists":
+                raise source.bad_cell(column)
+    picked = source.take(parts, source.name, streams=streams)
+    data = replace(
+        picked.data,
+        class_names=picked.data.class_names or picked.class_list,
+        is_typed=not argument.path and isinstance(argument.value, list | tuple | None),
+        named_kind=names.kind_in([part.key for part in parts]),
+    )
+    if isinstance(source, Sheet) and source.table.keeps_axes and parts[0].kind != "lists":
+        data = replace(data, values=data.values[:].reshape(source.rows, -1))  # type: ignore[index]
+    return picked._replace(data=data)
+
+
+def _same_columns(sheet: Sheet, like: Data | None) -> list[Column]:
+    """Return the columns with the titles of `like`, if both tables have the same header."""
+    by_title = {str(column.title): column for column in sheet.columns}
+    if not like or sorted(like.header) != sorted(by_title) or len(by_title) < len(sheet.columns):
+        return []
+    return [by_title[title] for title in like.titles]
+
+
+def _of_a_series(sheet: Sheet) -> list[Column]:
+    return sheet.parts if sheet.table.index and len(sheet.columns) == 1 else []
+
+
+def _dict_as_a_column(given: Given, scores: Scores, is_binary: bool) -> Given:
+    """Return a dict of one value for each row as a column, with its keys as the index."""
+    sheet, shape = given.source, scores.shape
+    if not isinstance(sheet, Sheet) or sheet.rows > 1 or given.name:
+        return given
+    has_rows = (
+        shape[0] > 1
+        if len(shape) > 1
+        else not scores.class_names and (is_binary or bool(scores.keys))
+    )
+    is_by_row = given.role.lines_up_with == "positions" and len(sheet.header) >= max(2, shape[0])
+    return given._replace(source=sheet.as_one_column()) if has_rows and is_by_row else given

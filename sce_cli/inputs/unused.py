@@ -1,0 +1,111 @@
+"""What lies unused in the files: masks, weights, columns, and a second model's logits."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sce_cli.base import names
+from sce_cli.base.errors import InputError
+from sce_cli.base.notices import note
+from sce_cli.inputs import classes, labels
+from sce_cli.inputs.call import Call
+from sce_cli.inputs.columns import titles
+from sce_cli.inputs.parts import Given, Taken, values_of
+from sce_cli.inputs.sheets import Sheet
+from sce_cli.problem.data import Data
+from sce_cli.problem.roles import LABELS, LOGITS
+
+
+def _parts_in(every: list[Given], taken: set[Any]) -> Iterator[tuple[Given, Any]]:
+    """Yield each column or array that has no role, once."""
+    sources = []
+    for given in every:
+        if given.source not in sources:
+            sources.append(given.source)
+            yield from ((given, part) for part in given.source.parts if part not in taken)
+
+
+def note_weights(every: list[Given], taken: set[Any]) -> None:
+    for given, part in _parts_in(every, taken):
+        if part.key in names.ALL_WEIGHTS:
+            name = f"{given.source.name}:{part.title}"
+            text = f"{name} is not applied. Weights need --sample-weights or --class-weights."
+            note("unused-weights", text)
+
+
+def note_columns(scores: Taken, taken: set[Any]) -> None:
+    """Note the columns of numbers that might have been expected among the classes."""
+    sheet = scores.given.source
+    if not isinstance(sheet, Sheet) or scores.given.name:
+        return
+    left_out = [
+        column
+        for column in sheet.parts
+        if column.kind == "numbers" and column not in taken and column not in sheet.ids
+        if not names.is_label(column.key) or column.has_fractions
+    ]
+    if left_out:
+        note("columns-left-out", f"Not taken as classes in {sheet.name}: {titles(left_out)}.")
+    if len(sheet.parts) < len(sheet.columns) and not sheet.header and sheet.rows > 1:
+        note("columns-left-out", f"Leaving out the last column of {sheet.name}, which is empty.")
+    if scores.data.stored_order:
+        note(
+            "columns-reordered",
+            f"Taking the columns of {sheet.name} in the order of their numbers.",
+        )
+
+
+def masks(every: list[Given], taken: set[Any], used: Data | None, call: Call) -> Iterator[Data]:
+    """Yield the masks that no option names, each under the name that would pick it."""
+    for given, part in _parts_in(every, taken):
+        if "mask" not in part.key:
+            continue
+        with suppress(InputError):
+            mask = classes.as_numbers(values_of(given._replace(name=None), [part]).data)
+            if part.key not in names.MASKS and not np.isin(labels.opening(mask), (0, 1)).all():
+                continue
+            if part.key == "attention_mask" and used and _is_the_encoders(mask, used, given):
+                continue
+            typed = call.argument(given.role)
+            is_bare = given.role in (LOGITS, LABELS) and not os.path.exists(part.title)
+            name = (
+                part.title
+                if is_bare or not typed or not typed.path
+                else f"{typed.path}:{part.title}"
+            )
+            yield replace(mask, source=name)
+
+
+def _is_the_encoders(mask: Data, used: Data, given: Given) -> bool:
+    """Return whether an attention mask is for other tokens than the labels.
+
+    Under their own padding, labels are all one token. Where they vary, they belong to another
+    sequence if they have padding of their own, or are not the input's ids.
+    """
+    if any(part.key.startswith(("decoder_", "encoder_")) for part in given.source.parts):
+        return True
+    if mask.values.shape != used.values.shape:
+        return False
+    tokens, is_kept = labels.opening(used), labels.opening(mask) != 0
+    if len(np.unique(tokens[~is_kept & (tokens >= 0)])) < 2:
+        return False
+    ids = input_ids([given], used)
+    if ids is None:
+        return bool((tokens[is_kept] == -100).any())
+    own, is_scored = labels.opening(ids), is_kept & (tokens >= 0)
+    return not any((each == tokens)[is_scored].mean() > 0.5 for each in (own, np.roll(own, -1)))
+
+
+def input_ids(every: list[Given], used: Data) -> Data | None:
+    """Return a model's input tokens, if they have the shape of the labels."""
+    for given in every:
+        for part in given.source.named("input_ids")[:1]:
+            with suppress(InputError):
+                ids = values_of(given._replace(name=None), [part]).data
+                if ids.values.shape == used.values.shape and ids.values.dtype.kind != "O":
+                    return ids
+    return None
