@@ -1,12 +1,44 @@
-"""Seeded pairs of tables, predictions and labels, in which every name is made up."""
+"""Seeded tables of predictions. Each generator writes files, and gives a `Case`."""
 
+import csv
 import random
 import string
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from support import log_softmax, position_losses
+from support import log_softmax, mean_loss, position_losses
+
+CLASSES = [
+    ["oak", "elm", "ash", "yew"], ["fold", "call", "raise"], ["gain", "loss", "neutral"],
+    ["B-PER", "B-LOC", "O", "I-PER"], ["win/loss", "draw", "void"], ["猫", "犬", "می\u200cروم"],
+    ["target", "decoy"], ["golden retriever", "pug", "#1 dog"], ["thumb", "index", "ring"],
+    ["step", "run", "jump"], ["0", "1", "2"], ["10", "20", "30"], ["pred", "prey"],
+]  # fmt: skip
+TEXTS = [
+    "plain",
+    "#fail again",
+    "##ing",
+    "1999",
+    "a, b",
+    "so; so",
+    'say "hi"',
+    "two\n# lines",
+    "[1 2]",
+    "-",
+    "3.5 stars",
+]
+HEADERS = [
+    "p1,p2,p3,other", "background,p1,p2", "logit_0,logit_1,logit_bg", "P,N", "c1,c2,other",
+    "p,q,r", "V1,V2,V3", "score_a,score_b,tie", "0,1,2,unknown", "neg,neu,pos", "x,y,z",
+]  # fmt: skip
+
+
+class Case(NamedTuple):
+    files: list[str]
+    kind: str
+    loss: float
 
 
 class Pair(NamedTuple):
@@ -17,6 +49,7 @@ class Pair(NamedTuple):
 
 
 def pair(seed):
+    """Gives two tables, predictions and labels, in which every name is made up."""
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
     used = set()
 
@@ -80,8 +113,82 @@ def pair(seed):
 
 
 def saved_pair(seed):
-    """Writes the pair. Gives it, and the arguments that score it."""
-    made, paths = pair(seed), (f"predictions{seed}.csv", f"answers{seed}.csv")
+    made, paths = pair(seed), [f"predictions{seed}.csv", f"answers{seed}.csv"]
     for frame, path in zip(made[:2], paths, strict=True):
         frame.to_csv(path, index=False)
-    return made, [*paths, "--from", made.kind]
+    return Case(paths, made.kind, made.loss)
+
+
+def assembled(seed):
+    """Writes one table with ids, free text, features and awkward class names."""
+    path = f"table{seed}.csv"
+    rng, numbers = random.Random(seed), np.random.default_rng(seed)
+    classes, count = rng.choice(CLASSES), rng.choice([4, 8, 30, 200])
+    labels = numbers.integers(len(classes), size=count)
+    logits = (
+        2 * numbers.standard_normal((count, len(classes))) + 2 * np.eye(len(classes))[labels]
+    ).round(5)
+    chances, losses = np.exp(log_softmax(logits)), position_losses(logits, labels)
+    kind = rng.choice(["logits", "probabilities"])
+    pattern = rng.choice(
+        ["{}", "{}", *{"logits": ["logit_{}", "{}_logit"]}.get(kind, ["p_{}", "prob({})"])]
+    )
+    by_name = rng.random() < 0.5 or classes[0] == "10"
+    if classes[0] == "10":
+        pattern = "{}"
+    spell = (lambda indices: [classes[index] for index in indices]) if by_name else list
+    scores = logits if kind == "logits" else chances
+    extras = {
+        rng.choice(["id", "sample_id", "ImageId"]): [
+            f"{rng.choice(['#', 'img_', ''])}{n}" for n in range(count)
+        ],
+        rng.choice(["text", "review"]): rng.choices(TEXTS, k=count),
+        rng.choice(["y_pred", "prediction", "predicted_label"]): spell(logits.argmax(1)),
+        "confidence": chances.max(1).round(rng.choice([3, 9])),
+        rng.choice(["fold", "epoch"]): numbers.integers(5, size=count),
+        rng.choice(["loss", "nll"]): losses.round(rng.choice([4, 9])),
+        "correct": logits.argmax(1) == labels,
+    }
+    if (
+        kind == "probabilities" or pattern != "{}"
+    ):  # beside plain logits, nothing could tell them apart
+        extras |= {
+            "age": numbers.integers(18, 90, count),
+            "width (cm)": numbers.normal(2, 3, count).round(2),
+        }
+        extras["share"] = numbers.random(count).round(3)
+    groups = [
+        [(name, cells)]
+        for name, cells in extras.items()
+        if rng.random() < 0.45 and name not in classes
+    ]
+    groups.append(
+        [(pattern.format(name), cells) for name, cells in zip(classes, scores.T, strict=True)]
+    )
+    groups.append([(rng.choice(["label", "y_true", "true_class"]), spell(labels))])
+    rng.shuffle(groups)
+    header, columns = zip(*(column for group in groups for column in group), strict=True)
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=rng.choice(",,;\t")).writerows(
+            [header, *zip(*columns, strict=True)]
+        )
+    return Case([path], kind, losses.mean())
+
+
+def with_awkward_header(seed):
+    """Writes one table with such a header, and now and then a row commented out."""
+    rng, numbers, path = random.Random(seed), np.random.default_rng(seed), f"header{seed}.csv"
+    header, rows = rng.choice(HEADERS).split(","), rng.choice([3, 8, 40])
+    labels = numbers.integers(len(header), size=rows)
+    logits = numbers.standard_normal((rows, len(header))) + 3 * np.eye(len(header))[labels]
+    kind = rng.choice(["logits", "probabilities"])
+    frame = pd.DataFrame(logits if kind == "logits" else np.exp(log_softmax(logits)), None, header)
+    frame["label"] = np.array(header)[labels] if rng.random() < 0.3 else labels
+    if rng.random() < 0.5:
+        frame.insert(0, rng.choice(["id", "file"]), [f"x{row}" for row in range(rows)])
+    text = frame.to_csv(index=False)
+    Path(path).write_text(text + f"# {text.splitlines()[1]}\n" * (rng.random() < 0.3))
+    return Case([path], kind, mean_loss(logits, labels))
+
+
+GENERATORS = (saved_pair, assembled, with_awkward_header)

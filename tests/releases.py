@@ -1,29 +1,22 @@
-"""Lists the generated inputs that a released commit read right, and that the checkout does not.
+"""Lists the generated inputs that the release read right with no doubt, and the checkout does not.
 
     python tests/releases.py [COUNT]
 
-It installs each release from the git history, and exits with 1 unless the list is empty.
+It installs the release from the git history, and exits with 1 if one of them has another number.
 """
 
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from made_up import saved_pair
-from support import ROOT, log_softmax, mean_loss
-from test_generated_tables import generated
+from made_up import GENERATORS
+from support import ROOT
 
-RELEASES = ("2003ff6", "77d5cc2")
-HEADERS = [
-    "p1,p2,p3,other", "background,p1,p2", "logit_0,logit_1,logit_bg", "P,N", "c1,c2,other",
-    "p,q,r", "V1,V2,V3", "score_a,score_b,tie", "0,1,2,unknown", "neg,neu,pos", "x,y,z",
-]  # fmt: skip
+RELEASE = "6c83bbb"
 # Forks for each case: a new interpreter would take twenty times as long.
 RUNNER = """
 import json, os, pkgutil, sys
@@ -33,7 +26,7 @@ for module in pkgutil.walk_packages(sce_cli.__path__, "sce_cli."):
 from sce_cli.__main__ import main
 for arguments in json.load(open("cases.json")):
     if not os.fork():
-        sys.argv = ["sce", "loss", *arguments, "-q"]
+        sys.argv = ["sce", "loss", *arguments, "-f", "json"]
         try:
             main()
         finally:
@@ -44,29 +37,10 @@ for arguments in json.load(open("cases.json")):
 """
 
 
-def with_awkward_header(seed):
-    """Writes one table with such a header, and now and then a row commented out."""
-    rng, numbers, path = random.Random(seed), np.random.default_rng(seed), f"header{seed}.csv"
-    header, rows = rng.choice(HEADERS).split(","), rng.choice([3, 8, 40])
-    labels = numbers.integers(len(header), size=rows)
-    logits = numbers.standard_normal((rows, len(header))) + 3 * np.eye(len(header))[labels]
-    kind = rng.choice(["logits", "probabilities"])
-    frame = pd.DataFrame(logits if kind == "logits" else np.exp(log_softmax(logits)), None, header)
-    frame["label"] = np.array(header)[labels] if rng.random() < 0.3 else labels
-    if rng.random() < 0.5:
-        frame.insert(0, rng.choice(["id", "file"]), [f"x{row}" for row in range(rows)])
-    text = frame.to_csv(index=False)
-    Path(path).write_text(text + f"# {text.splitlines()[1]}\n" * (rng.random() < 0.3))
-    return [path, "--from", kind], mean_loss(logits, labels)
-
-
 def cases(count):
-    for seed in range(count):
-        made, arguments = saved_pair(seed)
-        yield arguments, made.loss
-        options, loss = generated(seed, f"table{seed}.csv")
-        yield [f"table{seed}.csv", *options], loss
-        yield with_awkward_header(seed)
+    for case in (generator(seed) for seed in range(count) for generator in GENERATORS):
+        yield case.files, case.loss
+        yield [*case.files, "--from", case.kind], case.loss
 
 
 def installed(commit):
@@ -81,28 +55,38 @@ def installed(commit):
     return Path(commit).resolve()
 
 
-def read_right(package, losses):
+def reports(package):
     env = os.environ | {"PYTHONPATH": str(package)}
     done = subprocess.run([sys.executable, "-c", RUNNER], env=env, capture_output=True, text=True)
-    printed = done.stdout.split("end\n")[:-1]
-    return np.array(
-        [np.isclose(float(t or "nan"), x, 1e-9) for t, x in zip(printed, losses, strict=True)]
-    )
+    return [json.loads(text or "{}") for text in done.stdout.split("end\n")[:-1]]
+
+
+def is_right(report, loss):
+    return np.isclose(float(report.get("loss", "nan")), loss, 1e-9)
+
+
+def has_doubts(report):
+    has_a_warning = any(notice["severity"] == "warning" for notice in report["notices"])
+    return has_a_warning or any(decision["guessed"] for decision in report["reading"])
 
 
 def main(count):
     arguments, losses = zip(*cases(count), strict=True)
     Path("cases.json").write_text(json.dumps(arguments))
-    today, lost = read_right(ROOT, losses), 0
-    print(f"The checkout reads {today.sum():,} of {len(losses):,} right.")
-    for commit in RELEASES:
-        then = read_right(installed(commit), losses)
-        print(f"{commit} reads {then.sum():,} right, of which {(then & ~today).sum()} are lost.")
-        for case in np.flatnonzero(then & ~today):
-            top = Path(arguments[case][0]).read_text("utf-8").splitlines()[0]
-            print("  sce loss", *arguments[case], "  #", top)
-            lost += 1
-    return int(bool(lost))
+    sure = stopped = changed = 0
+    for words, loss, then, now in zip(
+        arguments, losses, reports(installed(RELEASE)), reports(ROOT), strict=True
+    ):
+        if is_right(then, loss) and not has_doubts(then):
+            sure += 1
+            if not is_right(now, loss):
+                top = Path(words[0]).read_text("utf-8").splitlines()[0]
+                print("sce loss", *words, "  #", top)
+                changed += bool(now)
+                stopped += not now
+    print(f"Of {len(losses):,} inputs, {RELEASE} read {sure:,} right with no doubt.")
+    print(f"The checkout stops at {stopped} of those, and gives {changed} another number.")
+    return int(changed > 0)
 
 
 if __name__ == "__main__":
