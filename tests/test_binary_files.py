@@ -79,7 +79,7 @@ def test_a_path_that_exists_wins():
 
 
 def test_safetensors():
-    save_file({"logits": LOGITS.astype("f2"), "input_ids": LABELS}, "t", {"by": "me"})
+    save_file({"logits": LOGITS.astype("f2"), "labels": LABELS}, "t", {"by": "me"})
     assert loss_of("t") == approx(LOSS)
 
 

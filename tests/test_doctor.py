@@ -16,6 +16,7 @@ from support import (
     answers_to,
     json_of,
     log_softmax,
+    loss_of,
     mean_loss,
     position_losses,
     sce,
@@ -217,10 +218,9 @@ def test_overconfidence_points_to_calibrate():
     assert follow(fix)[0] == json_of("calibrate", 3 * X, NOISY)["temperature"]
 
 
-@pytest.mark.parametrize(
-    "arrays", [(X[:, 0], Y == 0), (X[:4].reshape(10, 2, 2), Y[:30].reshape(5, 6))]
-)
-def test_shapes_that_need_binary_or_resize_get_the_command(arrays):
+def test_a_binary_model_is_examined_as_one_and_other_sizes_get_the_command():
+    assert json_of("doctor", X[:, 0], Y == 0, code=None)["loss"] == loss_of(X[:, 0], Y == 0)
+    arrays = X[:4].reshape(10, 2, 2), Y[:30].reshape(5, 6)
     assert "Loss as given" in sce(*answers_to("doctor", *arrays)[0], code=None).stdout
 
 

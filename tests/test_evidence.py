@@ -1,14 +1,15 @@
-"""The six rules for tables, and their kin for named arrays."""
+"""The rules for tables, and their kin for named arrays."""
 
 import json
-import shlex
 
 import numpy as np
 import pytest
 from pytest import approx
 from support import (
+    answers_to,
     assert_refused,
     codes_of,
+    json_of,
     log_softmax,
     loss_of,
     mean_loss,
@@ -97,30 +98,57 @@ def test_picked_columns_keep_their_order_and_a_name_that_exists_wins():
             (Y % 2, Z[:, 0], 1 / (1 + np.exp(-Z[:, 0]))),
             [mean_loss(Z[:, [0, 0]] * [0, 1], Y % 2)] * 2,
         ),
-        (
-            "y_true,y_pred,y_prob",
-            (Y == 1, Y % 2, P[:, 0]),
-            [mean_loss(np.log(np.c_[1 - P[:, 0], P[:, 0]]), Y % 2)],
-        ),
     ],
 )
 def test_a_conflict_stops_with_a_working_command_for_each_reading(header, columns, losses):
     assert offered_losses(table(header, *columns)) == approx(losses)
 
 
+def test_one_score_beside_counts_is_a_binary_model():
+    file = table("y_true,y_pred,age,y_prob", Y == 1, Y % 2, Y + 30, P[:, 0])
+    assert loss_of(file) == approx(mean_loss(np.log(np.c_[1 - P[:, 0], P[:, 0]]), Y % 2))
+
+
 def test_two_whole_files_are_not_scored_against_each_other():
     np.savez("a.npz", logits=Z, labels=Y), np.savez("b.npz", logits=Z + 1, labels=Y[::-1])
-    commands = sce("loss", "a.npz", "b.npz", code=2).stderr.splitlines()[1:]
-    assert [loss_of(*shlex.split(c)[2:]) for c in commands] == approx(
-        [mean_loss(Z, y) for y in (Y[::-1], Y, Y[::-1])]
+    assert offered_losses("a.npz", "b.npz") == approx(
+        [mean_loss(Z, y) for y in (Y, Y[::-1], Y[::-1])]
     )
-    assert loss_of("a.npz", table("a,b,c,label", Z * 2, Y)) == approx(LOSS)
+    assert answers_to("loss", "a.npz", table("a,b,c,label", Z * 2, Y))[0][0] == "compare"
 
 
-def test_a_column_that_is_never_a_label_in_many_rows_gets_a_warning():
-    many = np.tile(Z, (10, 1))
-    assert codes_of("loss", table("a,b,c,label", many, np.arange(50) % 2)) == ["doubtful-column"]
-    assert codes_of("loss", table("a,b,c,label", Z, Y % 2)) == []
+def test_a_column_that_is_never_the_label_is_asked_about_unless_the_rows_are_few():
+    many, labels = np.tile(Z, (10, 1)), np.arange(50) % 2
+    expected = [mean_loss(many[:, kept], labels) for kept in ([0, 1], [1, 2], [0, 1, 2])]
+    offered = offered_losses(table("a,b,c,label", many, labels))
+    assert sorted(offered) == approx(sorted(expected)) and offered[-1] == approx(expected[-1])
+    report = json_of("loss", table("a,b,c,label", Z, Y % 2), "--strict")
+    assert [each["role"] for each in report["reading"] if each["guessed"]] == ["logits"]
+    assert report["loss"] == approx(mean_loss(Z, Y % 2))
+
+
+@pytest.mark.parametrize("pick", ["a..c", "A..c", "a,b..c"])
+def test_a_range_picks_neighbouring_columns(pick):
+    assert loss_of(table("x,a,b,c,label", Z[:, 0], Z, Y) + f":{pick}") == approx(LOSS)
+    assert loss_of(table("c,b,a,label", Z[:, ::-1], Y) + f":{pick}") == approx(LOSS)
+    assert_refused("nothing.*named 'a..z'", "loss", "t.csv:a..z")
+
+
+def test_names_show_which_columns_are_the_classes():
+    file = table("bmi,oak,elm,ash,label", Z[::-1, 0], Z, Y)
+    assert loss_of(file, "--names", "oak,elm,ash") == approx(LOSS)
+
+
+def test_numbered_features_are_not_taken_for_the_classes():
+    file = table("f0,f1,f2,oak,elm,ash,label", Z[::-1], Z, Y)
+    assert approx(LOSS) in offered_losses(file)
+    named = table("f0,f1,f2,oak,elm,ash,label", Z[::-1], Z, np.array(["oak", "elm", "ash"])[Y])
+    assert loss_of(named) == approx(LOSS)
+
+
+def test_the_top_confidence_alone_gives_no_loss():
+    file = table("width,height,confidence,label", Z[:, :2], P.max(1).round(1), Y)
+    assert_refused("confidence of one class", "loss", file)
 
 
 def test_comments_and_empty_rows_are_skipped_with_a_word():

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 from support import (
     DIGITS,
+    answers_to,
     assert_refused,
     codes_of,
     json_of,
@@ -151,7 +152,7 @@ def test_a_second_checkpoint_is_not_scored_in_silence():
         np.savez("b", logits=B, labels=Y),
         np.savez("c", logits=Z, labels=Y),
     )
-    assert codes_of("loss", "a.npz", "b.npz") == ["logits-unused"]
+    assert answers_to("loss", "a.npz", "b.npz")[0] == ["compare", "a.npz", "b.npz"]
     assert not codes_of("loss", "a.npz", "c.npz")
 
 

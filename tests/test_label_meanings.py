@@ -6,7 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import assert_refused, codes_of, json_of, log_softmax, loss_of, mean_loss, saved, sce
+from support import (
+    answers_to,
+    assert_refused,
+    codes_of,
+    json_of,
+    log_softmax,
+    loss_of,
+    mean_loss,
+    offered_losses,
+    past_the_stop,
+    saved,
+    sce,
+)
 
 import sce_cli
 
@@ -54,7 +66,8 @@ def test_a_mask_without_ids_is_refused_once_the_labels_are_joined():
     frame = pd.DataFrame(Z, columns=["oak", "elm", "ash"]).assign(id=[*"abc"])
     frame.to_csv("z.csv", index=False)
     saved("y.csv", "id,label,keep\nc,0,0\na,0,1\nb,1,1\n")
-    assert_refused("mask a column of one", "loss", "z.csv", "y.csv", "--mask", "0,1,1")
+    assert_refused("a column of one", "loss", "z.csv", "y.csv", "--mask", "0,1,1")
+    past_the_stop("unkeyed-rows", "loss", "z.csv", "y.csv:label", "--sample-weights", "1,2,3")
     assert loss_of("z.csv", "y.csv", "--mask", "y.csv:keep") == approx(mean_loss(Z[:2], Y[:2]))
 
 
@@ -80,13 +93,42 @@ def test_lists_and_class_weights_count_from_the_first_label():
 
 
 @pytest.mark.parametrize("columns", [("p_pos", "p_neg"), ("prob_Yes", "prob_No")])
-def test_yes_before_no_gets_a_warning_whose_advice_works(columns):
+def test_yes_before_no_is_asked_about(columns):
     chances = np.exp(log_softmax(Z[:, :2]))
-    args = (table(columns, Y, values=chances[:, ::-1]), "--from", "probabilities")
-    (order,) = (line.split()[-1] for line in sce("loss", *args).stderr.splitlines())
-    picked = (f"t.csv:{order.rstrip('.')}", *args[1:])
-    assert codes_of("loss", *args) == ["doubtful-order"] and not codes_of("loss", *picked)
-    assert loss_of(*picked) == approx(mean_loss(Z[:, :2], Y))
+    offered = offered_losses(table(columns, Y, values=chances[:, ::-1]), "--from", "probabilities")
+    assert offered == approx([mean_loss(Z[:, :2], Y), mean_loss(Z[:, :2], 1 - Y)])
+
+
+def test_columns_numbered_from_1_settle_the_first_label_or_ask():
+    columns = ["V1", "V2", "V3"]
+    assert loss_of(table(columns, [1, 2, 3])) == approx(mean_loss(Z, [0, 1, 2]))
+    assert loss_of(table(columns, Y)) == approx(LOSS)
+    assert offered_losses(table(columns, Y + 1)) == approx([LOSS, mean_loss(Z, Y + 1)])
+
+
+def test_names_as_labels_are_sorted_for_scikit_learn_and_otherwise_asked_about():
+    words, loss = ["oak", "ash", "elm"], mean_loss(Z, [2, 0, 1])
+    assert offered_losses(Z, np.array(words)) == offered_losses(Z, "oak,ash,elm") == approx([loss])
+    chances = np.exp(log_softmax(Z))
+    assert loss_of(chances, np.array(words), "--like", "sklearn") == approx(loss)
+    assert_refused("--names", "loss", chances, np.array(["oak", "ash", "oak"]), "--like", "sklearn")
+
+
+def test_weights_by_name_need_classes_with_names():
+    weights = saved("w.json", '{"oak": 1, "ash": 0, "elm": 0.5}')
+    in_order, in_sorted_order = offered_losses(Z, Y, "--class-weights", weights)
+    assert in_order == approx(mean_loss(Z[::2], [0, 0]))
+    assert in_sorted_order == approx(mean_loss(Z[1:2], [1]))
+
+
+def test_numeric_names_are_checked_against_indices():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=60)
+    logits = rng.standard_normal((60, 3)) + 3 * np.eye(3)[labels]
+    as_indices, as_names = offered_losses(logits, labels, "--names", "2,0,1")
+    assert as_indices == approx(mean_loss(logits, labels))
+    assert as_names == approx(mean_loss(logits, np.array([1, 2, 0])[labels]))
+    assert loss_of(logits, np.array([2, 0, 1])[labels], "--names", "2,0,1") == approx(as_indices)
 
 
 def test_a_data_frame_names_its_classes():
@@ -101,9 +143,10 @@ def test_a_data_frame_names_its_classes():
     assert sce_cli.loss(backwards, Y) == approx(mean_loss(Z[:, :2], 1 - Y))
 
 
-def test_labels_before_the_scores_get_a_warning():
+def test_labels_before_the_scores_are_asked_about():
     options = ("--binary", "--like", "sklearn")
-    assert "arguments-swapped" in codes_of("loss", "0,1,1", "0.1,0.9,0.8", *options)
+    swapped, _ = offered_losses("0,1,1", "0.1,0.9,0.8", *options)
+    assert swapped == approx(-np.log([0.9, 0.9, 0.8]).mean())
     assert not codes_of("loss", "0.1,0.9,0.8", "0,1,1", *options)
 
 
@@ -127,8 +170,8 @@ def test_a_data_set_has_one_meaning_of_its_labels():
 def test_two_shards_are_no_pair_of_logits_and_labels(dtype):
     np.savez("a.npz", logits=Z.astype(dtype), labels=Y)
     np.savez("b.npz", logits=Z.astype(dtype), labels=1 - Y)
-    assert_refused("their labels differ", "loss", "a.npz", "b.npz")
-    assert codes_of("compare", "a.npz", "b.npz") == ["labels-differ"]
+    assert len(answers_to("loss", "a.npz", "b.npz")) == 3  # and none compares them
+    past_the_stop("labels-differ", "compare", "a.npz", "b.npz")
     assert not codes_of("compare", "a.npz", "a.npz")
 
 

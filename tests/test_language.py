@@ -84,9 +84,9 @@ def test_the_encoders_mask_is_not_advised_for_the_labels():
     np.savez("b", logits=Z, labels=Y, attention_mask=mask, input_ids=Y[::-1] + 1)
     assert not codes_of("loss", "b.npz", *options)
     np.savez("c", logits=Z, labels=Y * mask, attention_mask=mask, input_ids=Y[::-1] + 1)
-    assert codes_of("loss", "c.npz", *options) == ["padding-scored"]
+    assert_refused("--mask attention_mask", "loss", "c.npz", *options)
     np.savez("d", logits=Z, labels=Y, attention_mask=mask, decoder_attention_mask=mask[::-1])
-    assert "--mask d.npz:decoder_attention_mask" in sce("loss", "d.npz", *options).stderr
+    assert_refused("--mask decoder_attention_mask", "loss", "d.npz", *options)
 
 
 def capped_loss(logits, labels, weights):

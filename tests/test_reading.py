@@ -1,8 +1,7 @@
-"""The reading: how rows pair, which guesses are stated, and how the result checks them."""
+"""The reading: how rows pair, which parts play a role, and what is asked."""
 
 import gzip
 import os
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,14 @@ import pytest
 from pytest import approx
 from support import (
     EXAMPLE,
+    answers_to,
     assert_refused,
     codes_of,
     json_of,
     log_softmax,
     loss_of,
     mean_loss,
+    offered_losses,
     past_the_stop,
     saved,
     sce,
@@ -47,16 +48,6 @@ def two(left, right=None):
 
 def decision(role, *args):
     return next(each for each in json_of(*args)["reading"] if each["role"] == role)
-
-
-def advised_losses(*args):
-    """Runs the commands that the warning doubtful-reading prints."""
-    (text,) = (
-        n["message"] for n in json_of("loss", *args)["notices"] if n["code"] == "doubtful-reading"
-    )
-    commands = [shlex.split(line)[2:] for line in text.splitlines()[1:]]
-    assert "doubtful-reading" not in codes_of("loss", *commands[1])
-    return [loss_of(*command) for command in commands]
 
 
 @pytest.mark.parametrize(
@@ -120,11 +111,30 @@ def test_an_error_after_a_join_names_the_labels_own_line():
     assert_refused(r"label 9 .*\(line 9\)", "loss", z, csv(answers))
 
 
-def test_a_counting_index_against_its_shuffle_is_a_checked_guess():
-    files = csv(SCORES, "z.csv", True), csv(ANSWERS.iloc[ORDER], "y.csv", True)
-    assert decision("rows", "loss", *files)["guessed"]
-    assert advised_losses(*files) == approx([mean_loss(Z, Y[ORDER]), LOSS])
+def test_a_shuffled_index_is_checked_against_the_result():
+    answers, in_order = csv(ANSWERS.iloc[ORDER], "y.csv", True), mean_loss(Z, Y[ORDER])
+    for logits in (csv(SCORES, "z.csv", True), Z):
+        assert offered_losses(logits, answers) == approx([LOSS, in_order])
+    assert loss_of(Z[ORDER], answers, "--strict") == approx(LOSS)
     assert loss_of(Z, csv(ANSWERS.set_index(UID), index=True), "--strict") == approx(LOSS)
+    assert len(answers_to("compare", "z.csv", csv(SCORES.iloc[ORDER], "b.csv", True))) == 2
+
+
+@pytest.mark.parametrize("keys", [("uid", "ticket"), ("sample_id", "image_id")])
+def test_two_keys_that_pair_the_rows_differently_are_asked_about(keys):
+    first, second = keys
+    files = two({first: UID, second: UID + 7}, {first: UID, second: UID[::-1] + 7})
+    assert offered_losses(*files) == approx([LOSS, mean_loss(Z, Y[::-1])])
+
+
+def test_numbers_under_other_names_may_be_ranks():
+    files = two({"place": np.arange(40) + 1}, {"number": np.arange(40) + 1})
+    assert offered_losses("z.csv:oak..ash", files[1]) == approx([LOSS, mean_loss(Z, Y[ORDER])])
+
+
+def test_rows_with_other_ids_are_paired_only_on_request():
+    files = two({"sample_id": UID}, {"image_id": UID + 10**6})
+    assert offered_losses(*files) == approx([mean_loss(Z, Y[ORDER])])
 
 
 def test_a_range_index_in_parquets_metadata_is_a_key():
@@ -154,10 +164,28 @@ def test_results_and_counts_are_known_by_their_values():
     assert loss_of(csv(frame.assign(tt=np.array(TREES)[Y])), "--strict") == approx(LOSS)
 
 
-def test_a_feature_before_the_logits_is_found_by_the_result():
-    frame = pd.concat([pd.DataFrame({"bmi": Z[::-1, 0]}), SCORES, ANSWERS], axis=1)
-    assert advised_losses(csv(frame)) == approx([mean_loss(frame.iloc[:, :4], Y), LOSS])
-    assert "(a guess)" in sce("loss", "t.csv").stdout
+def test_a_feature_before_the_logits_is_asked_about_with_the_likeliest_answer_first():
+    frame = pd.concat([pd.DataFrame({"bmi": 25 + Z[::-1, 0]}), SCORES, ANSWERS], axis=1)
+    offered = offered_losses(csv(frame))
+    assert offered[::2] == approx([LOSS, mean_loss(frame.iloc[:, :4], Y)])
+    with pytest.raises(sce_cli.InputError, match=r"sce_cli.pick\(logits, 'oak..ash'\)"):
+        sce_cli.loss(frame)
+
+
+def test_a_later_shard_keeps_the_columns_of_the_first():
+    os.mkdir("d")
+    frame = SCORES.assign(label=Y)
+    csv(frame, "d/a.csv"), csv(frame[Y < 2], "d/b.csv")
+    both = np.r_[np.arange(40), np.flatnonzero(Y < 2)]
+    assert loss_of("d") == approx(mean_loss(Z[both], Y[both]))
+
+
+def test_a_mask_that_only_a_later_shard_needs_is_asked_about():
+    os.mkdir("d")
+    np.savez("d/a", logits=Z, labels=Y, loss_mask=np.ones(40, bool))
+    np.savez("d/b", logits=Z, labels=Y, loss_mask=Y > 0)
+    kept = np.r_[np.arange(40), np.flatnonzero(Y)]
+    assert offered_losses("d") == approx([mean_loss(Z[kept], Y[kept]), LOSS])
 
 
 def test_plain_inputs_and_bad_models_get_no_noise():
@@ -167,18 +195,18 @@ def test_plain_inputs_and_bad_models_get_no_noise():
     assert not any(each["guessed"] for each in json_of("loss", *EXAMPLE)["reading"])
 
 
-def test_labels_that_repeat_the_top_class_beside_others_get_a_warning():
+def test_labels_that_repeat_the_top_class_beside_others_are_asked_about():
     file = csv(SCORES.assign(label=Z.argmax(1), gold=Y[ORDER]))
-    assert_refused("t.csv:gold.*labels-are-predictions", "loss", file, "--strict")
-    assert not codes_of("loss", file, "t.csv:gold")
-    assert not decision("labels", "loss", csv(SCORES.assign(label=Y[ORDER], best=Z.argmax(1))))[
-        "guessed"
-    ]
+    assert offered_losses(file) == approx([mean_loss(Z, Y[ORDER]), mean_loss(Z, Z.argmax(1))])
+    np.savez("a", logits=Z, labels=Z.argmax(1), answers=Y[ORDER])
+    assert offered_losses("a.npz") == offered_losses(file)
 
 
-def test_a_second_possible_column_of_labels_is_a_guess_in_one_note():
-    result = sce("loss", csv(SCORES.assign(label=Y, other=Y[ORDER])), "-q", "--strict")
-    assert "Guessed: the labels (column label of t.csv)" in result.stderr
+def test_a_usual_name_settles_the_labels_and_without_one_they_are_asked_about():
+    assert loss_of(csv(SCORES.assign(label=Y, other=Y[ORDER])), "--strict") == approx(LOSS)
+    assert offered_losses(csv(SCORES.assign(kind=Y))) == approx([LOSS])
+    answers = csv(pd.DataFrame({"kind": Y, "other": Y[ORDER], "copy": Y}), "y.csv")
+    assert offered_losses(Z, answers) == approx([LOSS, mean_loss(Z, Y[ORDER])])
 
 
 def test_labels_come_from_the_split_of_their_logits():
@@ -333,18 +361,13 @@ def test_groups_keep_their_spelling():
 
 
 @pytest.mark.parametrize(
-    ("title", "yes", "no", "is_doubted"),
-    [
-        ("p_no", "yes", "no", True),
-        ("p_not_spam", "spam", "not spam", True),
-        ("p_a", "a", "b", False),
-    ],
+    ("title", "named", "other"), [("p_no", "no", "yes"), ("p_not_spam", "not spam", "spam")]
 )
-def test_a_score_that_is_named_after_no_is_doubted(title, yes, no, is_doubted):
-    table = saved("t.csv", f"{title},label\n0.25,{yes}\n0.5,{no}\n")
-    words = "loss", table, "--binary", "--from", "probabilities", "--positive"
-    assert ("doubtful-order" in codes_of(*words, yes)) == is_doubted
-    assert ("doubtful-order" in codes_of(*words, no)) != is_doubted
+def test_a_score_that_is_named_after_no_is_asked_about(title, named, other):
+    words = saved("t.csv", f"{title},label\n0.25,{other}\n0.5,{named}\n"), "--binary", "--positive"
+    expected = [-np.log(0.75 * 0.5) / 2, -np.log(0.25 * 0.5) / 2]
+    assert offered_losses(*words, other) == approx(expected)
+    assert loss_of(*words, named, "--strict") == approx(expected[0])
 
 
 def test_a_positive_that_no_label_has_is_doubted():
@@ -359,21 +382,6 @@ def test_a_row_is_not_named_after_its_label_or_its_site():
     )
     worst = int(log_softmax(Z)[np.arange(40), Y].argmin())
     assert f"\n{worst} " in sce("loss", "t.csv", "--top", "1").stdout
-
-
-@pytest.mark.parametrize(("features", "is_found"), [(19, True), (20, False)])
-def test_twenty_rivals_are_scored_after_a_join_and_the_labels_stay_a_guess(features, is_found):
-    rng = np.random.default_rng(0)
-    ids = [f"u{n}" for n in UID]
-    noise = {name: rng.permutation(Y) for name in ["label", *(f"f{n}" for n in range(features))]}
-    pd.DataFrame(Z, columns=[*"abc"]).assign(id=ids).to_csv("z.csv", index=False)
-    pd.DataFrame({"id": ids, **noise, "kind": Y}).iloc[ORDER].to_csv("y.csv", index=False)
-    reading = json_of("loss", "z.csv", "y.csv")["reading"]
-    assert [each["role"] for each in reading if each["guessed"]] == ["labels"]
-    if is_found:
-        assert advised_losses("z.csv", "y.csv")[1] == approx(LOSS)
-    else:
-        assert "doubtful-reading" not in codes_of("loss", "z.csv", "y.csv")
 
 
 def test_a_wide_table_of_whole_logits_is_read_with_few_lookups_of_its_classes(monkeypatch):

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support import assert_refused, json_of, loss_of, mean_loss, saved, sce
+from support import (
+    answers_to,
+    assert_refused,
+    json_of,
+    loss_of,
+    mean_loss,
+    offered_losses,
+    saved,
+    sce,
+)
 
 LOGITS = [[1.5, -2.25, 0.5], [0.25, 1.75, -1.5], [2.5, 0.75, 3.25], [-0.5, 0.125, 1.25]]
 LOSS = mean_loss(LOGITS, [0, 1, 0, 2])
@@ -58,9 +67,9 @@ def test_spellings(spell):
         (table(",0,1,2,label", "{1},{0},{2}", range(4), [0, 1, 0, 2]), ""),
         (table("Unnamed: 0,ImageId,a,b,c,label", "{1},{1},{0},{2}", range(4), [0, 1, 0, 2]), ""),
         (table("# a,b,c,label", "{},{}", [0, 1, 0, 2]), "comment"),
-        (table("a,b,c,y", "{},{}", [0, 1, 0, 2]), "'y'"),
-        (table("file,a,b,c,label", '"{1}",{0},{2}', ["a,b", "c\nd", "e", "f"], "0102"), "'file'"),
-        (table("day,a,b,c,label", "2024-01-05,{},{}", "0102"), "'day'"),
+        (table("a,b,c,y", "{},{}", [0, 1, 0, 2]), ""),
+        (table("file,a,b,c,label", '"{1}",{0},{2}', ["a,b", "c\nd", "e", "f"], "0102"), ""),
+        (table("day,a,b,c,label", "2024-01-05,{},{}", "0102"), ""),
         (table("logit_0,logit_1,logit_2,loss,label", "{},0.5,{}", "0102"), "'loss'"),
         (table("a,b,c,label,loss,confidence", "{},{},0.5,0.9", "0102"), "'confidence'"),
         (table("win,draw,loss,label", "{},{}", "0102"), ""),
@@ -162,16 +171,16 @@ def test_pandas_numeric_header():
     assert loss_of(np.array(LOGITS), labels, "--header") == approx(LOSS)
 
 
-def test_a_column_after_the_labels_gets_a_warning():
-    path = saved("t", table("a,b,c,label,age", "{},{},0.5", "0102"))
-    assert "'age' stands apart" in sce("loss", path).stderr
-
-
-def test_a_shuffled_index_without_a_header_gets_a_warning():
-    assert (
-        "column 1 holds only whole"
-        in sce("softmax", saved("t", table("", "{1},{0}", "3102"))).stderr
+def test_a_column_after_the_labels_is_asked_about():
+    assert offered_losses(saved("t", table("a,b,c,label,age", "{},{},0.5", "0102")))[0] == approx(
+        LOSS
     )
+
+
+def test_a_shuffled_index_without_a_header_is_asked_about():
+    path = saved("t", table("", "{1},{0}", "3102"))
+    assert answers_to("softmax", path) == [["softmax", "t:2..4"], ["softmax", "t:1..4"]]
+    assert loss_of("t:2..4", "0,1,0,2") == approx(LOSS)
 
 
 def test_a_first_row_of_whole_numbers_needs_evidence():
@@ -180,9 +189,10 @@ def test_a_first_row_of_whole_numbers_needs_evidence():
     assert len(json_of("softmax", path, "--header")) == 3
 
 
-def test_an_odd_column_of_whole_numbers_gets_a_warning():
-    path = saved("t", table("a,b,c,age,label", "{},3,{}", "0102"))
-    assert "'age' holds only whole numbers" in sce("loss", path).stderr
+def test_an_odd_column_of_whole_numbers_is_asked_about():
+    assert offered_losses(saved("t", table("a,b,c,age,label", "{},3,{}", "0102")))[0] == approx(
+        LOSS
+    )
 
 
 @pytest.mark.parametrize("cell", ["oops", "", "n/a", "#N/A", "1_0", "$1.5", "1.5-", "12%"])

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import assert_refused, codes_of, json_of, loss_of, past_the_stop, saved, sce
+from support import (
+    assert_refused,
+    codes_of,
+    json_of,
+    loss_of,
+    offered_losses,
+    past_the_stop,
+    saved,
+    sce,
+)
 
 import sce_cli
 
@@ -65,7 +74,9 @@ def test_a_padded_array_needs_its_mask():
     padded = np.array([[*row, *[0] * (4 - len(row))] for row in LISTS])
     np.savez("r", logprobs=padded, response_mask=padded < 0)
     assert loss_of("r.npz", *FROM, "--mask", "response_mask") == approx(LOSS)
-    assert codes_of("loss", "r.npz", *FROM) == ["padding-scored"] == codes_of("loss", padded, *FROM)
+    assert offered_losses("r.npz", *FROM) == approx([LOSS, -padded.mean()])
+    assert_refused("looks like padding.*--mask none", "loss", padded, *FROM)
+    assert loss_of(padded, *FROM, "--mask", "none") == approx(-padded.mean())
 
 
 def test_masks_groups_weights_and_data_sets():
@@ -137,12 +148,17 @@ def test_a_bad_response_is_named_by_its_line(second, pattern):
     assert_refused(pattern, "loss", lines([CHATS[0], second]), *FROM)
 
 
-def test_what_needs_classes_is_refused_and_the_option_is_suggested():
+def test_what_needs_classes_is_refused():
     file = lines(CHATS)
     for command in ("softmax", "grad", "calibrate", "doctor", "sanity"):
         assert_refused("whole distributions", command, file, *FROM)
     assert_refused("--shift needs logits", "loss", file, *FROM, "--shift")
-    assert_refused("Add --from token-logprobs", "loss", file)
+    assert_refused("whole distributions", "softmax", file)
+    assert_refused("Leave --from out", "loss", file, "--from", "logits")
+
+
+def test_a_servers_reply_needs_no_option():
+    assert loss_of(lines(CHATS)) == approx(LOSS) == sce_cli.loss(CHATS)
 
 
 def test_compare():

@@ -162,13 +162,14 @@ def test_binary_csv_keeps_the_columns_of_the_input():
     assert text == "cat,dog\n0.5,0.5\n0.5,0.5\n"
 
 
-@pytest.mark.parametrize("name", ["attention_mask", "loss_mask"])
-def test_an_unused_mask_warns_only_if_it_would_matter_and_its_advice_works(name):
+@pytest.mark.parametrize("name", ["attention_mask", "loss_mask", "assistant_masks"])
+def test_an_unused_mask_is_asked_about_only_if_it_would_matter(name):
     logits, labels = random_batch(np.random.default_rng(0), (2, 4, 5), 2)
     mask = np.array([[1, 1, 1, 1], [1, 1, 0, 0]])
     np.savez("a.npz", logits=logits, labels=labels, **{name: mask})
-    advice = sce("loss", "a.npz", "--axis", 2, "--ignore-label", 9).stderr.split("add ")[-1].split()
-    assert loss_of("a.npz", *advice) == approx(mean_loss(logits[mask == 1], labels[mask == 1]))
+    assert offered_losses("a.npz") == approx(
+        [mean_loss(logits[mask == 1], labels[mask == 1]), mean_loss(logits, labels)]
+    )
     np.savez("b.npz", logits=logits, labels=np.where(mask, labels, -100), **{name: mask})
     assert codes_of("loss", "b.npz", "--axis", 2, "--ignore-label", -100) == []
 
