@@ -8,22 +8,20 @@ import subprocess
 import pytest
 from support import COMMAND, ENV, ROOT, assert_refused, json_of, sce
 
+from sce_cli.base.notices import ALLOWABLE
+
 FEW_NAMES = ("--names", "a,b")
 
 
 def test_the_docs_list_every_code_with_its_severity():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "sce_cli").rglob("*.py"))
-    warnings, notes = (ROOT / "docs/notices.md").read_text("utf-8").split("| Note |")
-    for function, table in (("warn", warnings), ("note", notes)):
+    tables = (ROOT / "docs/notices.md").read_text("utf-8").split("\n## ")[1:]
+    for function, table in zip(("stop", "warn", "note"), tables, strict=True):
         raised = set(re.findall(rf'\b{function}\(\s*"([\w-]+)"', source))
-        raised |= set(re.findall(rf'Notice\(\s*"([\w-]+)",\s*"{function}', source))
-        listed = {
-            code
-            for line in table.splitlines()
-            if line[:3] == "| `"
-            for code in re.findall(r"`(.*?)`", line.split("|")[1])
-        }
+        cells = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+        listed = set(re.findall(r"`(.*?)`", " ".join(cells)))
         assert raised <= listed and all(f'"{code}"' in source for code in listed)
+        assert function != "stop" or listed == set(ALLOWABLE)
 
 
 @pytest.mark.parametrize("command", ["loss", "softmax", "grad", "sanity", "compare", "calibrate"])

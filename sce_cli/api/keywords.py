@@ -10,7 +10,8 @@ from sce_cli.problem.options import DECLARED
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_flag = re.compile(r"(?<![\w-])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?").sub
+# A flag stands after a space or a bracket, so that a quoted cell or a path is left alone.
+_flag = re.compile(r"(?<![^\s(`])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?").sub
 _is_a_number_or_placeholder = re.compile(r"-?[\d.]+(e-?\d+)?|[A-Z]+").fullmatch
 _SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
     "logits": "The scores: an array, nested lists, a tensor, a DataFrame, a dict or a path.",

@@ -27,7 +27,7 @@ def calibrate(request: "Request") -> object:
     \b
     Examples:
       sce calibrate logits.npy labels.npy
-      sce calibrate predictions.csv --from probabilities --max ece=0.05
+      sce calibrate predictions.csv --max ece=0.05
       sce calibrate validation.npz -q -o diagram.svg
       sce calibrate test.npz --apply 1.7 --class cat
     """

@@ -31,7 +31,7 @@ def compare(request: "Request") -> object:
       sce compare torch.npy onnx.npy --max kl=1e-6
       sce compare float.npy int8.npy labels.npy
       sce compare old.npy new.npy labels.npy --measure loss --top 10
-      sce compare model.npy export.npy --from-b probabilities
+      sce compare model.npy export.npy --axis -1
       sce compare fp16/ q4/ --shift --names tokenizer.json --per position --top 20
     """
     from sce_cli.diagnose.compare import Comparison, compare

@@ -22,8 +22,8 @@ def loss(request: "Request") -> object:
     Examples:
       sce loss 3.2,1.3,0.2 0 --steps
       sce loss logits.npy labels.npy --like torch -q
-      sce loss predictions.csv --from probabilities --per class
-      sce loss scores.csv --binary --from probabilities --max loss=0.5
+      sce loss predictions.csv --per class
+      sce loss scores.csv:p_yes truth.csv --max loss=0.5
       sce loss shards/ --shift --mask shards/:attention_mask --top 20
       sce loss preds/ 'masks/*.png' --resize --ignore-label 255 --per class
       sce loss logits.npy mask.png --ignore-label 255 -o map.png

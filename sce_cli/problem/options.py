@@ -37,7 +37,7 @@ class Options:
     )
     from_: str | None = _option(
         READING,
-        "The values are logits (default), probabilities, log-probabilities or token-logprobs.",
+        "The values are logits, probabilities, log-probabilities or token-logprobs.",
         "KIND",
         KINDS,
     )
@@ -70,7 +70,7 @@ class Options:
         COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()
     )
     mask: Any = _option(
-        COUNTING, "Leave out the labels where this is 0, or several.", "INPUT", "input"
+        COUNTING, "Leave out the labels where this is 0; several, or none.", "INPUT", "input"
     )
     shift: bool | None = _option(COUNTING, "Score each token against the next label, or do not.")
 
