@@ -14,7 +14,7 @@ from support import DIGITS, ROOT, json_of, mean_loss, saved, sce, shell
 from sce_cli.api import checks, numbers, reports
 from sce_cli.commands import cli
 
-PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*")]}
+PAGES = {path.name: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*")]}
 EXAMPLES = [
     example.split("\n", 1)
     for page in PAGES.values()
