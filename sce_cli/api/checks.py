@@ -9,7 +9,8 @@ from sce_cli.api.keywords import documented, with_keywords
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.diagnose import check as checking
-from sce_cli.diagnose.check.subject import Subject, likely_arrays
+from sce_cli.diagnose.check.arrays_used import likely_arrays
+from sce_cli.diagnose.check.subject import Subject, inputs_of
 from sce_cli.inputs.call import Call
 from sce_cli.maths.conventions import ARRAYS, DTYPES
 from sce_cli.problem.roles import CLASS_WEIGHTS
@@ -19,6 +20,8 @@ from sce_cli.problem.roles import CLASS_WEIGHTS
     function="Takes N×C logits and N labels. Returns the loss, N losses, or (loss, gradient).",
     arrays="numpy, torch or jax. The default is the framework that its code names.",
     dtype="float32, float64, float16 or bfloat16.",
+    linear="Call function(hidden, weight, labels), a fused loss.",
+    linear_bias="The same, with a bias as the fourth argument.",
     device="Where the arrays go, such as cuda.",
     classes="The only number of classes that it takes.",
     one_hot="Pass N×C targets in place of indices.",
@@ -29,6 +32,8 @@ def check(
     *,
     arrays: str | None = None,
     dtype: Any = "float32",
+    linear: bool = False,
+    linear_bias: bool = False,
     device: Any = None,
     classes: int | None = None,
     one_hot: bool = False,
@@ -64,7 +69,8 @@ def check(
                 f"check takes a function, a dtype of {listed(DTYPES)}, and arrays of "
                 f"{listed(ARRAYS)}."
             )
-        subject = Subject(function, arrays or likely_arrays(function), name, device)
+        inputs = inputs_of(linear=linear, linear_bias=linear_bias)
+        subject = Subject(function, inputs, arrays or likely_arrays(function), name, device)
         weights = (
             []
             if class_weights is None

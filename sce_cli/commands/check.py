@@ -27,6 +27,8 @@ if TYPE_CHECKING:
         metavar="TYPE",
         help="float32 (default), float64, float16 or bfloat16.",
     ),
+    Option("--linear", is_flag=True, help="Call FUNCTION(hidden, weight, labels), a fused loss."),
+    Option("--linear-bias", is_flag=True, help="The same, with a bias as the fourth argument."),
     Option("--device", metavar="NAME", help="Where the arrays go, such as cuda."),
     Option("--classes", type=int, metavar="C", help="The only number of classes that it takes."),
     Option("--one-hot", is_flag=True, help="Pass N×C targets in place of indices."),
@@ -43,14 +45,16 @@ def check(request: "Request") -> object:
     Examples:
       sce check samples/textbook.py:naive
       sce check kernel.py:fused --like torch --dtype bfloat16 --device cuda
-      sce check torch.nn.functional:cross_entropy --like torch
+      sce check torch.nn.functional:linear_cross_entropy --linear --like torch
     """
     from sce_cli.diagnose.check import check, loading
-    from sce_cli.diagnose.check.subject import Subject, likely_arrays
+    from sce_cli.diagnose.check.arrays_used import likely_arrays
+    from sce_cli.diagnose.check.subject import Subject, inputs_of
 
     given = request.given
     with loading.printing_to_standard_error():
         function, imported = loading.load(given["inputs"][0])
         arrays = given["arrays"] or likely_arrays(function, imported)
-        subject = Subject(function, arrays, given["dtype"], given["device"])
+        inputs = inputs_of(linear=given["linear"], linear_bias=given["linear_bias"])
+        subject = Subject(function, inputs, arrays, given["dtype"], given["device"])
         return check(subject, request.call, **{n: given[n] for n in ("classes", "one_hot", "seed")})

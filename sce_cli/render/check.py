@@ -4,25 +4,15 @@ from rich.text import Text
 
 from sce_cli.base.words import counted, printable
 from sce_cli.diagnose.check import Check
-from sce_cli.diagnose.check.probes import GRADIENT, PROBES
+from sce_cli.diagnose.check.probes import PROBES
 from sce_cli.render.page import Cell, Page
 
 
 def show(page: Page, report: Check) -> None:
     """Show each probe's verdict, and then each failure with its input and its fix."""
     page.say(f"Called with {report.arrays} arrays of {report.dtype}", style="dim")
-    rows: list[list[Cell]] = []
-    for code in (probe.code for probe in (*PROBES, GRADIENT)):
-        outcome = Text("pass", "green") if code in report.passed else Text("FAIL", "bold red")
-        rows.append(
-            [
-                code,
-                Text(f"not run: {report.skipped[code]}", "dim")
-                if code in report.skipped
-                else outcome,
-            ]
-        )
-    page.table(["Probe", "Verdict"], rows, left=(0, 1))
+    rows = [_row(probe.code, report) for probe in PROBES]
+    page.table(["Probe", "Largest error", "Verdict"], rows, left=(0, 2))
     for failure in report.findings:
         page.line()
         page.say(failure.code, style="bold red")
@@ -35,3 +25,14 @@ def show(page: Page, report: Check) -> None:
         page.say(f"Passed {counted(len(report.passed), 'probe')}.", style="bold green")
     else:
         page.say(f"Failed {counted(len(report.findings), 'probe')}.", style="bold red")
+
+
+def _row(code: str, report: Check) -> list[Cell]:
+    if code in report.skipped:
+        return [code, "", Text(f"not run: {report.skipped[code]}", "dim")]
+    error = f"{report.errors[code]:.1e}" if code in report.errors else ""
+    return [
+        code,
+        error,
+        Text("pass", "green") if code in report.passed else Text("FAIL", "bold red"),
+    ]

@@ -1,21 +1,22 @@
 """One case: the exact answer from the engine of `sce loss`, and whether the function gives it."""
 
 import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.diagnose import gradient
-from sce_cli.diagnose.check.probes import Case
+from sce_cli.diagnose.check.cases import Case
 from sce_cli.diagnose.check.subject import Broken, Result, Subject
+from sce_cli.diagnose.check.tolerance import GRADIENT_ROWS, GRADIENT_SHARE, Tolerance
 from sce_cli.diagnose.doctor import diagnose
 from sce_cli.diagnose.doctor.explanations import Match
 from sce_cli.diagnose.doctor.reported import Reported
-from sce_cli.engine.block import Block
 from sce_cli.engine.walk import first_block
 from sce_cli.maths import core, precision
-from sce_cli.maths.precision import FEW_STEPS, STEP_OF
 from sce_cli.metrics import values
 from sce_cli.metrics.totals import Loss, z_squares
 from sce_cli.problem.data import Data, Inputs
@@ -23,18 +24,25 @@ from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.settings import Settings
 
 _FLOAT16_MAX = 65_504
+_AS_A_SUM: dict[str, Any] = {"reduction": "sum", "normalization": None}
 
 
-class Miss(NamedTuple):
-    """A case that the function got wrong. `broken` says why it gave no number, if it gave none."""
+class Outcome(NamedTuple):
+    """How the function's loss, or its gradient, compares with the exact one."""
 
-    case: Case
-    logits: core.Floats  # as the function got them
-    labels: NDArray[Any]
+    case: Case  # as it was drawn
+    is_right: bool
+    error: float  # relative
     expected: core.Floats
     got: core.Floats | None
-    broken: str = ""
-    matches: tuple[Match, ...] = ()
+    broken: str = ""  # why it gave no number
+    by: str = ""  # for a gradient, the input
+    is_of_rows: bool = False  # the function gives N losses
+
+
+class Trial(NamedTuple):
+    loss: Outcome
+    gradient: Outcome | None = None  # if the loss is right, and there is one
 
 
 class Examiner(NamedTuple):
@@ -43,131 +51,172 @@ class Examiner(NamedTuple):
     class_weights: core.Floats | None
     one_hot: bool
 
-    def _arrays(self, case: Case) -> tuple[core.Floats, NDArray[Any]]:
-        """Return the case as the function takes it: of its kind, and rounded to its type."""
-        (logits, labels), kind = case, self.settings.kind
+    def as_given(self, case: Case) -> tuple[Case, NDArray[Any]]:
+        """Return the case as the function takes it, rounded to its type, and its labels."""
+        arrays, kind = case.arrays, self.settings.kind
         if kind != "logits":
-            logits = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-            logits = np.exp(logits) if kind == "probabilities" else logits
-        labels = np.roll(labels, 1) if self.settings.shift else labels
-        targets = (
-            np.equal.outer(labels, np.arange(logits.shape[1])) * 1.0 if self.one_hot else labels
-        )
-        return precision.rounded(logits, self.subject.dtype), targets
+            logs = case.logits - np.logaddexp.reduce(case.logits, axis=1, keepdims=True)
+            arrays = (np.exp(logs) if kind == "probabilities" else logs,)
+        rounded = tuple(precision.rounded(array, self.subject.dtype) for array in arrays)
+        labels: NDArray[Any] = np.roll(case.labels, 1) if self.settings.shift else case.labels
+        if self.one_hot:
+            labels = np.equal.outer(labels, np.arange(case.shape[1])).astype(float)
+        return replace(case, arrays=rounded), labels
 
     def _dataset(
-        self, logits: core.Floats, labels: NDArray[Any], slopes: Any = None, **options: Any
+        self, given: Case, labels: NDArray[Any], slopes: Any = None, **options: Any
     ) -> Dataset:
-        stored = logits.astype(self.subject.dtype.replace("bfloat16", "float32"))  # clips go by it
+        logits: NDArray[Any] = given.logits
+        if not given.is_linear:  # a framework clips by the type
+            logits = logits.astype(self.subject.dtype.replace("bfloat16", "float32"))
+        weights = self.class_weights
         inputs = Inputs(
-            Data(stored, "the logits"),
+            Data(logits, "the logits"),
             Data(labels, "the labels"),
-            class_weights=None
-            if self.class_weights is None
-            else Data(self.class_weights, "--class-weights"),
+            class_weights=None if weights is None else Data(weights, "--class-weights"),
             other=None if slopes is None else Data(slopes, "the gradient"),
         )
         settings = self.settings.changed(axis=1, **options)
-        return Dataset(["the case"], lambda file, first: inputs, settings, lambda *_: "")
+        return Dataset(["the case"], lambda file, first: inputs, settings, lambda edit: "")
 
-    def _exact(self, logits: core.Floats, labels: NDArray[Any]) -> tuple[Block, Loss]:
-        problem, loss = self._dataset(logits, labels).first, Loss()
+    def trial(self, case: Case) -> Trial | None:
+        """Call the function. Return None if the case has no finite right answer."""
+        given, labels = self.as_given(case)
+        problem, loss = self._dataset(given, labels).first, Loss()
         block = first_block(problem, problem.size)
         loss.begin(problem)
         loss.add(loss.measure(block))
-        return block, loss
-
-    def has_an_answer(self, case: Case) -> bool:
-        """Return whether the right loss is finite, and in float16 every sum on its way too."""
-        block, loss = self._exact(*self._arrays(case))
-        if not (
-            block.targets.count and math.isfinite(loss.value) and np.isfinite(block.losses).all()
-        ):
-            return False
-        largest = float(loss.total) * max(1, abs(self.settings.loss_weight))
-        if block.targets.smoothing:
-            largest += float(-block.scores.log_probabilities.sum()) * self._largest_weight()
-        if self.settings.options.z_loss:
-            largest += float(z_squares(block).sum())
-        return self.subject.dtype != "float16" or largest < _FLOAT16_MAX
-
-    def _largest_weight(self) -> float:
-        return 1.0 if self.class_weights is None else float(self.class_weights.max())
-
-    def _allowed(self, block: Block) -> core.Floats:
-        """Return how far each row's loss may be off, in nats."""
-        dtype, scores = self.subject.dtype, block.scores
-        sizes = precision.largest_finite(scores.values) / scores.temperature + (
-            scores.kind != "logits"
-        )
-        allowed = FEW_STEPS * STEP_OF[dtype] * (np.abs(block.plain_losses) + sizes)
-        allowed += precision.lost_in_a_sum(block.problem.layout.classes, dtype)
-        allowed = allowed * self._largest_weight() + FEW_STEPS * STEP_OF[dtype] * np.abs(
-            block.losses
-        )
-        if amount := self.settings.options.z_loss:
-            allowed += 2 * FEW_STEPS * STEP_OF[dtype] * amount * z_squares(block)
-        return block.targets.masked(allowed)
-
-    def loss_miss(self, case: Case) -> Miss | None:
-        """Return how the function's loss is wrong, or None if it is within the tolerance."""
-        logits, labels = self._arrays(case)
-        (block, loss), settings = self._exact(logits, labels), self.settings
-        try:
-            got = self.subject.call(logits, labels).loss
-        except Broken as broken:
-            return Miss(case, logits, labels, np.array(loss.value), None, str(broken))
-        allowed, scale = self._allowed(block), settings.loss_weight / settings.nats_per_unit
-        of_the_sum = STEP_OF[self.subject.dtype] * math.sqrt(len(logits)) * abs(loss.value)
-        of_the_mean = abs(loss.divisor.apply(float(allowed.sum()))) + of_the_sum
-        answers = [(np.array(loss.value), np.array(of_the_mean))] if got.size == 1 else []
-        if got.shape == (len(logits),):
-            z_losses = settings.options.z_loss and settings.options.z_loss * z_squares(block)
-            answers.append((scale * (block.losses + z_losses), abs(scale) * allowed))
-        if any((np.abs(got - expected) <= margin).all() for expected, margin in answers):
+        largest_weight = 1.0 if self.class_weights is None else float(self.class_weights.max())
+        exact = _Exact(case, given, loss, Tolerance(block, self.subject.dtype, largest_weight))
+        if not exact.is_finite():
             return None
-        return Miss(case, logits, labels, answers[-1][0], got.reshape(answers[-1][0].shape))
+        try:
+            result = self.subject.run(given, labels)
+        except Broken as broken:
+            return Trial(Outcome(case, False, math.nan, np.array(loss.value), None, str(broken)))
+        of_the_loss = exact.judge_the_loss(result.loss)
+        has_a_gradient = self.settings.kind == "logits" and (result.gradients or result.broken)
+        if not (of_the_loss.is_right and has_a_gradient):
+            return Trial(of_the_loss)
+        # A function that returns N losses with a gradient may mean that of their sum or their mean.
+        is_of_rows = result.loss.shape == (len(labels),)
+        of_the_gradient = exact.judge_the_gradients(result, self.subject, of_rows=is_of_rows)
+        if is_of_rows and not of_the_gradient.is_right and not self.subject.has_autodiff:
+            of_the_mean = exact.judge_the_gradients(result, self.subject, of_rows=False)
+            of_the_gradient = of_the_mean if of_the_mean.is_right else of_the_gradient
+        return Trial(of_the_loss, of_the_gradient)
 
-    def explained(self, miss: Miss) -> tuple[Match, ...]:
-        """Return the doctor's explanations of a wrong loss. N losses are judged by their sum."""
-        if miss.got is None:
+    def explained(self, miss: Outcome) -> tuple[Match, ...]:
+        """Return the doctor's explanations of a wrong loss, or the known mistakes of a gradient."""
+        if miss.got is None or miss.by not in ("", "logits") or miss.case.upstream is not None:
             return ()
-        as_sum = {"reduction": "sum", "normalization": None} if miss.got.shape else {}
-        dataset = self._dataset(miss.logits, miss.labels, **as_sum)
-        number = Reported(repr(total := float(miss.got.sum())), total, 0.0)
-        matches = diagnose(dataset, number).matches or ()
+        options = _AS_A_SUM if miss.is_of_rows else {}
+        if miss.by:
+            dataset = self._dataset(*self.as_given(miss.case), miss.got, **options)
+            matches = gradient.judge(dataset, self.subject.dtype).matches
+        else:
+            total = float(miss.got.sum())
+            dataset = self._dataset(*self.as_given(miss.case), **options)
+            matches = diagnose(dataset, Reported(repr(total), total, 0.0)).matches or ()
         return tuple(match for match in matches if not match.code.startswith("as-"))
 
-    def gradient_of(self, case: Case) -> Result:
-        """Return the function's loss with its own gradient, or else that of its framework."""
-        logits, labels = self._arrays(case)
-        result = self.subject.call(logits, labels)
-        if result.gradient is not None:
-            return result
-        return result._replace(gradient=self.subject.autodiff(logits, labels))
 
-    def gradient_miss(self, case: Case) -> Miss | None:
-        """Return how the gradient is wrong. That of N losses may be of their sum or their mean."""
-        logits, labels = self._arrays(case)
-        broken, got, ways = "", None, [dict[str, Any]()]
-        try:
-            loss, got = self.gradient_of(case)
-            ways[:0] = [{"reduction": "sum", "normalization": None}] * (
-                loss.shape == (len(logits),)
-            )
-            if got is None:
-                return None
-            if got.shape != logits.shape:
-                raise Broken(
-                    f"it returns a gradient of the shape {got.shape}{self.subject.place()}"
-                )
-        except Broken as error:
-            broken, got = str(error), None
-        datasets = [self._dataset(logits, labels, got, **way) for way in ways]
-        verdicts = [] if broken else [gradient.judge(each, self.subject.dtype) for each in datasets]
-        if any(verdict.is_clear for verdict in verdicts):
-            return None
-        expected = values.gathered(values.gradient(self._dataset(logits, labels, **ways[0])))
-        return Miss(
-            case, logits, labels, expected, got, broken, verdicts[0].matches if verdicts else ()
-        )
+class _Exact(NamedTuple):
+    """The right results of one case."""
+
+    case: Case
+    given: Case
+    loss: Loss
+    tolerance: Tolerance
+
+    @property
+    def _scale(self) -> float:
+        settings = self.tolerance.block.settings
+        return settings.loss_weight / settings.nats_per_unit
+
+    def is_finite(self) -> bool:
+        """Return whether the right loss is finite, and in float16 every sum on its way too."""
+        block = self.tolerance.block
+        if not (block.targets.count and math.isfinite(self.loss.value)):
+            return False
+        largest = float(self.loss.total) * max(1, abs(block.settings.loss_weight))
+        if block.targets.smoothing:
+            largest += float(-block.scores.log_probabilities.sum()) * self.tolerance.largest_weight
+        if block.settings.options.z_loss:
+            largest += float(z_squares(block).sum())
+        fits = self.tolerance.dtype != "float16" or largest < _FLOAT16_MAX
+        return fits and bool(np.isfinite(block.losses).all())
+
+    def judge_the_loss(self, got: core.Floats) -> Outcome:
+        tolerance, block = self.tolerance, self.tolerance.block
+        outcomes = []
+        if got.size == 1:
+            allowed = abs(self.loss.divisor.apply(tolerance.of_the_total()))
+            allowed += tolerance.share_of_a_mean() * abs(self.loss.value)
+            is_right = abs(got.item() - self.loss.value) <= allowed
+            outcomes.append(self._of_a_loss(np.array(self.loss.value), got.reshape(()), is_right))
+        if got.shape == block.losses.shape:
+            z_loss = block.settings.options.z_loss
+            expected = self._scale * (block.losses + (z_loss * z_squares(block) if z_loss else 0))
+            allowed = abs(self._scale) * tolerance.of_the_total()
+            allowed += tolerance.share_of_a_mean() * abs(expected.sum())
+            is_right = abs((got - expected).sum()) <= allowed
+            is_right &= (np.abs(got - expected) <= abs(self._scale) * tolerance.of_rows()).all()
+            outcomes.append(self._of_a_loss(expected, got, bool(is_right)))
+        return next((each for each in outcomes if each.is_right), outcomes[-1])
+
+    def _of_a_loss(self, expected: core.Floats, got: core.Floats, is_right: bool) -> Outcome:
+        error = float(np.max(np.abs(got - expected) / np.maximum(np.abs(expected), 1)))
+        return Outcome(self.case, is_right, error, expected, got, is_of_rows=bool(got.shape))
+
+    def judge_the_gradients(self, result: Result, subject: Subject, *, of_rows: bool) -> Outcome:
+        """Return the outcome for the first input whose gradient is wrong, or else the worst."""
+        block, upstream = self.tolerance.block, self.case.upstream
+        scale, z_scale = values.gradient_scales(self.loss.divisor)
+        if of_rows:
+            scale, z_scale = self._scale, self._scale * block.settings.options.z_loss
+        slopes = block.gradient(scale, z_scale)
+        margins = self.tolerance.of_the_gradient(scale, z_scale)
+        if upstream is not None:
+            factors = upstream[:, None] if of_rows else upstream[0]
+            slopes, margins = slopes * factors, margins * factors
+        if result.broken:
+            return Outcome(self.case, False, math.nan, slopes, None, result.broken)
+        outcomes = []
+        for by, got, expected, allowed in zip(
+            subject.inputs,
+            result.gradients,
+            _by_each_input(slopes, self.given.arrays),
+            _by_each_input(margins, self.given.arrays, np.abs),
+            strict=False,
+        ):
+            if got.shape != expected.shape:
+                broken = f"it returns a gradient of the shape {got.shape}{subject.place()}"
+                return Outcome(self.case, False, math.nan, expected, None, broken, by)
+            gaps = got - expected
+            np.abs(gaps, out=gaps)  # in place, since a weight's gradient is large
+            allowed += self.tolerance.floor
+            # Relative to one row's weight, where the gradient is next to nothing.
+            size = max(float(np.linalg.norm(expected)), abs(scale), 1e-300)
+            error = float(np.linalg.norm(gaps)) / size
+            is_right = bool((gaps <= allowed).all())
+            if len(slopes) >= GRADIENT_ROWS and error > GRADIENT_SHARE:
+                is_right = False
+            outcomes.append(Outcome(self.case, is_right, error, expected, got, "", by, of_rows))
+            if not is_right:
+                return outcomes[-1]
+        return max(outcomes, key=lambda outcome: outcome.error)
+
+
+def _by_each_input(
+    slopes: core.Floats,
+    arrays: tuple[core.Floats, ...],
+    taken: Callable[[core.Floats], core.Floats] = lambda array: array,
+) -> Iterator[core.Floats]:
+    """Yield a gradient by the logits as those by the hidden states, the weight and the bias."""
+    if len(arrays) == 1:
+        yield slopes
+        return
+    yield slopes @ taken(arrays[1])
+    yield slopes.T @ taken(arrays[0])
+    yield slopes.sum(axis=0)

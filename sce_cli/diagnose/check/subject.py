@@ -5,20 +5,21 @@ import os
 import re
 import traceback
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sce_cli.base.errors import InputError
+from sce_cli.diagnose.check.cases import Case
 from sce_cli.maths import core
 from sce_cli.readers.objects import without_torch
 
-_FRAMEWORK_OF = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "optax": "jax", "numpy": "numpy"}
+_LEAVES_THE_FRAMEWORK = ("requires grad", "Tracer", "Concretization")  # as a metric may
+_MARGIN = 64  # columns beside a strided input
 
 
 class Broken(Exception):
@@ -27,87 +28,145 @@ class Broken(Exception):
 
 class Result(NamedTuple):
     loss: core.Floats  # one number, or one for each row
-    gradient: core.Floats | None = None
+    gradients: Sequence[core.Floats] = ()  # by the first so many inputs
+    broken: str = ""  # why the backward pass gave none
+
+
+def inputs_of(*, linear: bool, linear_bias: bool) -> tuple[str, ...]:
+    """Return the names of the arrays that the function takes."""
+    if linear_bias:
+        return "hidden", "weight", "bias"
+    return ("hidden", "weight") if linear else ("logits",)
 
 
 class Subject:
     """Each call gets fresh arrays, since fused kernels overwrite their input."""
 
     def __init__(
-        self, function: Callable[..., Any], arrays: str, dtype: str, device: str | None
+        self,
+        function: Callable[..., Any],
+        inputs: tuple[str, ...],
+        arrays: str,
+        dtype: str,
+        device: str | None,
     ) -> None:
         """Import the framework, and stop if it cannot make such arrays."""
-        self.function, self.arrays, self.dtype, self.device = function, arrays, dtype, device
+        self.function, self.inputs = function, inputs
+        self.arrays, self.dtype, self.device = arrays, dtype, device
+        self.has_autodiff = False
         if arrays == "numpy" and (dtype == "bfloat16" or device not in (None, "cpu")):
             raise InputError("NumPy has no bfloat16 and no devices. Give --arrays torch or jax.")
         try:
             self.library = import_module(arrays)
-            self._converted(np.zeros(1))
+            with warnings.catch_warnings(action="ignore"):
+                self._converted(np.zeros(1))
         except (ImportError, RuntimeError, AssertionError, ValueError) as error:
             where = f" on {device}" if device else ""
             raise InputError(f"Cannot make {arrays} arrays{where}: {_first_line(error)}") from None
+        self._check_the_signature()
+
+    @property
+    def parameters(self) -> str:
+        return f"({', '.join(_in_order(self.inputs, 'labels'))})"
+
+    def _check_the_signature(self) -> None:
         try:
-            inspect.signature(getattr(function, "forward", function)).bind("logits", "labels")
-        except TypeError as error:
-            raise InputError(
-                f"The function cannot be called with (logits, labels): {error}{self.place()}. "
-                "Wrap it in one that can."
-            ) from None
+            signature = inspect.signature(getattr(self.function, "forward", self.function))
+            signature.bind(*self.inputs, "labels")
         except ValueError:  # a built-in has no signature to look at
             pass
+        except TypeError as error:
+            advice = "Wrap it in one that can"
+            if len(self.inputs) == 1 and len(signature.parameters) > 2:
+                advice += ", or if it takes (hidden, weight, labels), add --linear"
+            raise InputError(
+                f"The function cannot be called with {self.parameters}: {error}{self.place()}. "
+                f"{advice}."
+            ) from None
 
     def place(self) -> str:
         """Return where the function is defined, as a clause."""
         code = getattr(getattr(self.function, "forward", self.function), "__code__", None)
-        return (
-            f" ({os.path.basename(code.co_filename)}, line {code.co_firstlineno})" if code else ""
-        )
+        if code is None:
+            return ""
+        return f" ({os.path.basename(code.co_filename)}, line {code.co_firstlineno})"
 
-    def call(self, logits: core.Floats, labels: NDArray[Any]) -> Result:
-        """Return what the function gives. Raise Broken if that is no loss."""
-        returned = self._guarded(
-            lambda: self.function(self._converted(logits), self._converted(labels))
-        )
-        is_pair = (
-            isinstance(returned, tuple | list) and len(returned) == 2 and np.ndim(returned[1]) == 2
-        )
-        loss = self._numbers(returned[0] if is_pair else returned)
-        if loss.squeeze().shape not in ((), logits.shape[:1]):
-            raise Broken(
-                f"it returns the shape {loss.shape}{self.place()}, and not one loss or "
-                f"{len(logits)}"
-            )
-        gradient = self._numbers(returned[1]) if is_pair else None
-        return Result(loss if not loss.shape else loss.ravel(), gradient)
-
-    def autodiff(self, logits: core.Floats, labels: NDArray[Any]) -> core.Floats | None:
-        """Return the gradient of the sum of the function's losses; None if it has none."""
-
-        def in_torch() -> Any:
-            with self.library.enable_grad():
-                leaf = self._converted(logits).requires_grad_()
-                loss = self.function(leaf.clone(), self._converted(labels))
-                if not getattr(loss, "requires_grad", False):
-                    return None
-                loss.sum().backward()
-                # A loss that can be trained, but is cut off from the logits, teaches them nothing.
-                return self.library.zeros_like(leaf) if leaf.grad is None else leaf.grad
-
-        def in_jax() -> Any:
-            total = self.library.grad(lambda z: self.function(z, self._converted(labels)).sum())
-            return total(self._converted(logits))
-
+    def try_autodiff(self, case: Case, labels: NDArray[Any]) -> None:
+        """Find out on one case whether the framework can differentiate the function."""
         try:
-            found = (
-                None
-                if self.arrays == "numpy"
-                else self._guarded(in_torch if self.arrays == "torch" else in_jax)
-            )
-        except Broken as broken:  # leaving the framework, as a metric may, is no fault
-            if any(sign in str(broken) for sign in ("requires grad", "Tracer", "Concretization")):
-                return None
-            raise
-        return None if found is None else self._numbers(found)
+            returns_its_own = bool(self.run(case, labels).gradients)
+        except Broken:
+            returns_its_own = False
+        self.has_autodiff = self.arrays != "numpy" and not returns_its_own
+        try:
+            result = self.run(case, labels) if self.has_autodiff else None
+            self.has_autodiff = bool(result and (result.gradients or result.broken))
+        except Broken as broken:
+            self.has_autodiff = not any(sign in str(broken) for sign in _LEAVES_THE_FRAMEWORK)
+
+    def run(self, case: Case, labels: NDArray[Any]) -> Result:
+        """Return the loss with any gradients. Raise Broken if the function gives no loss."""
+        with self._guarded():
+            arrays = [self._converted(_widened(array, case)) for array in case.arrays]
+            if self.has_autodiff and case.passing not in ("untracked", "under no_grad"):
+                by_autodiff = self._in_torch if self.arrays == "torch" else self._in_jax
+                return by_autodiff(case, arrays, labels)
+            if self.arrays == "torch" and case.passing == "under no_grad":
+                with self.library.no_grad():
+                    return self._unpacked(self._called(case, arrays, labels), case)
+            return self._unpacked(self._called(case, arrays, labels), case)
+
+    def _called(self, case: Case, arrays: Sequence[Any], labels: NDArray[Any]) -> Any:
+        if case.passing == "strided":
+            arrays = [array[:, :-_MARGIN] if array.ndim == 2 else array for array in arrays]
+        return self.function(*_in_order(arrays, self._converted(labels)))
+
+    def _unpacked(self, returned: Any, case: Case) -> Result:
+        """Return a loss, or a loss that is followed by a gradient for each input."""
+        is_several = isinstance(returned, tuple | list) and len(returned) == 1 + len(case.arrays)
+        if is_several and np.ndim(returned[1]) == 2:
+            return Result(self._loss(returned[0], case), list(map(self._numbers, returned[1:])))
+        return Result(self._loss(returned, case))
+
+    def _in_torch(self, case: Case, arrays: list[Any], labels: NDArray[Any]) -> Result:
+        torch = self.library
+        leaves = arrays[:1] if case.passing == "frozen weight" else arrays
+        with torch.enable_grad():
+            copies = [leaf.requires_grad_().clone() for leaf in leaves] + arrays[len(leaves) :]
+            returned = self._called(case, copies, labels)
+        loss = self._loss(returned, case)
+
+        def backward() -> list[Any]:
+            upstream = torch.as_tensor(_upstream(case, returned.shape)).to(returned)
+            returned.backward(upstream)
+            # A loss that can be trained, but is cut off from an input, teaches it nothing.
+            return [torch.zeros_like(leaf) if leaf.grad is None else leaf.grad for leaf in leaves]
+
+        if not getattr(returned, "requires_grad", False):
+            return Result(loss)
+        return self._with_gradients(loss, backward, case)
+
+    def _in_jax(self, case: Case, arrays: list[Any], labels: NDArray[Any]) -> Result:
+        count = 1 if case.passing == "frozen weight" else len(arrays)
+        returned, pull_back = self.library.vjp(
+            lambda *tracked: self._called(case, [*tracked, *arrays[count:]], labels),
+            *arrays[:count],
+        )
+        loss = self._loss(returned, case)
+        upstream = self.library.numpy.asarray(_upstream(case, returned.shape), returned.dtype)
+        return self._with_gradients(loss, lambda: pull_back(upstream), case)
+
+    def _with_gradients(
+        self, loss: core.Floats, backward: Callable[[], Sequence[Any]], case: Case
+    ) -> Result:
+        try:
+            with self._guarded():
+                gradients = list(map(self._numbers, backward()))
+        except Broken as broken:
+            return Result(loss, broken=str(broken))
+        if case.passing == "strided":
+            gradients = [each[:, :-_MARGIN] if each.ndim == 2 else each for each in gradients]
+        return Result(loss, gradients)
 
     def _converted(self, values: NDArray[Any]) -> Any:
         is_float = values.dtype.kind == "f"
@@ -123,20 +182,28 @@ class Subject:
             else array
         )
 
-    def _guarded(self, work: Callable[[], Any]) -> Any:
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             if self.arrays == "jax" and self.dtype == "float64":
-                jax = (
-                    self.library
-                    if hasattr(self.library, "enable_x64")
-                    else import_module("jax.experimental")
-                )
+                is_recent = hasattr(self.library, "enable_x64")
+                jax = self.library if is_recent else import_module("jax.experimental")
                 stack.enter_context(jax.enable_x64(True))
             try:
-                return work()
+                yield
+            except Broken:
+                raise
             except (Exception, SystemExit) as error:
                 raise Broken(f"it raises {described(error)}") from None
+
+    def _loss(self, returned: Any, case: Case) -> core.Floats:
+        loss, rows = self._numbers(returned), len(case.labels)
+        if loss.squeeze().shape not in ((), (rows,)):
+            raise Broken(
+                f"it returns the shape {loss.shape}{self.place()}, and not one loss or {rows}"
+            )
+        return loss.ravel() if loss.shape else loss
 
     def _numbers(self, value: Any) -> core.Floats:
         try:
@@ -146,9 +213,25 @@ class Subject:
         except (TypeError, ValueError, RuntimeError):
             pass
         raise Broken(
-            f"it returns {type(value).__name__}{self.place()}, and not a loss, N losses, or the "
-            "pair (loss, gradient)"
+            f"it returns {type(value).__name__}{self.place()}, and not a loss, N losses, or a loss "
+            "with a gradient for each input"
         )
+
+
+def _in_order(arrays: Sequence[Any], labels: Any) -> list[Any]:
+    """Return the arguments in PyTorch's order, in which a bias follows the labels."""
+    return [*arrays[:2], labels, *arrays[2:]]
+
+
+def _widened(array: core.Floats, case: Case) -> core.Floats:
+    if case.passing != "strided" or array.ndim != 2:
+        return array
+    return np.pad(array, ((0, 0), (0, _MARGIN)), constant_values=3)
+
+
+def _upstream(case: Case, shape: tuple[int, ...]) -> core.Floats:
+    ones = np.ones(shape)
+    return ones if case.upstream is None else case.upstream[: ones.size].reshape(shape)
 
 
 def described(error: BaseException) -> str:
@@ -168,43 +251,3 @@ def described(error: BaseException) -> str:
 
 def _first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:300]
-
-
-def frameworks_named_by(function: Any, depth: int = 3) -> Iterator[str]:
-    """Yield the frameworks that a function belongs to, or whose names its code uses."""
-    owners = [function, *(() if inspect.isroutine(function) else type(function).__mro__)]
-    for owner in owners:
-        name = owner.__name__ if isinstance(owner, ModuleType) else getattr(owner, "__module__", "")
-        if framework := _FRAMEWORK_OF.get(str(name).partition(".")[0]):
-            yield framework
-            return
-    inner = getattr(function, "func", None) or getattr(function, "__func__", function)
-    inner = (
-        inner
-        if inspect.isfunction(inner) or inner is not function
-        else inspect.getattr_static(type(function), "__call__", None)
-    )
-    if depth and inspect.isfunction(inner):
-        used = inspect.getclosurevars(inner)
-        for each in (*used.nonlocals.values(), *used.globals.values()):
-            yield from frameworks_named_by(each, depth - 1)
-    elif depth and inner is not None and hasattr(function, "func"):
-        yield from frameworks_named_by(inner, depth - 1)
-
-
-def likely_arrays(function: Any, imported: Collection[str] = ()) -> str:
-    """Return the framework that loading the function imported, else the one that it names."""
-    named = set(frameworks_named_by(function))
-    likely = [name for name in ("torch", "jax") if name in (imported or named)]
-    if not likely and not named:
-        nearby = getattr(function, "__globals__", {}).values()
-        likely = sorted(
-            {
-                n
-                for each in nearby
-                if isinstance(each, ModuleType)
-                for n in frameworks_named_by(each)
-            }
-            - {"numpy"}
-        )
-    return next((name for name in likely if name in named), likely[0] if likely else "numpy")
