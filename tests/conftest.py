@@ -1,8 +1,12 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from sce_cli.base import sizes
+
+# The tests run on every core already, where the libraries' own threads would only wait.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

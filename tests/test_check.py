@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from pytest import approx
 from support import COMMAND, ENV, SAMPLES, assert_refused, json_of, mean_loss, saved, shell
 
@@ -50,6 +51,10 @@ def in_blocks(z, y):
         new = np.maximum(top, block.max(1))
         top, total = new, total * np.exp(top - new) + np.exp(block - new[:, None]).sum(1)
     return np.log(total) + (top - at(z, y))
+
+
+def chunks(z, y):
+    return np.split(each(z, y), range(128, len(y), 128))
 
 
 def overwriting(z, y):
@@ -110,6 +115,21 @@ FAULTS = {
         lambda z, y: each(z[y >= 0], y[y >= 0]).sum() / len(y),
     ),
     "as class 0": ("ignored-labels", None, lambda z, y: sound(z, y.clip(0))),
+    "labels in 16 bits": ("shapes", None, lambda z, y: sound(z, y % 65_536)),
+    "labels in 17 bits": ("shapes", None, lambda z, y: sound(z, y % 131_072)),
+    "the last chunk": ("long-batch", None, lambda z, y: chunks(z, y)[-1].sum() / len(y)),
+    "no tail": ("long-batch", None, lambda z, y: each(z, y)[: len(y) // 128 * 128 or None].mean()),
+    "means of chunks": (
+        "long-batch",
+        "mean-of-means",
+        lambda z, y: np.mean([part.mean() for part in chunks(z, y)]),
+    ),
+    "a stride": (
+        "strided",
+        None,
+        lambda z, y: sound(as_strided(z, strides=(z.shape[1] * z.itemsize, z.itemsize)), y),
+    ),
+    "2% steep": ("gradient", "scaled", lambda z, y: (sound(z, y), slope(z, y) * 1.02)),
     "undivided": ("gradient", "scaled", lambda z, y: (sound(z, y), slope(z, y) * len(y))),
     "uphill": ("gradient", "negated", lambda z, y: (sound(z, y), -slope(z, y))),
     "no target": ("gradient", "no-target", lambda z, y: (sound(z, y), np.exp(logs(z)) / len(y))),
@@ -122,12 +142,64 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("probe", "cause", "function"), FAULTS.values(), ids=FAULTS)
-def test_each_fault_fails_its_probe_first(probe, cause, function):
-    found = sce_cli.check(function, ignore_label=-100 if probe == "ignored-labels" else None)
-    first = found.findings[0]
-    assert (found.verdict, first.code) == ("fail", probe)
-    assert cause is None or cause in [match.code for match in first.matches]
+def test_each_fault_fails_its_probe_first_on_every_seed(probe, cause, function):
+    ignored = -100 if probe == "ignored-labels" else None
+    reports = [sce_cli.check(function, ignore_label=ignored, seed=seed) for seed in range(10)]
+    assert [found.findings[0].code for found in reports] == [probe] * 10
+    found = reports[0]
+    assert cause is None or cause in [match.code for match in found.findings[0].matches]
     assert probe in repr(found) and (probe != "ordinary" or len(found.findings) == 1)
+    assert probe != "ignored-labels" or "long-batch" in found.passed
+
+
+@pytest.mark.parametrize(
+    ("fault", "pattern"),
+    [
+        ("one maximum for all", "one maximum.*underflow"),
+        ("the textbook", "exp overflows"),
+        ("a masked block", "whole block"),
+        ("the last chunk", "right up to 128 rows, and wrong from 129"),
+        ("no tail", "right up to 128 rows, and wrong from 129"),
+    ],
+)
+def test_the_cause_is_the_true_one(fault, pattern):
+    message = sce_cli.check(FAULTS[fault][2]).findings[0].message
+    assert re.search(pattern, message) and ("overflow" in message) == ("overflow" in pattern)
+
+
+def test_the_errors_are_given_by_probe():
+    errors = sce_cli.check(lambda z, y: sound(z, y) * (1 + 1e-3), dtype="float64").errors
+    assert errors == {"ordinary": approx(1e-3)}
+
+
+def fused(hidden, weight, y, bias=0):
+    z = hidden @ weight.T + bias
+    slopes = slope(z, y)
+    return (sound(z, y), slopes @ weight, slopes.T @ hidden, slopes.sum(0))[: 3 + np.ndim(bias)]
+
+
+@pytest.mark.parametrize("options", [{"linear": True}, {"linear_bias": True}])
+def test_a_fused_numpy_loss_passes_and_masks_only_through_its_bias(options):
+    found = sce_cli.check(fused, **options)
+    assert found.verdict == "pass" and "gradient" in found.passed, found
+    assert ("masked-classes" in found.passed) == ("linear_bias" in options)
+
+
+@pytest.mark.parametrize(("place", "name"), [(1, "hidden"), (2, "weight"), (3, "bias")])
+def test_a_finding_names_the_gradient_that_is_wrong(place, name):
+    def faulty(*arrays):
+        return tuple(x * 1.02 if at == place else x for at, x in enumerate(fused(*arrays)))
+
+    (failure,) = sce_cli.check(faulty, arrays="numpy", linear_bias=True).findings
+    assert (failure.code, failure.by) == ("gradient", name) and name in failure.message
+    arrays = map(np.array, (failure.hidden, failure.weight, failure.labels, failure.bias))
+    assert np.array(failure.expected) == approx(fused(*arrays)[place], abs=1e-12)
+
+
+def test_three_arguments_get_the_advice_of_linear():
+    saved("m.py", "def f(h, w, y):\n    return 0.0")
+    assert_refused("add --linear", "check", "m.py:f")
+    assert json_of("check", "m.py:f", "--linear", code=1)["findings"][0]["code"] == "ordinary"
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
