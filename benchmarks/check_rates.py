@@ -1,57 +1,104 @@
-"""`sce check` on real loss functions: its false alarms, and the faults that it finds."""
+"""`sce check` on real loss functions: its false alarms, and the faults that it finds.
+
+    python benchmarks/check_rates.py torch linear optax liger others
+
+Without a GPU, Liger's kernels need TRITON_INTERPRET=1.
+"""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import optax
 import torch
-from torchmetrics.functional.text import perplexity
-from transformers.trainer_pt_utils import LabelSmoother
+import torch.nn.functional as F
 
 import sce_cli
 
 DTYPES = ("float64", "float32", "float16", "bfloat16")
+Subjects = Iterator[tuple[str, Callable[..., Any], dict[str, Any]]]  # with a name and options
 
 
-def sound_functions(dtype: str) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Yield PyTorch's loss with and without weights and smoothing, and the options that say so."""
-    weights = torch.linspace(0.2, 5, 11, dtype=getattr(torch, dtype))
-    for class_weights in (None, weights):
-        for smoothing in (0.0, 0.1):
-            module = torch.nn.CrossEntropyLoss(class_weights, label_smoothing=smoothing)
-            yield (
-                module,
-                {"like": "torch", "class_weights": class_weights, "label_smoothing": smoothing},
-            )
+def plain_torch() -> Subjects:
+    for dtype in DTYPES:
+        options = {"like": "torch", "dtype": dtype}
+        yield f"cross_entropy, {dtype}", F.cross_entropy, options
+        weights = torch.linspace(0.2, 5, 11, dtype=getattr(torch, dtype))
+        function = partial(F.cross_entropy, weight=weights, label_smoothing=0.1)
+        options |= {"class_weights": weights, "label_smoothing": 0.1}
+        yield f"cross_entropy with weights and smoothing, {dtype}", function, options
 
 
-def suspects() -> Iterator[tuple[str, Any, dict[str, Any]]]:
+def linear_torch() -> Subjects:
+    def chunked(hidden, weight, labels, bias=None):
+        options = torch.nn.LinearCrossEntropyOptions()
+        return F.linear_cross_entropy(hidden, weight, labels, linear_bias=bias, options=options)
+
+    for dtype in DTYPES:
+        options = {"like": "torch", "dtype": dtype, "linear": True}
+        yield f"linear_cross_entropy, {dtype}", F.linear_cross_entropy, options
+        yield f"linear_cross_entropy, chunked, {dtype}", chunked, options
+
+
+def of_optax() -> Subjects:
+    import optax
+
+    for dtype in DTYPES:
+        function = optax.softmax_cross_entropy_with_integer_labels
+        yield f"optax {version('optax')}, {dtype}", function, {"like": "optax", "dtype": dtype}
+
+
+def liger() -> Subjects:
+    from liger_kernel.transformers import functional
+
+    device = "cuda" if torch.cuda.is_available() else None
+    for dtype in ("float32", "bfloat16"):
+        for reduction in ("mean", "none"):
+            name = f"Liger {version('liger-kernel')}, {reduction}, {dtype}"
+            options = {"like": "torch", "dtype": dtype, "device": device}
+            yield name, partial(functional.liger_cross_entropy, reduction=reduction), options
+            fused = partial(functional.liger_fused_linear_cross_entropy, reduction=reduction)
+            yield f"{name}, fused", fused, options | {"linear": True}
+
+
+def others() -> Subjects:
     from timm.loss import LabelSmoothingCrossEntropy
+    from torchmetrics.functional.text import perplexity
+    from transformers.trainer_pt_utils import LabelSmoother
 
-    yield "timm", LabelSmoothingCrossEntropy(0.0), {}
     smoother = LabelSmoother(0.0)
-    yield "transformers", lambda z, y: smoother({"logits": z}, y), {"like": "torch"}
-    yield "torchmetrics", lambda z, y: perplexity(z[None], y[None]).log(), {}
+    functions = {
+        "timm": LabelSmoothingCrossEntropy(0.0),
+        "transformers": lambda z, y: smoother({"logits": z}, y),
+        "torchmetrics": lambda z, y: perplexity(z[None], y[None]).log(),
+    }
+    for name, function in functions.items():
+        yield f"{name} {version(name)}", function, {"arrays": "torch"}
+
+
+GROUPS = {
+    "torch": plain_torch,
+    "linear": linear_torch,
+    "optax": of_optax,
+    "liger": liger,
+    "others": others,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="+", choices=GROUPS)
     parser.add_argument("--seeds", type=int, default=100)
-    seeds = range(parser.parse_args().seeds)
-    for name, function, options in suspects():
-        print(name, version(name), sce_cli.check(function, arrays="torch", **options), sep="\n")
-    runs = {"optax": [(optax.softmax_cross_entropy_with_integer_labels, {"like": "optax"})]}
-    runs["torch"] = [(f, o | {"dtype": t}) for t in DTYPES for f, o in sound_functions(t)]
-    for name, functions in runs.items():
-        found = [
-            sce_cli.check(f, seed=seed, **options) for seed in seeds for f, options in functions
-        ]
-        alarms = [each for each in found if each.verdict != "pass" or "gradient" not in each.passed]
-        print(
-            *alarms[:3], f"{name} {version(name)}: {len(alarms)} alarms in {len(found):,}", sep="\n"
-        )
+    given = parser.parse_args()
+    for name, function, options in (each for group in given.groups for each in GROUPS[group]()):
+        found = [sce_cli.check(function, seed=seed, **options) for seed in range(given.seeds)]
+        failed = [each for each in found if each.verdict != "pass"]
+        codes = ("long-batch", "gradient")
+        largest = {code: max(each.errors.get(code, 0) for each in found) for code in codes}
+        errors = ", ".join(f"{code} {error:.2g}" for code, error in largest.items())
+        print(f"{name}: {len(failed)} of {len(found)} fail. Largest errors: {errors}")
+        print(*failed[:1], end="\n" if failed else "", flush=True)
 
 
 if __name__ == "__main__":
