@@ -63,13 +63,11 @@ def liger() -> Subjects:
 
 
 def others() -> Subjects:
-    from timm.loss import LabelSmoothingCrossEntropy
     from torchmetrics.functional.text import perplexity
     from transformers.trainer_pt_utils import LabelSmoother
 
     smoother = LabelSmoother(0.0)
     functions = {
-        "timm": LabelSmoothingCrossEntropy(0.0),
         "transformers": lambda z, y: smoother({"logits": z}, y),
         "torchmetrics": lambda z, y: perplexity(z[None], y[None]).log(),
     }

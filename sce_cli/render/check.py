@@ -12,7 +12,7 @@ def show(page: Page, report: Check) -> None:
     """Show each probe's verdict, and then each failure with its input and its fix."""
     page.say(f"Called with {report.arrays} arrays of {report.dtype}", style="dim")
     rows = [_row(probe.code, report) for probe in PROBES]
-    page.table(["Probe", "Largest error", "Verdict"], rows, left=(0, 2))
+    page.table(["Probe", "Verdict", "Largest error"], rows, left=(0, 1))
     for failure in report.findings:
         page.line()
         page.say(failure.code, style="bold red")
@@ -29,10 +29,6 @@ def show(page: Page, report: Check) -> None:
 
 def _row(code: str, report: Check) -> list[Cell]:
     if code in report.skipped:
-        return [code, "", Text(f"not run: {report.skipped[code]}", "dim")]
-    error = f"{report.errors[code]:.1e}" if code in report.errors else ""
-    return [
-        code,
-        error,
-        Text("pass", "green") if code in report.passed else Text("FAIL", "bold red"),
-    ]
+        return [code, Text(f"not run: {report.skipped[code]}", "dim"), ""]
+    verdict = Text("pass", "green") if code in report.passed else Text("FAIL", "bold red")
+    return [code, verdict, f"{report.errors[code]:.1e}" if code in report.errors else ""]
