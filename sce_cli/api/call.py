@@ -15,7 +15,6 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption, Listener, Notice, listening
 from sce_cli.base.questions import Asked
 from sce_cli.base.words import listed
-from sce_cli.inputs.arguments import Argument, parse
 from sce_cli.inputs.call import Call
 from sce_cli.maths.conventions import PER
 from sce_cli.metrics.breakdown import Listed
@@ -23,6 +22,7 @@ from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
 from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.readers.cells import TRUTH
+from sce_cli.sources.arguments import Argument, parse
 
 Result = TypeVar("Result")
 Input = Any  # an array, a tensor, a DataFrame, a Series, a dict, nested lists, or a path

@@ -9,8 +9,8 @@ from sce_cli.asking.kinds import KindSettler
 from sce_cli.base.questions import Question
 from sce_cli.inputs import datasets
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.sources import Opener
 from sce_cli.problem.dataset import Dataset
+from sce_cli.sources.opener import Opener
 
 
 class Inquiry:

@@ -4,10 +4,10 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.inputs import evidence
-from sce_cli.inputs.columns import GLANCE, Column
 from sce_cli.inputs.evidence import TELLING_ROWS
 from sce_cli.inputs.label_set import LabelSet
-from sce_cli.inputs.sheets import Sheet
+from sce_cli.sources.columns import GLANCE, Column
+from sce_cli.sources.sheets import Sheet
 
 _SHARES = (*names.CONFIDENCES, *names.SCORES)
 _RESULTS = (*names.MEASURES, *names.ALL_WEIGHTS, *_SHARES)

@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit
-from sce_cli.inputs.arguments import Argument, parse
 from sce_cli.problem.options import DECLARED, Options
 from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
+from sce_cli.sources.arguments import Argument, parse
 
 LabelsAre = Literal["needed", "optional", "unused"]
 _LONGEST_LITERAL = 60  # characters; a longer Python value goes by its parameter's name

@@ -9,13 +9,13 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import counted, quoted
 from sce_cli.inputs import bystanders, evidence
-from sce_cli.inputs.columns import GLANCE, Column, titles
 from sce_cli.inputs.evidence import TELLING_ROWS, Family
 from sce_cli.inputs.label_set import LabelSet
 from sce_cli.inputs.settle import Candidate, each_alone
-from sce_cli.inputs.sheets import Sheet, in_order_of_numbers, numbers_of
-from sce_cli.inputs.source import with_usual_name
 from sce_cli.readers import cells
+from sce_cli.sources.columns import GLANCE, Column, titles
+from sce_cli.sources.sheets import Sheet, in_order_of_numbers, numbers_of
+from sce_cli.sources.source import with_usual_name
 
 _UNLIKELY = 0.001  # a chance
 

@@ -1,16 +1,10 @@
 """Finding the classes of the logits by their names."""
 
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from math import prod
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sce_cli.arrays.boxes import whole
 from sce_cli.arrays.scratch import in_memory, is_piped
@@ -19,47 +13,14 @@ from sce_cli.base.notices import note
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
-from sce_cli.inputs.source import Picked
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Decision
 from sce_cli.readers import cells
+from sce_cli.sources.source import Picked
+from sce_cli.sources.words import ClassFinder, without_prefix
 
 _TOP_ROWS = 2000  # enough to see whether a column repeats the top class
-
-
-class ClassFinder:
-    """Finds a class by its name: as written, else in any letter case, else without a prefix."""
-
-    def __init__(self, class_names: Sequence[str]) -> None:
-        self.names = class_names
-
-    @cached_property
-    def exact(self) -> dict[str, int]:
-        return self._unique(self.names)
-
-    @cached_property
-    def loose(self) -> dict[str, int]:
-        spellings = (without_prefix(self.names), self.names)
-        return {k: v for s in spellings for k, v in self._unique([n.casefold() for n in s]).items()}
-
-    @staticmethod
-    def _unique(class_names: Sequence[str]) -> dict[str, int]:
-        counts = Counter(normal := [unicodedata.normalize("NFC", name) for name in class_names])
-        return {name: index for index, name in enumerate(normal) if counts[name] == 1}
-
-    def find(self, name: str) -> int | None:
-        name = unicodedata.normalize("NFC", name.strip())
-        return self.exact[name] if name in self.exact else self.loose.get(name.casefold())
-
-
-def without_prefix(class_names: Sequence[str]) -> list[str]:
-    """Return the names without the words that all share: prob_cat and P(cat) both give cat."""
-    words = [re.split(r"(?<=[_ .:/(\[-])|(?=[_ )\]])", name) for name in class_names]
-    for end in (0, -1):
-        while words[1:] and all(each[1:] and each[end] == words[0][end] for each in words):
-            words = [each[1:] if end == 0 else each[:-1] for each in words]
-    return ["".join(each).strip("_ ") for each in words]
 
 
 def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
@@ -77,18 +38,6 @@ def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
         advice = "Put them in one order, or leave --names out."
         raise other_order_error(given.source, given.words, logits, advice)
     return replace(logits, class_names=tuple(given.words))
-
-
-def as_words(values: NDArray[Any]) -> list[str]:
-    return [
-        str(item).removesuffix(".0" if type(item) is float else "")
-        for item in values.ravel().tolist()
-    ]
-
-
-def are_class_names(words: Sequence[str], class_names: Sequence[str]) -> bool:
-    classes = ClassFinder(class_names)
-    return all(classes.find(word) is not None for word in words)
 
 
 def top_classes(scores: Data) -> core.Ints | None:

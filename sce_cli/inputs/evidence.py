@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sce_cli.base import names
-from sce_cli.inputs.columns import GLANCE, Column
-from sce_cli.inputs.sheets import numbers_of
 from sce_cli.maths import core
+from sce_cli.sources.columns import GLANCE, Column
+from sce_cli.sources.sheets import numbers_of
 
 TELLING_ROWS = 5  # in fewer, a logit may be whole, or equal to a probability, by chance
 

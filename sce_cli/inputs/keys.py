@@ -8,9 +8,9 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.inputs.classes import top_classes
-from sce_cli.inputs.columns import Column, numbered
-from sce_cli.inputs.source import Picked, with_name
 from sce_cli.maths import core
+from sce_cli.sources.columns import Column, numbered
+from sce_cli.sources.source import Picked, with_name
 
 MOST_KEY_COLUMNS = 8  # whose pairs and triples are tried
 

@@ -10,15 +10,15 @@ from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import names
 from sce_cli.inputs import evidence
-from sce_cli.inputs.classes import ClassFinder
-from sce_cli.inputs.columns import GLANCE, Column
 from sce_cli.inputs.label_set import spellings_of
 from sce_cli.inputs.settle import Candidate, each_alone
-from sce_cli.inputs.sheets import Sheet, in_order_of_numbers
-from sce_cli.inputs.source import with_usual_name
 from sce_cli.problem.bad_labels import VOID_LABELS
 from sce_cli.problem.roles import GROUPS, LABELS, Role
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.columns import GLANCE, Column
+from sce_cli.sources.sheets import Sheet, in_order_of_numbers
+from sce_cli.sources.source import with_usual_name
+from sce_cli.sources.words import ClassFinder
 
 _MANY_ROWS = 30
 _NO_LABELS = (*names.COUNTERS, *names.MASKS, *names.ALL_WEIGHTS)

@@ -11,14 +11,14 @@ from sce_cli.base.notices import stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
-from sce_cli.inputs import classes
 from sce_cli.inputs.labels import BY_NUMERIC_NAME
 from sce_cli.inputs.parts import Taken
-from sce_cli.inputs.sheets import Sheet, numbers_of
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import FROM_0, FROM_1, Alternative
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
+from sce_cli.sources.sheets import Sheet, numbers_of
+from sce_cli.sources.words import ClassFinder, without_prefix
 
 _YES_THEN_NO = {
     ("yes", "no"),
@@ -34,7 +34,7 @@ def sorted_names(labels: Data, logits: Data, settings: Settings) -> Names | None
     if labels.values.dtype.kind != "O" or labels.class_names or settings.binary:
         return None
     words = sorted(set(in_memory(labels.values).ravel().tolist()))
-    finder = classes.ClassFinder(logits.class_names)
+    finder = ClassFinder(logits.class_names)
     for word in words:
         is_a_value = cells.is_plain_number(word) or word.casefold() in cells.TRUTH
         if is_a_value or not word or finder.find(word) is not None:
@@ -89,7 +89,7 @@ def ask_if_yes_comes_first(labels: Data, logits: Taken, settings: Settings) -> N
         return
     if settings.first_label or len(own) != 2:
         return
-    if tuple(map(str.casefold, classes.without_prefix(own))) in _YES_THEN_NO:
+    if tuple(map(str.casefold, without_prefix(own))) in _YES_THEN_NO:
         yes, no = own
         raise Question(
             f"In {logits.data.source}, {quoted(yes)} comes before {quoted(no)}, so the label 1 "

@@ -9,11 +9,11 @@ import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.base import names
-from sce_cli.inputs.classes import as_words
-from sce_cli.inputs.columns import Column
 from sce_cli.problem.data import Data
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
+from sce_cli.sources.columns import Column
+from sce_cli.sources.words import as_words
 
 _separators = re.compile(r"[-_.:/(\[)\]]").finditer
 

@@ -12,12 +12,12 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import listed
 from sce_cli.inputs import classes
-from sce_cli.inputs.classes import ClassFinder
 from sce_cli.problem.answers import answers_among
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
+from sce_cli.sources.words import ClassFinder, are_class_names
 
 _BY_INDEX = (("numbers", "labels that are class indices"),)
 BY_NUMERIC_NAME = (("numbers", "labels that are its classes' numeric names"),)
@@ -58,7 +58,7 @@ def _as_yes_or_no(words: Data, named: Data, settings: Settings) -> tuple[Data, l
     cells_of = in_memory(words.values).ravel().tolist()
     ignored = {str(label): label for label in settings.ignore_labels}
     distinct, positive = sorted(set(cells_of) - ignored.keys()), settings.options.positive
-    is_named = len(named.class_names) == 2 and classes.are_class_names(distinct, named.class_names)
+    is_named = len(named.class_names) == 2 and are_class_names(distinct, named.class_names)
     if all(map(cells.is_plain_number, distinct)) or (is_named and positive is None):
         return words, []
     if any(cells.is_missing(word) and word.casefold() not in ("none", "-") for word in distinct):
@@ -76,8 +76,8 @@ def _of_words(words: Data, own: Data, named: Data, settings: Settings) -> Data:
     """Return words as numbers. Digits are names only if all are: 0 and 1 could both be logit_1."""
     distinct = set(in_memory(words.values).ravel().tolist())
     if class_words := [word for word in distinct if not cells.is_plain_number(word)]:
-        side = own if classes.are_class_names(class_words, own.class_names) else named
-        are_names = classes.are_class_names(class_words, side.class_names)
+        side = own if are_class_names(class_words, own.class_names) else named
+        are_names = are_class_names(class_words, side.class_names)
         labels = classes.as_numbers(words, side)
         return replace(labels, were_names=are_names or bool(settings.first_label))
     digits = [word for word in distinct if float(word) not in settings.ignore_labels]

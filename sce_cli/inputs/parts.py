@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
-from sce_cli.inputs import bundles
-from sce_cli.inputs.arguments import Argument
-from sce_cli.inputs.bundles import Bundle
+from sce_cli.inputs import arrays
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.class_columns import ClassColumns, is_like_a_score
-from sce_cli.inputs.columns import Column
 from sce_cli.inputs.label_columns import PartnerColumns, Scores, named_labels
 from sce_cli.inputs.label_set import LabelSet
 from sce_cli.inputs.settle import Candidate, Tiers, settle
-from sce_cli.inputs.sheets import Sheet
-from sce_cli.inputs.source import Picked, Source, picked_parts
 from sce_cli.problem.data import Data
 from sce_cli.problem.options import flag
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.roles import AGAINST, GROUPS, LABELS, LOGITS, OTHER, Role
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.arguments import Argument
+from sce_cli.sources.bundles import Bundle
+from sce_cli.sources.columns import Column
+from sce_cli.sources.sheets import Sheet
+from sce_cli.sources.source import Picked, Source, picked_parts
 
 
 class Given(NamedTuple):
@@ -138,12 +138,12 @@ class Chooser:
         if given.name:
             chosen: Candidate | None = Candidate(picked_parts(source, given.name))
         elif isinstance(source, Bundle) and role is not AGAINST:
-            free = bundles.free_arrays(source, self.taken)
+            free = arrays.free_arrays(source, self.taken)
             kind = self._stated_kind(role) or self.settings.kind
-            chosen = settle(source, role, bundles.score_tiers(source, free, kind))
+            chosen = settle(source, role, arrays.score_tiers(source, free, kind))
         elif isinstance(source, Bundle):
-            free = bundles.free_arrays(source, self.taken)
-            chosen = settle(source, role, bundles.partner_tiers(source, free, role, keys))
+            free = arrays.free_arrays(source, self.taken)
+            chosen = settle(source, role, arrays.partner_tiers(source, free, role, keys))
         else:
             assert isinstance(source, Sheet)
             columns = self._class_columns(source, role, labels, keys)
@@ -209,8 +209,8 @@ class Chooser:
             tiers = columns.own_labels(are_needed=are_needed)
         else:
             assert isinstance(source, Bundle)
-            free = bundles.free_arrays(source, self.taken)
-            tiers = bundles.own_label_tiers(free, scores.parts[0], self._labels_role().usual_names)
+            free = arrays.free_arrays(source, self.taken)
+            tiers = arrays.own_label_tiers(free, scores.parts[0], self._labels_role().usual_names)
         chosen = settle(source, LABELS, tiers)
         return chosen and self._taken(given, chosen, values_of(given, chosen.parts))
 
@@ -227,9 +227,9 @@ class Chooser:
         if given.name:
             tiers: Tiers = [[Candidate(picked_parts(source, given.name))]]
         elif isinstance(source, Bundle):
-            free = bundles.free_arrays(source, self.taken)
+            free = arrays.free_arrays(source, self.taken)
             usual = self._labels_role() if role is LABELS else role
-            tiers = bundles.partner_tiers(source, free, usual, scores.keys)
+            tiers = arrays.partner_tiers(source, free, usual, scores.keys)
         elif isinstance(source, Sheet) and _of_a_series(source):
             tiers = [[Candidate(source.parts)]]
         else:
@@ -260,7 +260,7 @@ class Chooser:
         """Return the columns or arrays that could be the labels as well."""
         source = labels.given.source
         if isinstance(source, Bundle):
-            return bundles.other_labels(labels.parts[0], bundles.free_arrays(source, self.taken))
+            return arrays.other_labels(labels.parts[0], arrays.free_arrays(source, self.taken))
         assert isinstance(source, Sheet)
         columns = PartnerColumns(source, self._free(source), scores, self.settings)
         return [column for column in columns.free if columns.classes_in(column) > 1]

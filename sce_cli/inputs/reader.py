@@ -9,12 +9,9 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.vocabulary import Names
 from sce_cli.inputs import classes, keys, label_order, labels, second_labels, task, unused
-from sce_cli.inputs.arguments import Argument
-from sce_cli.inputs.bundles import Bundle
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.parts import Chooser, Given, Taken
 from sce_cli.inputs.rows import Pairings
-from sce_cli.inputs.sources import Opener
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.reading import Alternative, Decision
@@ -23,6 +20,9 @@ from sce_cli.problem.settings import Settings
 from sce_cli.problem.token_logprobs import refuse_what_needs_classes
 from sce_cli.readers import cells
 from sce_cli.readers.contents import Hints
+from sce_cli.sources.arguments import Argument
+from sce_cli.sources.bundles import Bundle
+from sce_cli.sources.opener import Opener
 
 _ORDER = (*dict.fromkeys(role.title for role in ROLES), "rows", "classes")  # of the reading
 

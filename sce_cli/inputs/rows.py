@@ -14,14 +14,14 @@ from sce_cli.base.notices import note, stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import counted, listed, quoted
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.columns import Column
 from sce_cli.inputs.keys import MOST_KEY_COLUMNS, Match, Sides
 from sce_cli.inputs.parts import Taken
-from sce_cli.inputs.source import Picked, Source, with_name
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.reading import Alternative, Decision
 from sce_cli.problem.roles import GROUPS, LABELS, MASK, OTHER, SAMPLE_WEIGHTS
+from sce_cli.sources.columns import Column
+from sce_cli.sources.source import Picked, Source, with_name
 
 _IN_ORDER = Edit("the rows pair in order", {"id": "none"})
 _ADVICE = "State the key with --id COLUMN, or pair the rows in order with --id none."

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
-from sce_cli.inputs.source import Source
 from sce_cli.problem.roles import OTHER, Role
+from sce_cli.sources.source import Source
 
 
 class Candidate(NamedTuple):

@@ -8,11 +8,11 @@ import numpy as np
 from sce_cli.arrays.boxes import pieces, squeezed
 from sce_cli.base.questions import Edit, Question
 from sce_cli.inputs.parts import Taken
-from sce_cli.inputs.sheets import Sheet
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.layout import BINARY
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.sheets import Sheet
 
 _FEWEST = 5  # samples; fewer values are more likely one prediction
 _MANY = 10

@@ -13,11 +13,11 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.inputs import classes, labels
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.columns import titles
 from sce_cli.inputs.parts import Given, Taken, values_of
-from sce_cli.inputs.sheets import Sheet
 from sce_cli.problem.data import Data
 from sce_cli.problem.roles import LABELS, LOGITS
+from sce_cli.sources.columns import titles
+from sce_cli.sources.sheets import Sheet
 
 
 def _parts_in(every: list[Given], taken: set[Any]) -> Iterator[tuple[Given, Any]]:

@@ -11,10 +11,10 @@ from sce_cli.diagnose.check.report import Check
 from sce_cli.diagnose.check.run import Run
 from sce_cli.diagnose.check.subject import Subject
 from sce_cli.inputs import datasets
-from sce_cli.inputs.arguments import Argument
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.sources import Opener
 from sce_cli.maths import core
+from sce_cli.sources.arguments import Argument
+from sce_cli.sources.opener import Opener
 
 __all__ = ["Check", "check"]
 _MOST_CLASSES, _MOST_LINEAR_CLASSES = 2**20, 2**18

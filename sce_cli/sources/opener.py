@@ -6,13 +6,13 @@ from collections.abc import Collection
 from sce_cli import readers
 from sce_cli.base.errors import InputError
 from sce_cli.base.vocabulary import SeenTokens
-from sce_cli.inputs.arguments import Argument
-from sce_cli.inputs.bundles import Bundle
-from sce_cli.inputs.classes import are_class_names
-from sce_cli.inputs.source import Source
 from sce_cli.problem.roles import GROUPS, LABELS, OTHER
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, single
+from sce_cli.sources.arguments import Argument
+from sce_cli.sources.bundles import Bundle
+from sce_cli.sources.source import Source
+from sce_cli.sources.words import are_class_names
 
 
 class Opener:
@@ -59,7 +59,7 @@ def _opened(argument: Argument, hints: Hints) -> Source:
         # A flat list, whose millions of cells are no columns to choose from.
         values = numbers.ravel() if 1 in numbers.shape else numbers
         return Bundle(Arrays({UNNAMED: lambda: values}, contents.lines), name)
-    from sce_cli.inputs.sheets import Sheet
+    from sce_cli.sources.sheets import Sheet
 
     return Sheet(contents, name, nested.converter(hints))
 

@@ -1,7 +1,5 @@
-"""A file of named arrays as a source, and the candidates among them for each role."""
+"""A file of named arrays as a source."""
 
-import re
-from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 
@@ -9,22 +7,19 @@ import numpy as np
 
 from sce_cli.arrays import Array, Shape
 from sce_cli.arrays.boxes import pieces
-from sce_cli.arrays.scratch import in_memory, is_piped, rereadable
+from sce_cli.arrays.scratch import in_memory, rereadable
 from sce_cli.arrays.uneven import row_count
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import silenced
 from sce_cli.base.words import shape_text
-from sce_cli.inputs.classes import as_words
-from sce_cli.inputs.columns import Column
-from sce_cli.inputs.settle import Candidate, each_alone
-from sce_cli.inputs.source import Picked, with_name, with_usual_name
 from sce_cli.problem.data import Data
-from sce_cli.problem.roles import LABELS, Role
 from sce_cli.readers import cells
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
+from sce_cli.sources.columns import Column
+from sce_cli.sources.source import Picked, with_name, with_usual_name
+from sce_cli.sources.words import as_words
 
-_ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, "fold")
 _NO_KEYS = (*names.SCORES, *names.LABELS, *names.ALL_WEIGHTS, *names.MASKS, "input_ids")
 
 
@@ -49,6 +44,10 @@ class Stored:
     @property
     def kind(self) -> str:
         return "?" if self.glimpse is None else self.glimpse.dtype.kind
+
+    @property
+    def names_rows(self) -> bool:
+        return self.title != UNNAMED and names.names_rows(self.title)
 
     def stream(self) -> Array:
         array = self._arrays.loaders[self.title]()
@@ -96,7 +95,7 @@ class Bundle:
             Column(other.title.rpartition("/")[2], -1, other.words)
             for other in self.parts
             if other is not part and other.key not in (*_NO_KEYS, *names.CLASS_NAMES)
-            if other.shape == (row_count(values),) and (other.kind in "Oiu" or _names_rows(other))
+            if other.shape == (row_count(values),) and (other.kind in "Oiu" or other.names_rows)
         ]
         return Picked(data, keys, self._class_list())
 
@@ -130,83 +129,3 @@ class Bundle:
         return Hints(
             None, rows, class_names, bool(class_names) and all(map(cells.is_whole, class_names))
         )
-
-
-def _names_rows(part: Stored) -> bool:
-    return part.title != UNNAMED and names.names_rows(part.title)
-
-
-def _holds_predicted_classes(part: Stored, bundle: Bundle) -> bool:
-    """Return whether it is named as predictions, holds whole numbers, and is not the largest."""
-    if not names.is_prediction(part.title) or (array := part.glimpse) is None:
-        return False
-    if sum(prod(other.shape) >= prod(part.shape) for other in bundle.parts) < 2:
-        return False
-    return part.kind != "f" or not (is_piped(array) or any((x % 1).any() for _, x in pieces(array)))
-
-
-def free_arrays(bundle: Bundle, taken: set[Stored]) -> list[Stored]:
-    """Return the arrays that nothing else claims."""
-    return [
-        part
-        for part in bundle.parts
-        if part not in taken and part.key not in _ASIDE and not _names_rows(part)
-        if not _holds_predicted_classes(part, bundle)
-    ]
-
-
-def score_tiers(bundle: Bundle, free: list[Stored], kind: str) -> Iterator[list[Candidate]]:
-    """Yield the arrays named as scores, then those that are not named as labels."""
-    yield each_alone(with_usual_name(free, names.OF_KIND[kind], names.SCORES))
-    rest = [part for part in free if not names.is_label(part.title)]
-    yield each_alone(part for part in rest if len(rest) == 1 or part.kind == "f")
-    yield _the_only_array(bundle)
-
-
-def own_label_tiers(
-    free: list[Stored], logits: Stored, usual_names: tuple[tuple[str, ...], ...]
-) -> Iterator[list[Candidate]]:
-    """Yield the arrays named as labels, first those with the logits' prefix, as val_ or val/."""
-    prefix = re.sub(r"[^/_]*$", "", logits.title)
-    for usual in usual_names:
-        yield each_alone(
-            p for p in free if names.key(p.title) in {names.key(prefix) + n for n in usual}
-        )
-    # Labels in another group belong to that group's own logits, if it has any.
-    claimed = {_group(part) for part in with_usual_name(free, names.SCORES)} - {_group(logits)}
-    yield each_alone(with_usual_name([p for p in free if _group(p) not in claimed], *usual_names))
-    if len(free) == 1 and free[0].kind in "iu" and logits.kind == "f":
-        yield each_alone(free)
-
-
-def partner_tiers(
-    bundle: Bundle, free: list[Stored], role: Role, keys: frozenset[str]
-) -> Iterator[list[Candidate]]:
-    """Yield the arrays named for this role, then what is left beside the logits' `keys`."""
-    yield each_alone(with_usual_name(bundle.parts, *role.usual_names))
-    rest = [part for part in free if part.key not in keys or not part.title]
-    is_labels = role.name == LABELS.name
-    if len(rest) == 2 and is_labels:
-        rest = [part for part in rest if part.kind in "iu"]
-    elif len(bundle.parts) > 1 and (not is_labels or with_usual_name(rest, names.SCORES)):
-        rest = [p for p in rest if not with_usual_name([p], names.SCORES, *names.LABEL_TIERS)]
-    yield each_alone(rest)
-    yield _the_only_array(bundle)
-
-
-def other_labels(labels: Stored, free: list[Stored]) -> list[Stored]:
-    """Return the arrays that could be the labels too. Ids and masks have their shape by design."""
-    return [
-        part
-        for part in free
-        if _group(part) == _group(labels) and not part.key.endswith(("_ids", "mask"))
-        if part.shape == labels.shape and part.kind in "iuO"
-    ]
-
-
-def _the_only_array(bundle: Bundle) -> list[Candidate]:
-    return each_alone(bundle.parts) if len(bundle.parts) == 1 else []
-
-
-def _group(part: Stored) -> str:
-    return part.title.rpartition("/")[0]

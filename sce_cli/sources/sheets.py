@@ -12,11 +12,11 @@ from sce_cli.arrays import Array
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
-from sce_cli.inputs.columns import Column
-from sce_cli.inputs.source import Picked, with_name
 from sce_cli.problem.data import Data
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Hints, Table
+from sce_cli.sources.columns import Column
+from sce_cli.sources.source import Picked, with_name
 
 _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
 

@@ -13,13 +13,13 @@ from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.vocabulary import Names, of_byte_level, of_sentence_piece
 from sce_cli.base.words import listed, quoted
-from sce_cli.inputs.arguments import Argument
-from sce_cli.inputs.classes import as_words
-from sce_cli.inputs.source import picked_parts
-from sce_cli.inputs.sources import Opener
 from sce_cli.readers import source_name, text
 from sce_cli.readers.contents import Hints
 from sce_cli.readers.objects import is_table
+from sce_cli.sources.arguments import Argument
+from sce_cli.sources.opener import Opener
+from sce_cli.sources.source import picked_parts
+from sce_cli.sources.words import as_words
 
 
 def read(argument: Argument) -> Names:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.inputs.columns import Column
 from sce_cli.problem.data import Data
 from sce_cli.readers.contents import Hints
+from sce_cli.sources.columns import Column
 
 
 class Picked(NamedTuple):
