@@ -24,7 +24,8 @@ EXAMPLES = [
 
 
 def rounded(text):
-    """A last digit or two depend on the processor's exp."""
+    """A last digit or two depend on the processor's exp, and so does a rounding error."""
+    text = re.sub(r"\d\.\de-\d\d$", "small", text, flags=re.MULTILINE)
     return re.sub(r"\d+\.\d{13,}", lambda number: f"{float(number[0]):.12g}", text)
 
 
@@ -57,7 +58,9 @@ def test_links_lead_somewhere():
     for page in PAGES.values():
         for name, anchor in re.findall(r"\]\((?:docs/)?([\w.-]*)#?([\w-]*)\)", page):
             headings = re.findall(r"^#+ (.*)", PAGES[name] if name else page, re.MULTILINE)
-            assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
+            assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings], (
+                anchor
+            )
 
 
 @pytest.mark.skipif(shell("jq -V && parallel --version").returncode, reason="needs jq and parallel")

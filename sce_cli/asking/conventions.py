@@ -152,6 +152,13 @@ def _alternatives(problem: Problem, doubts_the_user: bool) -> Iterator[Alternati
     if options.first_label is None and _could_count_from_1(problem):
         moved = np.arange(problem.layout.classes) - 1
         yield Alternative("labels-offset", FROM_0, FROM_1, classes=moved)
+    words = {side: text.rpartition(" for ")[0] for side, text in problem.label_meaning}
+    if options.positive is None and words.keys() == {"yes", "no"} and not problem.layout.soft:
+        in_use, other = (
+            Edit(f"a high score means {words[side]}", {"positive": words[side]})
+            for side in ("yes", "no")
+        )
+        yield Alternative("classes-permuted", in_use, other, classes=np.array([1, 0]))
     for axis in problem.other_axes:
         in_use = axis_edit(problem.layout.shape, problem.layout.axis)
         yield Alternative("wrong-axis", in_use, axis_edit(problem.layout.shape, axis), axis=axis)

@@ -89,7 +89,9 @@ def _on_both(a: str | Question, b: str | Question) -> Question:
         kind_a, kind_b = of_a.options["from_"], of_b.options["from_"]
         options = {**of_b.options, **of_a.options}
         if kind_a == kind_b:
-            alike.append(Edit(f"both hold {kind_a}", options))
+            own = of_a.meaning if len(of_a.options) > 1 else f"both hold {kind_a}"
+            if of_a.options == of_b.options or 1 in map(len, sides):
+                alike.append(Edit(own, options))
         else:
             meaning = f"A holds {kind_a} and B {kind_b}"
             mixed.append(Edit(meaning, options | {"from_b": kind_b}))
@@ -211,13 +213,16 @@ def _of_distributions(side: Problem, rows: core.Floats, positions: int) -> str |
         why = taker
     else:
         return "probabilities"
-    return Question(f"{seen}, but {why}.", [PROBABILITIES, LOGITS])
+    swapped = [SWAPPED] if side.layout.soft and not (rows % 1).any() else []
+    return Question(f"{seen}, but {why}.", [*swapped, PROBABILITIES, LOGITS])
 
 
 def _of_other_values(problem: Problem, side: Problem, rows: core.Floats) -> str | Question:
     """Return logits, unless the values bear the mark of another kind."""
     data, source = side.inputs.logits, side.source
-    if _in_unit_range(rows) and data.header and data.named_kind != "logits":
+    is_one_long_row = len(rows) == 1 and rows.size >= _FEWEST_STORED and not data.is_typed
+    looks_so = data.header or data.named_kind or (is_one_long_row and problem.labels is None)
+    if _in_unit_range(rows) and looks_so and data.named_kind != "logits":
         return Question(
             f"The scores of {source} lie between 0 and 1, like probabilities, but do not sum to "
             "1. A class may be missing, or each column may be a binary model.",

@@ -58,12 +58,19 @@ def without_an_unused_mask(problem: Problem) -> Problem:
     if not unused.counts:
         return problem
     applied, found = tuple(mask.source for mask in problem.inputs.mask), tuple(unused.counts)
-    edits = [Edit(f"only what {name} keeps counts", {"mask": (*applied, name)}) for name in found]
-    if len(found) > 1:
-        edits.insert(0, Edit(f"all of {listed(found)} apply", {"mask": (*applied, *found)}))
-    edits.append(Edit("those positions count too", {"mask": applied or ("none",)}))
-    raise Question(
-        f"The input holds {found[0]}, which would leave out "
-        f"{counted(unused.counts[found[0]], 'position')} that would otherwise be scored.",
-        edits,
+    # A padding_mask is true where the others are false.
+    usable = [name for name in found if "pad" not in name.rpartition(":")[2]]
+    edits = [Edit(f"only what {name} keeps counts", {"mask": (*applied, name)}) for name in usable]
+    if len(usable) > 1:
+        edits.insert(0, Edit(f"all of {listed(usable)} apply", {"mask": (*applied, *usable)}))
+    edits.append(
+        Edit(
+            "those positions count too" if usable else "every position counts",
+            {"mask": applied or ("none",)},
+        )
     )
+    count = counted(unused.counts[found[0]], "position")
+    text = f"The input holds {found[0]}, which is 0 at {count} that would be scored."
+    if not usable:
+        text += " To leave out padding, save a mask that is 0 there, and give it to --mask."
+    raise Question(text, edits)

@@ -113,3 +113,11 @@ def oddity(
     if sheet.rows > 2 and 0 < len(whole) < len(columns) - 1:
         return whole, "holds only whole numbers, unlike the rest"
     return None
+
+
+def is_top_confidence(column: Column, sheet: Sheet) -> bool:
+    """Return whether a binary model's column holds the probability of whichever class it chose."""
+    if not evidence.are_shares([column]) or column.numbers.min() < 0.5:
+        return False
+    predictions = [c for c in sheet.parts if names.is_prediction(c.key) and not c.has_fractions]
+    return column.key in names.CONFIDENCES or any(each.distinct > 1 for each in predictions)

@@ -7,11 +7,13 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Question
 from sce_cli.base.words import counted, quoted
 from sce_cli.inputs import bystanders, evidence
 from sce_cli.inputs.evidence import TELLING_ROWS, Family
 from sce_cli.inputs.label_set import LabelSet
 from sce_cli.inputs.settle import Candidate, each_alone
+from sce_cli.problem.layout import SWAPPED
 from sce_cli.readers import cells
 from sce_cli.sources.columns import GLANCE, Column, titles
 from sce_cli.sources.sheets import Sheet, in_order_of_numbers, numbers_of
@@ -145,6 +147,8 @@ class ClassColumns:
             return [Candidate(members)]  # its bad cell is an error
         if not family.kind and not set(members) & set(self.unexplained):
             return []  # counts, or results of the scores
+        if self.labels.names and len(self.labels.missed(members)) == len(members):
+            return []  # the labels name other columns
         if self.is_binary:
             return self._for_a_binary_model(members)
         found = self._with_neighbours(members)
@@ -185,7 +189,10 @@ class ClassColumns:
         for find in (bystanders.counts, bystanders.results) if self.sheet.has_names else ():
             aside = find(columns, self.sheet, self.labels, self.kind)
             rest = [column for column in columns if column not in aside or self.labels.name(column)]
-            is_one_score = len(rest) == 1 and (self.is_binary or is_like_a_score(rest[0]))
+            # Whole numbers beside one column of fractions could be the other class's logits.
+            is_one_score = len(rest) == 1 and (
+                self.is_binary or find is bystanders.results or is_like_a_score(rest[0])
+            )
             labels_need_more = self.labels.fit(columns) and not self.labels.fit(rest)
             if (is_one_score and self.labels.are_binary) or (rest and not labels_need_more):
                 columns = rest
@@ -197,7 +204,7 @@ class ClassColumns:
         columns = self.unexplained
         empty = self._check_the_cells(columns)
         if not columns:
-            raise InputError(f"{self.sheet.name} has no column of numbers to take as logits.")
+            raise Question(f"{self.sheet.name} has no column of scores.", [SWAPPED])
         if not self.sheet.has_names:
             return _without_a_header(columns, self.sheet)
         if self.is_binary or len(columns) == 1 or self.kind == "token-logprobs":
@@ -226,6 +233,7 @@ class ClassColumns:
         if not self.labels.are_binary:
             return []
         columns = [column for column in self.unexplained if not self.labels.name(column)]
+        columns = [c for c in columns if not bystanders.is_top_confidence(c, self.sheet)]
         lone = [column for column in columns if is_like_a_score(column)]
         fractional = [column for column in columns if column.has_fractions]
         if len(fractional) == 1 and self.sheet.rows >= TELLING_ROWS:

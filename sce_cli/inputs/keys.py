@@ -1,8 +1,10 @@
 """The columns that could name the rows of two inputs, and how they match."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations, product
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -77,6 +79,8 @@ class Sides:
         """Return the unique columns that hold the same ids, the most telling first."""
         left = [column for column in self.left if column.is_unique]
         right = [column for column in self.right if column.is_unique] if left else []
+        if right:
+            left, right = (side + _as_stems(side) for side in (left, right))
         found = []
         for own, theirs in product(left, right):
             is_an_id = own.has_words or names.names_rows(own.key)
@@ -87,6 +91,16 @@ class Sides:
                 found.append(Match([(own, theirs)]))
         found = [match for match in found if match.is_key]
         return sorted(found, key=lambda m: (m.is_dense, m.first.counts_up + m.theirs.counts_up))
+
+
+def _as_stems(columns: list[Column]) -> list[Column]:
+    """Return the columns of paths as the names of their files: test/12.jpg may be the id 12."""
+    found = []
+    for column in columns:
+        if column.has_words and re.search(r"/|\.[a-zA-Z]+$", column.words[0]):
+            stems = [PurePosixPath(word).stem for word in column.words]
+            found.append(Column.beside(f"{column} as an id", np.array(stems, object)))
+    return found
 
 
 def _usable(side: Picked, holds_scores: bool) -> list[Column]:

@@ -64,6 +64,10 @@ class PartnerColumns:
         yield each_alone(c for c in self._class_names() if not self._repeats_the_top_class(c))
         if are_needed:
             doubt = "No column has a usual name for them, such as label."
+            flags = [column for column in self.free if self.classes_in(column) == 2]
+            fractional = [column for column in self.class_columns if column.has_fractions]
+            if len(flags) == len(fractional) > 1:  # one-hot, or a column for each question
+                yield [Candidate(flags, doubt), *each_alone(flags)]
             yield each_alone(self._class_names() or self._fitting(lambda _: True), doubt)
 
     def tiers(
@@ -77,6 +81,9 @@ class PartnerColumns:
         free = [c for c in _without_y(self.free, "z") if not ("/" in c.key and c.has_fractions)]
         named = with_usual_name(free, *role.usual_names)
         class_names = set(map(names.key, self.scores.class_names))
+        if role is LABELS and self.may_be_binary:  # an entry and its key name their column alike
+            scored = {part.key for part in self.scores.parts} - self.scores.keys
+            named = [c for c in self.free if c.key in scored and self.classes_in(c)] + named
         yield each_alone(column for column in named if column.key not in class_names)
         if role is LABELS:
             yield self._targets_by_name()
@@ -86,7 +93,9 @@ class PartnerColumns:
         yield self._the_rest(role)
 
     def _soft_labels(self) -> list[Column]:
-        if evidence.sums_to_one([column for column in self.free if column.kind == "numbers"]):
+        numeric = [column for column in self.free if column.kind == "numbers"]
+        is_the_only_score = len(numeric) == 1 and self.scores.parts in ([], numeric)
+        if is_the_only_score or evidence.sums_to_one(numeric):
             return []
         named = [column for column in named_labels(self.free, soft=True) if "/" not in column.key]
         return [column for column in named if self.settings.binary or "label" in column.key]

@@ -43,10 +43,19 @@ def sorted_names(labels: Data, logits: Data, settings: Settings) -> Names | None
         return None  # a class is missing among them
     if settings.options.like == "sklearn":
         return Names(tuple(words), labels.source)
+    edits = [Edit("the classes are in sorted order, as in scikit-learn", {"names": words})]
+    by_initials = [
+        word
+        for name in without_prefix(logits.class_names)
+        for word in words
+        if name.casefold().startswith(word.casefold())
+    ]
+    if sorted(by_initials) == words and by_initials != words:
+        edits.insert(0, Edit("they are the initials of the columns", {"names": by_initials}))
     raise Question(
         f"The labels in {labels.source} are names, but {logits.source} does not say which class "
         "has which. For any other order, list the names in it.",
-        [Edit("the classes are in sorted order, as in scikit-learn", {"names": words})],
+        edits,
     )
 
 
@@ -126,14 +135,17 @@ def alternatives(
     sheet, own = logits.given.source, list(logits.data.class_names)
     if not isinstance(sheet, Sheet) or not _are_indices(labels, logits, settings):
         return
-    if own == sorted(own) or numbers_of(logits.parts) or _is_order_stated(logits, settings):
+    if not own or numbers_of(logits.parts) or _is_order_stated(logits, settings):
         return
-    yield Alternative(
-        "classes-permuted",
-        _in_this_order(f"the labels count the columns, {listed(own, 4)}", own),
-        _in_this_order("the labels count the classes in sorted order", sorted(own)),
-        classes=np.array(sorted(range(len(own)), key=own.__getitem__)),
-    )
+    other = own[::-1] if len(own) == 2 else sorted(own)
+    if other != own:
+        place_of = {name: place for place, name in enumerate(own)}
+        yield Alternative(
+            "classes-permuted",
+            _in_this_order(f"the labels count the classes as {listed(own, 4)}", own),
+            _in_this_order(f"the labels count the classes as {listed(other, 4)}", other),
+            classes=np.array([place_of[name] for name in other]),
+        )
 
 
 def _as_indices(

@@ -9,6 +9,7 @@ from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.inputs import arrays
+from sce_cli.inputs.bystanders import is_top_confidence
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.class_columns import ClassColumns, is_like_a_score
 from sce_cli.inputs.label_columns import PartnerColumns, Scores, named_labels
@@ -150,6 +151,12 @@ class Chooser:
             same = _same_columns(source, like) or _of_a_series(source)
             tiers = [[Candidate(same)]] if same else columns.tiers(self.class_names)
             chosen = settle(source, role, tiers, columns.fits)
+            if chosen and len(chosen.parts) == 1 and is_top_confidence(chosen.parts[0], source):
+                raise InputError(
+                    f"The {source.describe(chosen.parts)} is never under 0.5, so it seems to be "
+                    "the probability of the predicted class. A loss needs that of one fixed class, "
+                    "or of every class."
+                )
         if not chosen:
             raise self._not_found(given)
         return self._taken(given, chosen, _as_scores(given, chosen.parts, streams))

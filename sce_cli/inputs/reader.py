@@ -151,6 +151,8 @@ class _Reader:
     def _resolve_binary(self, stored: Data | None) -> None:
         if self.settings.binary:
             return
+        if not stored:
+            task.ask_if_it_has_a_score_for_each_id(self.logits, self.settings)
         if stored and task.is_binary(self.logits.data, stored, self.settings):
             self._settle(binary=True)
             self.chooser.settings = self.settings

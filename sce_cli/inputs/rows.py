@@ -228,7 +228,7 @@ def _same_ids(sides: Sides) -> Match | None:
             continue  # pandas writes such an index whether or not it means anything
         if key.is_aligned and key.first.counts_up:
             return None
-        are_named_so = all(names.names_rows(column.title or "") for column in both)
+        are_named_so = all(c.has_words or names.names_rows(c.title or "") for c in both)
         if key.is_dense and not key.is_aligned and not are_named_so:
             raise Question(
                 f"The column {key.first} of {sides.left_name} and the column {key.theirs} of "

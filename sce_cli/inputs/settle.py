@@ -71,7 +71,7 @@ def question(source: Source, role: Role, candidates: list[Candidate]) -> Questio
         elif role.holds_scores and len(candidate.parts) > 1:
             meaning = f"{'the classes of B' if role is OTHER else 'the classes'} are {spelt}"
         else:
-            meaning = f"{spelt} holds the {noun}"
+            meaning = f"the {noun} are in {spelt}"
         options = {"binary": True} if candidate.is_binary else {}
         edits.append(Edit(meaning, options, {role.name: source.pick(candidate.parts)}))
     return Question(" ".join(sentences), edits)

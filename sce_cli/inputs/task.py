@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sce_cli.arrays.boxes import pieces, squeezed
+from sce_cli.base import names
 from sce_cli.base.questions import Edit, Question
 from sce_cli.inputs.parts import Taken
 from sce_cli.maths import core
@@ -41,6 +42,16 @@ def is_binary(scores: Data, labels: Data, settings: Settings) -> bool:
             [BINARY, _ONE_SAMPLE],
         )
     return shape[0] >= _FEWEST and not is_one_hot
+
+
+def ask_if_it_has_a_score_for_each_id(scores: Taken, settings: Settings) -> None:
+    """Ask about one column without labels, if its rows have ids as samples do."""
+    sheet, options = scores.given.source, settings.options
+    if not isinstance(sheet, Sheet) or options.shape or options.axis is not None:
+        return
+    has_ids = any(names.is_id(column.title or "") for column in sheet.ids)
+    if has_ids and scores.data.is_named_column and sheet.rows >= _FEWEST and settings.has_classes:
+        raise Question(f"{sheet.name} has one score for each id.", [BINARY, _ONE_SAMPLE])
 
 
 def _distinct(labels: Data) -> set[Any]:

@@ -17,6 +17,7 @@ from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
 from sce_cli.problem.answers import Answers, answers_among
+from sce_cli.problem.bad_labels import VOID_LABELS
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import SWAPPED, Layout, agree
 from sce_cli.problem.problem import Problem
@@ -94,13 +95,20 @@ def _meaning(problem: Problem, meaning: tuple[tuple[str, str], ...]) -> Problem:
     return replace(problem, inputs=replace(problem.inputs, labels=labels))
 
 
+def _distinct_labels(problem: Problem) -> NDArray[Any]:
+    """Return the lowest few of the scored labels."""
+    assert problem.labels is not None
+    distinct = np.zeros(0, problem.labels.dtype)
+    for _, values, counts in _scored_labels(problem):
+        distinct = np.union1d(distinct, values[counts])[:7]
+    return distinct
+
+
 def _with_a_positive(problem: Problem, data: Data) -> Problem:
     """Return the problem with one of two numbers as yes: that of --positive, or 1 against -1."""
     stored, first, ignored = problem.labels, problem.settings.first_label, problem.ignored
     assert stored is not None
-    distinct, positive = np.zeros(0, stored.dtype), problem.settings.options.positive
-    for _, values, counts in _scored_labels(problem):
-        distinct = np.union1d(distinct, values[counts])[:7]
+    distinct, positive = _distinct_labels(problem), problem.settings.options.positive
     if positive and distinct.dtype.kind == "b":
         positive = {"true": "1", "false": "0"}.get(positive.casefold(), positive)
     number_of = {str(label + first).removesuffix(".0"): label for label in distinct.tolist()}
@@ -112,6 +120,12 @@ def _with_a_positive(problem: Problem, data: Data) -> Problem:
     )
     kept = views.keeping(problem, mapped(stored, lambda y: np.isin(y, ignored, invert=True)))
     return _meaning(kept, answers.meaning)
+
+
+def _has_two_plain_labels(problem: Problem) -> bool:
+    """Return whether the labels are two whole numbers, as 1 and 2, and neither marks a void."""
+    distinct = set(_distinct_labels(problem).tolist())
+    return len(distinct) == 2 and all(x % 1 == 0 and x not in VOID_LABELS for x in distinct)
 
 
 def _with_answers(problem: Problem) -> Problem:
@@ -133,7 +147,7 @@ def _with_answers(problem: Problem) -> Problem:
         if wrong is None and not ((positive > 0) & (positive <= 1)).all():
             first = int((counts & ~((values >= 0) & (values <= 1))).argmax())
             wrong = box, first, float(values.flat[first])
-    if wrong and are_signs:
+    if wrong and (are_signs or _has_two_plain_labels(problem)):
         return _with_a_positive(problem, data)
     yes = ["1"] if has_others else ["255"] * has_255
     problem = _meaning(problem, Answers(yes, ["0"] * has_0).meaning)

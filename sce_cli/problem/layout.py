@@ -372,7 +372,8 @@ class _Rules:
         )
         if axis is None or not self.settings.imitates:
             raise Question(
-                f"{claim}. Normalise them, or add --like to use them as they are.", [BINARY]
+                f"{claim}. If they should, normalise them, or add --like to use them as they are.",
+                [BINARY],
             )
         warn("unnormalized-targets", f"{claim}. They are used as they are. {_BINARY}")
         return Layout(shape, axis, soft=True)
@@ -420,6 +421,8 @@ class _Rules:
             advice = "If the list's tensors are samples, not batches, save torch.stack of them."
         elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
             advice = "They are one token short, as if shifted already: give them unshifted."
+        elif len(self.shape) == 3 and given == (self.shape[0], self.shape[1] + 1):
+            advice = "If these are tokens, save the logits whole, or the labels from the second on."
         elif len(given) >= 2 and len(self.shape) >= 3 and given[-2:] != positions[-2:]:
             advice += " If the logits are images of another size, add --resize."
             edits = [_RESIZED]
