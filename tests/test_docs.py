@@ -58,7 +58,7 @@ def test_links_lead_somewhere():
     for page in PAGES.values():
         for name, anchor in re.findall(r"\]\((?:docs/)?([\w.-]*)#?([\w-]*)\)", page):
             headings = re.findall(r"^#+ (.*)", PAGES[name] if name else page, re.MULTILINE)
-            assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings], (
+            assert not anchor or anchor in [text.lower().replace(" ", "-").replace("'", "") for text in headings], (
                 anchor
             )
 

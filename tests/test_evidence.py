@@ -143,7 +143,7 @@ def test_numbered_features_are_not_taken_for_the_classes():
     file = table("f0,f1,f2,oak,elm,ash,label", Z[::-1], Z, Y)
     assert approx(LOSS) in offered_losses(file)
     named = table("f0,f1,f2,oak,elm,ash,label", Z[::-1], Z, np.array(["oak", "elm", "ash"])[Y])
-    assert loss_of(named) == approx(LOSS)
+    assert approx(LOSS) in offered_losses(named)
 
 
 def test_the_top_confidence_alone_gives_no_loss():

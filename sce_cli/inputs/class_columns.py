@@ -147,8 +147,6 @@ class ClassColumns:
             return [Candidate(members)]  # its bad cell is an error
         if not family.kind and not set(members) & set(self.unexplained):
             return []  # counts, or results of the scores
-        if self.labels.names and len(self.labels.missed(members)) == len(members):
-            return []  # the labels name other columns
         if self.is_binary:
             return self._for_a_binary_model(members)
         found = self._with_neighbours(members)
