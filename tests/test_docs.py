@@ -58,9 +58,9 @@ def test_links_lead_somewhere():
     for page in PAGES.values():
         for name, anchor in re.findall(r"\]\((?:docs/)?([\w.-]*)#?([\w-]*)\)", page):
             headings = re.findall(r"^#+ (.*)", PAGES[name] if name else page, re.MULTILINE)
-            assert not anchor or anchor in [text.lower().replace(" ", "-").replace("'", "") for text in headings], (
-                anchor
-            )
+            assert not anchor or anchor in [
+                text.lower().replace(" ", "-").replace("'", "") for text in headings
+            ], anchor
 
 
 @pytest.mark.skipif(shell("jq -V && parallel --version").returncode, reason="needs jq and parallel")

@@ -22,7 +22,7 @@ FUNCTIONS = [name for name in sce_cli.__all__ if name.islower() and name != "pic
 def test_the_keywords_are_the_options_and_each_is_explained(name):
     function = getattr(sce_cli, name)
     parameters = inspect.signature(function).parameters
-    left_out = {"header", "by"} if name == "loss" else {"header"}  # one number has no groups
+    left_out = {"by"} if name == "loss" else set()  # one number has no groups
     assert parameters.keys() & DECLARED.keys() == {*taken_by(COMMANDS.get(name, name))} - left_out
     explained = dict(re.findall(r"^ +(\w+): (.+)", function.__doc__, re.MULTILINE))
     assert list(explained) == list(parameters)

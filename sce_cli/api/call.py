@@ -3,7 +3,7 @@
 import operator
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,8 +25,6 @@ from sce_cli.readers.cells import TRUTH
 from sce_cli.sources.arguments import Argument, parse
 
 Result = TypeVar("Result")
-Input = Any  # an array, a tensor, a DataFrame, a Series, a dict, nested lists, or a path
-ClassNames = Sequence[str] | Mapping[int, str] | os.PathLike[str]
 
 _POSITIONAL = {"logits": LOGITS, "a": LOGITS, "b": OTHER, "labels": LABELS}
 
@@ -74,19 +72,22 @@ def listened_to(work: Callable[[], Result], strict: bool, stacklevel: int = 3) -
 
 
 def call(
-    function: Callable[..., Any], work: Callable[[Dataset], Result], arguments: dict[str, Any]
+    function: str, work: Callable[[Dataset], Result], arguments: dict[str, Any], **own: Any
 ) -> Result:
-    """Run the work on the `arguments` of a public function, which must call this directly."""
+    """Run the work of a public function, which must call this directly.
+
+    `arguments` are its inputs and options. `own` are its other keywords, for a question to repeat.
+    """
 
     def run() -> Result:
-        inquiry = Inquiry(_call_of(function, arguments))
+        inquiry = Inquiry(call_of(function, arguments, own))
         with inquiry.answering():
             return work(inquiry.dataset())
 
-    return listened_to(run, arguments["strict"], stacklevel=4)
+    return listened_to(run, arguments.get("strict", False), stacklevel=5)
 
 
-def _call_of(function: Callable[..., Any], arguments: dict[str, Any]) -> Call:
+def call_of(function: str, arguments: dict[str, Any], own: dict[str, Any]) -> Call:
     given = {name: value for name, value in arguments.items() if value is not None}
     roles = _POSITIONAL | {role.option: role for role in ROLES if role.option}
     inputs = tuple(
@@ -99,12 +100,12 @@ def _call_of(function: Callable[..., Any], arguments: dict[str, Any]) -> Call:
         raise InputError("The logits are None.")
     names = as_argument(given["names"], "names", None) if "names" in given else None
     output = tuple(
-        f"{name}={given[name]!r}" if isinstance(given[name], _LITERALS) else f"{name}={name}"
-        for name, default in (function.__kwdefaults__ or {}).items()
-        if name in given and name not in (*DECLARED, "ignore_index") and given[name] != default
+        f"{name}={value!r}" if isinstance(value, _LITERALS) else f"{name}={name}"
+        for name, value in (own | {"strict": given.get("strict")}).items()
+        if value is not None and value is not False
     )
-    command = _COMMANDS.get(function.__name__, function.__name__)
-    return Call(command, inputs, options_of(given), names, function.__name__, output)
+    command = _COMMANDS.get(function, function)
+    return Call(command, inputs, options_of(given), names, function, output)
 
 
 def _masks(value: Any, given: dict[str, Any]) -> Sequence[Any]:

@@ -1,11 +1,12 @@
 """The function that tests someone's own loss function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
-from sce_cli.api.call import Input, as_argument, listened_to, options_of
+from sce_cli.api.call import as_argument, listened_to, options_of
 from sce_cli.api.keywords import documented, with_keywords
+from sce_cli.api.option_types import CheckOptions
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
 from sce_cli.diagnose import check as checking
@@ -38,21 +39,7 @@ def check(
     classes: int | None = None,
     one_hot: bool = False,
     seed: int = 0,
-    like: str | None = None,
-    from_: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    shift: bool | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    strict: bool = False,
+    **options: Unpack[CheckOptions],
 ) -> checking.Check:
     """Test a loss function against the exact one: `verdict`, `passed` and `findings`.
 
@@ -60,7 +47,7 @@ def check(
     >>> check(lambda z, y: np.log(np.exp(z).sum(1)) - z[np.arange(len(y)), y]).verdict
     'fail'
     """
-    given = dict(locals())
+    class_weights = options.get("class_weights")
 
     def run() -> checking.Check:
         name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
@@ -76,10 +63,10 @@ def check(
             if class_weights is None
             else [as_argument(class_weights, "class_weights", CLASS_WEIGHTS)]
         )
-        call = Call("check", tuple(weights), options_of(given), function="check")
+        call = Call("check", tuple(weights), options_of(dict(options)), function="check")
         return checking.check(subject, call, classes=classes, one_hot=one_hot, seed=seed)
 
-    found = listened_to(run, strict)
+    found = listened_to(run, options.get("strict", False), stacklevel=4)
     findings = (
         replace(f, message=with_keywords(f.message), fix=with_keywords(f.fix))
         for f in found.findings

@@ -3,10 +3,11 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast, get_args
 
 from sce_cli.maths.conventions import PER
-from sce_cli.problem.options import DECLARED
+from sce_cli.problem.options import DECLARED, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,16 +49,36 @@ def with_keywords(message: str) -> str:
 
 
 def documented(**own_help: str) -> Callable[[Function], Function]:
-    """Return a decorator that lists a function's arguments in its docstring, as --help does."""
+    """Return a decorator that spells out a function's `**options`, for help() and for typos."""
 
-    def add_arguments(function: Function) -> Function:
+    def decorate(function: Function) -> Function:
+        signature = _with_each_option(inspect.signature(function))
+
+        @wraps(function)
+        def checked(*inputs: Any, **keywords: Any) -> Any:
+            for name in keywords.keys() - signature.parameters.keys():
+                raise TypeError(
+                    f"{function.__qualname__}() got an unexpected keyword argument {name!r}"
+                )
+            return function(*inputs, **keywords)
+
         explained = _SHARED_HELP | own_help
-        lines = (
-            f"    {name}: {explained[name]}" for name in inspect.signature(function).parameters
-        )
-        function.__doc__ = "\n".join(
-            [inspect.cleandoc(function.__doc__ or ""), "", "Args:", *lines]
-        )
-        return function
+        lines = [
+            f"    {name}: {explained[name]}" for name in signature.parameters if name != "self"
+        ]
+        checked.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Args:", *lines])
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return cast(Function, checked)
 
-    return add_arguments
+    return decorate
+
+
+def _with_each_option(signature: inspect.Signature) -> inspect.Signature:
+    *own, options = signature.parameters.values()
+    (keywords,) = get_args(options.annotation)
+    defaults = vars(Options()) | {"ignore_index": None, "strict": False}
+    each = [
+        inspect.Parameter(name, options.KEYWORD_ONLY, default=defaults[name], annotation=hint)
+        for name, hint in keywords.__annotations__.items()
+    ]
+    return signature.replace(parameters=[*own, *each])

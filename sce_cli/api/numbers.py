@@ -1,10 +1,16 @@
 """The functions that give numbers. Their keywords are the options of the commands."""
 
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
-from sce_cli.api.call import ClassNames, Input, call, listed_in
+from sce_cli.api.call import call, listed_in
 from sce_cli.api.keywords import LIST_HELP, documented
+from sce_cli.api.option_types import (
+    GradientOptions,
+    Input,
+    ListOptions,
+    LossOptions,
+    SoftmaxOptions,
+)
 from sce_cli.base.report import only_published
 from sce_cli.export.lists import as_values
 from sce_cli.maths.core import Floats
@@ -19,72 +25,33 @@ def softmax(
     logits: Input,
     *,
     log: bool = False,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[SoftmaxOptions],
 ) -> Floats:
     """p = exp(z) / sum(exp(z)) along the class axis, in the logits' shape.
 
     >>> softmax([3.2, 1.3, 0.2]).round(3)
     array([0.834, 0.125, 0.042])
     """
-    return call(softmax, lambda data: _as_given(values.softmax(data.first, log=log)), locals())
+
+    def work(dataset: Dataset) -> Floats:
+        return _as_given(values.softmax(dataset.first, log=log))
+
+    return call("softmax", work, {"logits": logits, **options}, log=log or None)
 
 
 @documented()
 def loss(
     logits: Input,
     labels: Input = None,
-    *,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    sample_weights: Input = None,
-    pos_weight: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[LossOptions],
 ) -> float:
     """The mean of -sum(target * ln p) over the scored positions.
 
     >>> round(loss([3.2, 1.3, 0.2], 0), 7)
     0.1817845
     """
-    return call(loss, lambda data: checked_loss(data).value, locals())
+    given = {"logits": logits, "labels": labels, **options}
+    return call("loss", lambda dataset: checked_loss(dataset).value, given)
 
 
 @documented(per=LIST_HELP["per"])
@@ -93,82 +60,22 @@ def losses(
     labels: Input = None,
     *,
     per: str = "sample",
-    by: Input = None,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    sample_weights: Input = None,
-    pos_weight: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[ListOptions],
 ) -> Floats:
     """The loss of each sample, position, class, label, or sorted group.
 
     >>> losses([[3.2, 1.3, 0.2], [0, 0, 0]], [0, 1]).round(3)
     array([0.182, 1.099])
     """
-    return call(losses, lambda data: _listed(data, per), locals())
+    given = {"logits": logits, "labels": labels, **options}
+    return call("losses", lambda dataset: _listed(dataset, per), given, per=per)
 
 
 @documented()
 def gradient(
     logits: Input,
     labels: Input = None,
-    *,
-    against: Input = None,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    sample_weights: Input = None,
-    pos_weight: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[GradientOptions],
 ) -> Any:
     """The derivative of `loss` by each logit, (p - target) / divisor, in the logits' shape.
 
@@ -177,7 +84,7 @@ def gradient(
     >>> gradient([3.2, 1.3, 0.2], 0).round(3)
     array([-0.166,  0.125,  0.042])
     """
-    return call(gradient, _gradient, locals())
+    return call("gradient", _gradient, {"logits": logits, "labels": labels, **options})
 
 
 def _gradient(dataset: Dataset) -> Any:

@@ -1,11 +1,17 @@
 """The functions that give frozen reports, whose attributes are the keys of the JSON."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
-from sce_cli.api.call import ClassNames, Input, call, listed_in
+from sce_cli.api.call import call, listed_in
 from sce_cli.api.keywords import LIST_HELP, documented, with_keywords
+from sce_cli.api.option_types import (
+    CalibrateOptions,
+    CompareOptions,
+    DoctorOptions,
+    Input,
+    ListOptions,
+)
 from sce_cli.base.report import Report, only_published
 from sce_cli.diagnose import calibrate as calibration
 from sce_cli.diagnose import compare as comparison
@@ -30,32 +36,10 @@ def compare(
     labels: Input = None,
     *,
     measure: str = "kl",
-    by: Input = None,
     per: str | None = None,
     top: int | None = None,
     details: bool = False,
-    like: str | None = None,
-    from_: str | None = None,
-    from_b: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[CompareOptions],
 ) -> comparison.Comparison:
     """How far the logits b are from a: `kl`, `agreement`, `findings` and more.
 
@@ -65,9 +49,11 @@ def compare(
 
     def work(dataset: Dataset) -> comparison.Comparison:
         wanted = Wanted(listed_in(dataset, per, top, details))
-        return _with_its_list(comparison.compare(dataset, wanted, measure))
+        return with_its_list(comparison.compare(dataset, wanted, measure))
 
-    return call(compare, work, locals())
+    given = {"a": a, "b": b, "labels": labels, **options}
+    own_measure = None if measure == "kl" else measure
+    return call("compare", work, given, measure=own_measure, per=per, top=top, details=details)
 
 
 @documented(
@@ -82,41 +68,21 @@ def calibrate(
     bins: int = 15,
     class_: str | int | None = None,
     apply: float | None = None,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[CalibrateOptions],
 ) -> calibration.Calibration:
     """Whether the confidence is earned: `temperature`, `ece`, `bins` and more.
 
     >>> round(calibrate([[2, 0], [2, 0], [2, 0], [2, 0]], [0, 0, 0, 1]).temperature, 4)
     1.8205
     """
+
+    def work(dataset: Dataset) -> calibration.Calibration:
+        name = None if class_ is None else str(class_)
+        return only_published(calibration.calibrate(dataset, bins, name, apply))
+
+    given = {"logits": logits, "labels": labels, **options}
     return call(
-        calibrate,
-        lambda data: only_published(
-            calibration.calibrate(data, bins, None if class_ is None else str(class_), apply)
-        ),
-        locals(),
+        "calibrate", work, given, bins=None if bins == 15 else bins, class_=class_, apply=apply
     )
 
 
@@ -126,37 +92,7 @@ def doctor(
     labels: Input = None,
     *,
     reported: object = None,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    sample_weights: Input = None,
-    pos_weight: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[DoctorOptions],
 ) -> Diagnosis:
     """What is wrong with the inputs, and how a number came about: `findings` and `matches`.
 
@@ -164,7 +100,10 @@ def doctor(
     'Found 1 problem: labels-one-based.'
     """
     number = None if reported is None else Reported.of(str(without_torch(reported)))
-    return call(doctor, lambda data: _in_keywords(diagnose(data, number)), locals())
+    given = {"logits": logits, "labels": labels, **options}
+    return call(
+        "doctor", lambda data: _in_keywords(diagnose(data, number)), given, reported=reported
+    )
 
 
 def _in_keywords(diagnosis: Diagnosis) -> Diagnosis:
@@ -184,41 +123,10 @@ def report(
     logits: Input,
     labels: Input = None,
     *,
-    by: Input = None,
     per: str | None = None,
     top: int | None = None,
     details: bool = False,
-    like: str | None = None,
-    from_: str | None = None,
-    binary: bool = False,
-    axis: int | None = None,
-    shape: Sequence[int] | None = None,
-    resize: bool = False,
-    align_corners: bool = False,
-    id: str | Sequence[str] | None = None,
-    names: ClassNames | None = None,
-    positive: str | int | None = None,
-    first_label: int | None = None,
-    prototxt: str | None = None,
-    layer: str | None = None,
-    ignore_label: int | Sequence[int] | None = None,
-    ignore_index: int | Sequence[int] | None = None,
-    mask: Input = None,
-    shift: bool | None = None,
-    vocab_size: int | None = None,
-    soft_cap: float | None = None,
-    temperature: float = 1.0,
-    base: str | int = "e",
-    normalization: str | None = None,
-    reduction: str | None = None,
-    class_weights: Input = None,
-    sample_weights: Input = None,
-    pos_weight: Input = None,
-    label_smoothing: float = 0.0,
-    z_loss: float = 0.0,
-    loss_weight: float | None = None,
-    allow: str | Sequence[str] = (),
-    strict: bool = False,
+    **options: Unpack[ListOptions],
 ) -> LossReport:
     """All that `sce loss -f json` gives: `loss`, `loss_error`, `baseline`, `skill` and more.
 
@@ -228,12 +136,13 @@ def report(
 
     def work(dataset: Dataset) -> LossReport:
         wanted = Wanted(listed_in(dataset, per, top, details))
-        return _with_its_list(report_loss(dataset, wanted))
+        return with_its_list(report_loss(dataset, wanted))
 
-    return call(report, work, locals())
+    given = {"logits": logits, "labels": labels, **options}
+    return call("report", work, given, per=per, top=top, details=details)
 
 
-def _with_its_list(found: Report) -> Report:
+def with_its_list(found: Report) -> Report:
     """Return the report for a caller to keep, with the list that the JSON would have."""
     whole: Any = found
     whole = replace(whole, **lists.as_values(whole.breakdown, whole.problem))
