@@ -9,6 +9,7 @@ from sce_cli.base.notices import Assumption
 if TYPE_CHECKING:
     from sce_cli.api.call import pick
     from sce_cli.api.checks import check
+    from sce_cli.api.meter import Meter
     from sce_cli.api.numbers import gradient, loss, losses, softmax
     from sce_cli.api.reports import calibrate, compare, doctor, report
 
@@ -16,6 +17,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Assumption",
     "InputError",
+    "Meter",
     "calibrate",
     "check",
     "compare",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     "call": ("pick",),
     "checks": ("check",),
+    "meter": ("Meter",),
     "numbers": ("gradient", "loss", "losses", "softmax"),
     "reports": ("calibrate", "compare", "doctor", "report"),
 }

@@ -15,7 +15,7 @@ def _stop(number: int, frame: object) -> None:
 
 def main() -> None:
     """Run the command, and exit with its code without waiting for threads."""
-    # Nothing here multiplies matrices, and BLAS's idle threads would spin on our cores.
+    # Our own threads share out a head's product, and BLAS's idle ones would spin on our cores.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # The usual rate of collections slows the imports, and the reading of large text.
     gc.set_threshold(200_000)

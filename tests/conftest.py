@@ -30,6 +30,7 @@ def small_blocks(with_sizes):
         memory_bytes=16,
         tile_bytes=256,
         window_bytes=32 * block_values,
+        product_values=3 * block_values,
         text_values=5,
         text_bytes=300,
     )

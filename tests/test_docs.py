@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from pytest import approx
+from safetensors.numpy import save_file
 from support import DIGITS, ROOT, json_of, mean_loss, saved, sce, shell
 
-from sce_cli.api import checks, numbers, reports
+from sce_cli.api import checks, meter, numbers, reports
 from sce_cli.commands import cli
 
 PAGES = {path.name: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*")]}
@@ -41,6 +42,7 @@ def test_python_examples():
         doctest.testmod(numbers),
         doctest.testmod(reports),
         doctest.testmod(checks),
+        doctest.testmod(meter),
     ):
         assert result.attempted and not result.failed
 
@@ -95,7 +97,7 @@ def test_the_recipe_that_saves_a_servers_responses():
     assert (result["loss"], result["bits_per_byte"]) == approx((2, 1 / np.log(2)))
 
 
-@pytest.mark.parametrize("heading", ["From transformers", "From your own loop"])
+@pytest.mark.parametrize("heading", ["From logits", "From hidden states"])
 def test_the_recipes_that_save_a_models_output(heading, tmp_path):
     """The model is a table of logits for each token, and the tokens are digits."""
     torch = pytest.importorskip("torch")
@@ -114,8 +116,15 @@ def test_the_recipes_that_save_a_models_output(heading, tmp_path):
         vocabulary = {f"t{digit}": digit for digit in range(10)}
         saved(f"{folder}/tokenizer.json", json.dumps({"model": {"vocab": vocabulary}}))
 
-    def model(input_ids, attention_mask):
-        return SimpleNamespace(logits=torch.tensor(table)[input_ids])
+    def model(input_ids, attention_mask, output_hidden_states=False):
+        states = torch.eye(10)[input_ids]
+        return SimpleNamespace(logits=states @ torch.tensor(table), hidden_states=[states])
+
+    def save_the_model(folder):
+        (tmp_path / folder).mkdir()
+        save_file({"lm_head.weight": table.T.copy()}, f"{folder}/model.safetensors")
+
+    model.save_pretrained = save_the_model
 
     model.device, tokenizer.save_pretrained = "cpu", save_pretrained
     batches = [["314159", "265"], ["3589"]]

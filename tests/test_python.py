@@ -23,10 +23,11 @@ def test_the_keywords_are_the_options_and_each_is_explained(name):
     function = getattr(sce_cli, name)
     parameters = inspect.signature(function).parameters
     left_out = {"by"} if name == "loss" else set()  # one number has no groups
-    assert parameters.keys() & DECLARED.keys() == {*taken_by(COMMANDS.get(name, name))} - left_out
+    options = parameters.keys() & DECLARED.keys() - ({"device"} if name == "check" else set())
+    assert options == {*taken_by(COMMANDS.get(name, name))} - left_out
     explained = dict(re.findall(r"^ +(\w+): (.+)", function.__doc__, re.MULTILINE))
     assert list(explained) == list(parameters)
-    for keyword in parameters.keys() & DECLARED.keys() - {"names", "ignore_label"}:
+    for keyword in options - {"names", "ignore_label"}:
         assert explained[keyword] == DECLARED[keyword].help
         assert parameters[keyword].default == getattr(Options(), keyword)
 

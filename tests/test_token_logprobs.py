@@ -138,7 +138,7 @@ def test_nulls_and_unranked_tokens_are_ignored():
     ("second", "pattern"),
     [
         ({"error": {"message": "Rate limit"}}, "Line 2 .* error: Rate limit"),
-        ({"choices": [{"logprobs": None}]}, "Line 2 .* no log-probabilities"),
+        ({"choices": [{"delta": {}}]}, "Line 2 .* chunk of a stream"),
         (chat([0.5], ["a"]), r"0.5 at token 0 of sequence 1 \(line 2\)"),
         (chat(["x"], ["a"]), "Line 2"),
         ([1], "Line 2"),

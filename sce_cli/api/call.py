@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 _POSITIONAL = {"logits": LOGITS, "a": LOGITS, "b": OTHER, "labels": LABELS}
 
 
-_COMMANDS = {"losses": "loss", "report": "loss", "gradient": "grad"}
+_COMMANDS = {"losses": "loss", "report": "loss", "Meter": "loss", "gradient": "grad"}
 _LITERALS = (str, int, float)
 
 
@@ -53,13 +53,26 @@ class _KeywordListener(Listener):
         super().hear(replace(notice, message=with_keywords(notice.message)))
 
 
-def listened_to(work: Callable[[], Result], strict: bool, stacklevel: int = 3) -> Result:
-    """Return the work's result. Its notices become warnings, and its messages name keywords."""
-    listener = _KeywordListener()
+def listened_to(
+    work: Callable[[], Result],
+    strict: bool,
+    stacklevel: int = 3,
+    earlier: dict[str, Notice] | None = None,
+) -> Result:
+    """Return the work's result. Its notices become warnings, and its messages name keywords.
+
+    The `earlier` notices are not issued again, and gain the new ones if the work succeeds.
+    """
+    listener, known = _KeywordListener(), set(earlier or ())
     listener.strict = strict
+    for notice in (earlier or {}).values():
+        listener.remember(notice)
     try:
         with listening(listener), np.errstate(all="ignore"):
-            return work()
+            result = work()
+        if earlier is not None:
+            earlier |= listener.notices
+        return result
     except Asked as question:
         question.text = with_keywords(question.text)
         raise
@@ -68,7 +81,8 @@ def listened_to(work: Callable[[], Result], strict: bool, stacklevel: int = 3) -
         raise
     finally:
         for notice in listener.notices.values():
-            warnings.warn(notice.message, Assumption, stacklevel=stacklevel)
+            if notice.code not in known:
+                warnings.warn(notice.message, Assumption, stacklevel=stacklevel)
 
 
 def call(

@@ -31,6 +31,12 @@ class _Net(TypedDict, total=False):
     layer: str | None
 
 
+class _Head(TypedDict, total=False):
+    head: Input
+    head_bias: Input
+    device: Any
+
+
 class _Counting(TypedDict, total=False):
     ignore_label: int | Sequence[int] | None
     ignore_index: int | Sequence[int] | None
@@ -63,7 +69,7 @@ class _Weights(_Formula, total=False):
     pos_weight: Input
 
 
-class SoftmaxOptions(_Values, _Net, total=False):
+class SoftmaxOptions(_Values, _Net, _Head, total=False):
     pass
 
 
@@ -76,7 +82,7 @@ class DoctorOptions(CalibrateOptions, _Weights, total=False):
 
 
 class LossOptions(DoctorOptions, total=False):
-    pass
+    tokens: str | None
 
 
 class ListOptions(LossOptions, total=False):
@@ -87,8 +93,10 @@ class GradientOptions(_Values, _Net, _Labels, _Weights, total=False):
     against: Input
 
 
-class CompareOptions(_Values, _Labels, _Resizing, total=False):
+class CompareOptions(_Values, _Labels, _Resizing, _Head, total=False):
     from_b: str | None
+    head_b: Input
+    tokens: str | None
     by: Input
 
 

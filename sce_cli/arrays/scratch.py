@@ -12,6 +12,7 @@ from sce_cli.arrays import Array, Box, Shape, WritableArray
 from sce_cli.arrays.boxes import boxes, extents, pieces, run_length, squeezed, whole
 from sce_cli.arrays.files import FileArray, ScratchFile
 from sce_cli.arrays.pipes import Pipe
+from sce_cli.arrays.product import Product
 from sce_cli.arrays.views import Computed, Cut, Repeated, Transposed, permuted, stored_axes
 from sce_cli.base import sizes
 from sce_cli.base.notices import progress
@@ -64,6 +65,8 @@ def reshaped(array: Array, shape: Shape) -> Array:
         return array.reshape(shape)
     if isinstance(array, FileArray):
         return replace(array, shape=shape)
+    if isinstance(array, Product) and shape[-1] == array.shape[-1]:
+        return replace(array, positions=shape[:-1])
     if is_fortran(array) and squeezed(array.shape) == squeezed(shape):
         assert isinstance(array, Transposed)
         return fortran(reshaped(array.base, shape[::-1]))
@@ -93,7 +96,7 @@ def is_fortran(array: Array) -> bool:
 
 def in_c_order(array: Array) -> Array:
     """Return an array that can be read again, and quickly in C order."""
-    if isinstance(array, np.ndarray | FileArray | Computed):
+    if isinstance(array, np.ndarray | FileArray | Computed | Product):
         return rereadable(array)
     return _stored(array)
 

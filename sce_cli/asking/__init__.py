@@ -2,15 +2,35 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 
 from sce_cli.asking import sequences
 from sce_cli.asking.conventions import ConventionCheck
 from sce_cli.asking.kinds import KindSettler
+from sce_cli.asking.needed import without_unneeded_products
 from sce_cli.base.questions import Question
 from sce_cli.inputs import datasets
 from sce_cli.inputs.call import Call
 from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.problem import Problem
 from sce_cli.sources.opener import Opener
+
+
+class Looks:
+    """Settles what the values of each file show, or asks. It learns from the earlier files."""
+
+    def __init__(self, files: int) -> None:
+        self._kinds, self._conventions = KindSettler(files), ConventionCheck()
+
+    def __copy__(self) -> "Looks":
+        twin = Looks(0)
+        twin._kinds, twin._conventions = copy(self._kinds), self._conventions.copy()
+        return twin
+
+    def __call__(self, problem: Problem) -> Problem:
+        problem = sequences.with_the_inputs_own_settings(problem)
+        problem = self._kinds(sequences.without_an_unused_mask(problem))
+        return without_unneeded_products(self._conventions(problem))
 
 
 class Inquiry:
@@ -28,10 +48,7 @@ class Inquiry:
         dataset = datasets.opened(call, self._open, one_pass=self._one_pass)
         if call.command == "doctor":
             return dataset  # it examines what the user's own code was given
-        dataset = dataset.seen_through(sequences.with_the_inputs_own_settings)
-        dataset = dataset.seen_through(sequences.without_an_unused_mask)
-        dataset = dataset.seen_through(KindSettler(len(dataset.files)))
-        return dataset.seen_through(ConventionCheck())
+        return dataset.seen_through(Looks(len(dataset.files)))
 
     @contextmanager
     def answering(self) -> Iterator[None]:

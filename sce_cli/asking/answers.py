@@ -79,6 +79,8 @@ class _Search:
             if call.command == "grad":
                 require_logits(problem)
             evaluate([problem], [Divisor()], labels_only=True)
+            if call.options.head is not None:
+                continue  # a product is costly, and is logits
             block = first_block(problem, max(1, _VALUES // problem.layout.classes))
             kinds = KindCheck()
             with peeking():

@@ -64,6 +64,11 @@ class ConventionCheck:
             raise Question(doubt.text, [doubt.alternative.other, doubt.alternative.in_use])
         return problem
 
+    def copy(self) -> "ConventionCheck":
+        twin = ConventionCheck(doubts_the_user=self._doubts_the_user)
+        twin._seen = dict(self._seen)
+        return twin
+
     def doubt_in(self, problem: Problem) -> Doubt | None:
         """Return the alternative that fits best, if any fits clearly better."""
         if problem.labels is None or not problem.settings.has_classes:
@@ -159,7 +164,7 @@ def _alternatives(problem: Problem, doubts_the_user: bool) -> Iterator[Alternati
             for side in ("yes", "no")
         )
         yield Alternative("classes-permuted", in_use, other, classes=np.array([1, 0]))
-    for axis in problem.other_axes:
+    for axis in () if problem.settings.options.head is not None else problem.other_axes:
         in_use = axis_edit(problem.layout.shape, problem.layout.axis)
         yield Alternative("wrong-axis", in_use, axis_edit(problem.layout.shape, axis), axis=axis)
 

@@ -14,6 +14,8 @@ ALLOWABLE = (
     "doubtful-order",
     "doubtful-row",
     "grey-palette",
+    "head-scale",
+    "head-transform",
     "json-orientation",
     "labels-as-names",
     "labels-differ",
@@ -66,6 +68,10 @@ class Listener:
             both = f"{earlier.message} {notice.message}"
             self.notices[notice.code] = replace(earlier, message=both)
         self.show(notice)
+
+    def remember(self, notice: Notice) -> None:
+        """Keep a notice of an earlier file, so that it is not shown again."""
+        self.notices[notice.code], self._first_file[notice.code] = notice, -1
 
     def show(self, notice: Notice) -> None:
         pass

@@ -10,7 +10,7 @@ _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(256 + place): byte for place, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}))
 }
-_is_special = re.compile(r"<[|\uff5c].*[|\uff5c]>|</?s>|<(eos|bos|end_of_turn)>").fullmatch
+_SPECIAL = re.compile(r"<[|\uff5c].*?[|\uff5c]>|</?s>|<(eos|bos|end_of_turn)>")
 _escaped_bytes = re.compile(r"bytes:((?:\\x[0-9a-f]{2}|[^\\])+)").fullmatch
 
 
@@ -57,14 +57,25 @@ class SeenTokens:
         self._by_bytes: dict[bytes, int] = {}
         self._by_text: dict[str, int] = {}
 
-    def numbers(self, tokens: list[str], items: list[Any] | None) -> list[Any]:
+    def numbers(self, tokens: Sequence[str], items: Sequence[Any] | None) -> list[Any]:
         """Return the tokens' numbers. `items` are a chat's entries, which hold their bytes."""
-        numbers = list(map(self._by_text.get, tokens))
-        for place in (p for p, n in enumerate(numbers) if n is None) if None in numbers else ():
-            numbers[place] = self._number(
-                tokens[place], items[place].get("bytes") if items else None
-            )
+        numbers: list[Any] = list(map(self._by_text.get, tokens))
+        if None in numbers:
+            for place, number in enumerate(numbers):
+                if number is None:
+                    given = items[place].get("bytes") if items else None
+                    numbers[place] = self._number(tokens[place], given)
+        if self._spellings[numbers[-1]] == b"":  # no fragment, but an end mark that is not shown
+            numbers[-1] = self._number("<|end|>", None)
         return numbers
+
+    def spell(self, numbers: Sequence[int], text: str) -> bool:
+        """Return whether these tokens hold this text, which a stop word may have cut short."""
+        if self.names.spellings is None:
+            return False
+        spelt = b"".join(filter(None, map(self._spellings.__getitem__, numbers)))
+        shown = _SPECIAL.sub("", text)
+        return shown.strip().encode(errors="replace") in spelt
 
     def _number(self, token: str, given: list[int] | None) -> int:
         own = token.encode(errors="replace")
@@ -81,7 +92,7 @@ class SeenTokens:
                 self.names.spellings = None
         if (number := self._by_bytes.setdefault(spelling, len(self._words))) == len(self._words):
             self._words.append(token)
-            self._spellings.append(None if _is_special(token) else spelling)
+            self._spellings.append(None if _SPECIAL.fullmatch(token) else spelling)
         if token and "\ufffd" not in token:  # a part of a character looks like any other
             self._by_text[token] = number
         return number

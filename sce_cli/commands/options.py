@@ -11,6 +11,7 @@ from sce_cli.maths.conventions import PER
 from sce_cli.problem.options import (
     COUNTING,
     DECLARED,
+    HEAD,
     LISTS,
     OWN,
     READING,
@@ -52,7 +53,7 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
-        for group in (OWN, READING, COUNTING, WEIGHING, LISTS, OUTPUT):
+        for group in (OWN, READING, COUNTING, HEAD, WEIGHING, LISTS, OUTPUT):
             params = (option for option in options if _group_of(option) == group)
             if records := [record for param in params if (record := param.get_help_record(ctx))]:
                 with formatter.section(group):

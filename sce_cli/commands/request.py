@@ -19,7 +19,7 @@ from sce_cli.export.destination import opened
 from sce_cli.inputs.call import Call
 from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.dataset import Dataset
-from sce_cli.problem.options import DECLARED, Options
+from sce_cli.problem.options import Options, taken_by
 from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES
 from sce_cli.render.overview import for_a_screen
 from sce_cli.sources.arguments import Argument, many_files, parse
@@ -53,7 +53,10 @@ class Request:
         self.given, self.quiet = given, bool(given.get("quiet"))
         self._context = click.get_current_context()
         self._context.obj.strict = given["strict"]
-        self.options = Options(**{n: given[n] for n in DECLARED if given.get(n) not in (None, ())})
+        command = str(self._context.info_name)
+        self.options = Options(
+            **{name: given[name] for name in taken_by(command) if given[name] not in (None, ())}
+        )
         named = [
             parse(text)._replace(role=role)
             for role in ROLES
@@ -62,12 +65,13 @@ class Request:
         ]
         arguments = (*self._positional(given["inputs"], usage), *named)
         names = None if given.get("names") is None else parse(given["names"])
-        command = str(self._context.info_name)
         self.call = Call(command, arguments, self.options, names, output=self._output_words())
         self._inquiry = Inquiry(self.call)
-        net = given.get("prototxt") and parse(given["prototxt"])
+        others = (given.get(name) for name in ("prototxt", "head", "head_bias", "head_b"))
+        paths = (path for text in filter(None, others) for path in (text, text.rpartition(":")[0]))
+        files = [Argument(path, path) for path in paths if os.path.isfile(path)]
         code = [parse(text) for text in given["inputs"] if self.call.command == "check"]
-        self._inputs = [*arguments, *code, *filter(None, (names, net))]
+        self._inputs = [*arguments, *code, *files, *filter(None, [names])]
         self.path: str | None = None if given["output"] == "-" else given["output"]
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
@@ -83,7 +87,10 @@ class Request:
         for option in self._context.command.params:
             name = str(option.name)
             source = self._context.get_parameter_source(name)
-            if name in (*DECLARED, "inputs") or source is not ParameterSource.COMMANDLINE:
+            if (
+                name in (*taken_by(str(self._context.info_name)), "inputs")
+                or source is not ParameterSource.COMMANDLINE
+            ):
                 continue
             value = self.given[name]
             for each in value if isinstance(value, tuple) else [value]:

@@ -45,6 +45,13 @@ class Scores:
         # Pairs of a class for each position and its logit, which spare reading the block.
         self.known_logits: tuple[tuple[core.Ints, core.Floats], ...] = ()
 
+    def forget_the_classes(self) -> None:
+        """Free the arrays with a value for each class. They are made again if they are needed."""
+        kept = ("softmax", "log_sums", "predictions", "confidence")
+        for name, attribute in vars(Scores).items():
+            if isinstance(attribute, lazy) and name not in kept:
+                self.__dict__.pop(name, None)
+
     @lazy
     def stored(self) -> core.Slab:
         values = self.problem.logits[self.problem.with_classes(self.box)]

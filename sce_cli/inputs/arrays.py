@@ -7,12 +7,13 @@ from math import prod
 from sce_cli.arrays.boxes import pieces
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
+from sce_cli.base.errors import InputError
 from sce_cli.inputs.settle import Candidate, each_alone
 from sce_cli.problem.roles import LABELS, Role
 from sce_cli.sources.bundles import Bundle, Stored
 from sce_cli.sources.source import with_usual_name
 
-_ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, "fold")
+_ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, *names.HIDDEN, "fold")
 
 
 def _holds_predicted_classes(part: Stored, bundle: Bundle) -> bool:
@@ -37,6 +38,20 @@ def free_arrays(bundle: Bundle, taken: set[Stored]) -> list[Stored]:
 def score_tiers(bundle: Bundle, free: list[Stored], kind: str) -> Iterator[list[Candidate]]:
     """Yield the arrays named as scores, then those that are not named as labels."""
     yield each_alone(with_usual_name(free, names.OF_KIND[kind], names.SCORES))
+    for hidden in with_usual_name(bundle.parts, names.HIDDEN):
+        raise InputError(
+            f"{bundle.describe([hidden])} holds hidden states, and no logits. Give the model's "
+            f"folder or its output matrix to --head, or if these are logits, pick {hidden.title}."
+        )
+    yield from _unnamed_scores(bundle, free)
+
+
+def hidden_tiers(bundle: Bundle, free: list[Stored]) -> Iterator[list[Candidate]]:
+    yield each_alone(with_usual_name(bundle.parts, names.HIDDEN, ("hidden",)))
+    yield from _unnamed_scores(bundle, [part for part in free if part.key != "logits"])
+
+
+def _unnamed_scores(bundle: Bundle, free: list[Stored]) -> Iterator[list[Candidate]]:
     rest = [part for part in free if not names.is_label(part.title)]
     yield each_alone(part for part in rest if len(rest) == 1 or part.kind == "f")
     yield _the_only_array(bundle)

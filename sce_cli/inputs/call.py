@@ -12,6 +12,7 @@ from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.sources.arguments import Argument, parse
 
 LabelsAre = Literal["needed", "optional", "unused"]
+_OF_A_BATCH = ("=mask", "=sample_weights", "=by")
 _LONGEST_LITERAL = 60  # characters; a longer Python value goes by its parameter's name
 
 
@@ -106,16 +107,23 @@ class Call(NamedTuple):
         return shlex.join(["sce", self.command, *words, *options.words(self.command), *self.output])
 
     def _in_python(self) -> str:
-        words = list(map(_as_python, self._inputs()))
+        inputs, words = list(map(_as_python, self._inputs())), []
         for name, value in self.options.given(self.command).items():
             spelt = list(map(_as_python, self._option_inputs(name)))
-            if DECLARED[name].type != "input" or not spelt or _is_names_list(name, value):
+            if name.startswith("head") and not isinstance(value, str | bool):
+                words.append(f"{name}={name}")
+            elif DECLARED[name].type != "input" or not spelt or _is_names_list(name, value):
                 words.append(f"{name}={value!r}")
             else:
                 words.append(
                     f"{name}={spelt[0]}" if len(spelt) == 1 else f"{name}=[{_joined(spelt)}]"
                 )
-        return f"sce_cli.{self.function}({_joined([*words, *self.output])})"
+        words += self.output
+        if self.function != "Meter":
+            return f"sce_cli.{self.function}({_joined(inputs + words)})"
+        of_a_batch = [word for word in words if word.endswith(_OF_A_BATCH)]
+        own = [word for word in words if word not in of_a_batch]
+        return f"sce_cli.Meter({_joined(own)}).update({_joined(inputs + of_a_batch)})"
 
 
 def _joined(words: list[str]) -> str:

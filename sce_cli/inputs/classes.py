@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from sce_cli.arrays.boxes import whole
+from sce_cli.arrays.product import Product
 from sce_cli.arrays.scratch import in_memory, is_piped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
@@ -43,7 +44,8 @@ def with_names(logits: Data, given: Names | None, binary: bool) -> Data:
 def top_classes(scores: Data) -> core.Ints | None:
     """Return the top class of the first rows of a matrix, or a binary model's answers."""
     shape = scores.values.shape
-    if len(shape) > 2 or is_piped(scores.values) or scores.values.dtype.kind == "O":
+    is_costly = is_piped(scores.values) or isinstance(scores.values, Product)
+    if len(shape) > 2 or is_costly or scores.values.dtype.kind == "O":
         return None
     count = min(shape[0], _TOP_ROWS, max(1, 2**22 // prod(shape[1:])))
     rows = scores.values[whole((count, *shape[1:]))]

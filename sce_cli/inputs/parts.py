@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
@@ -25,6 +25,9 @@ from sce_cli.sources.bundles import Bundle
 from sce_cli.sources.columns import Column
 from sce_cli.sources.sheets import Sheet
 from sce_cli.sources.source import Picked, Source, picked_parts
+
+if TYPE_CHECKING:
+    from sce_cli.sources.heads import Heads
 
 
 class Given(NamedTuple):
@@ -50,6 +53,7 @@ class Taken(NamedTuple):
     parts: list[Any]
     picked: Picked
     is_guess: bool = False
+    head: str = ""  # that turned them into logits
 
     @property
     def data(self) -> Data:
@@ -60,21 +64,34 @@ class Taken(NamedTuple):
         is_named_so = len(self.parts) == 1 and self.parts[0].key in (role.name, role.name[:-1])
         is_obvious = is_named_so or len(self.parts) == len(source.parts)
         text = source.describe(self.parts)
+        if self.head:
+            return Decision(role.title, f"{text} times {self.head}")
         return Decision(role.title, text, self.is_guess, is_obvious and not self.is_guess)
 
     def as_scores(self) -> Scores:
         keys = frozenset(key.key for key in self.picked.keys if key.title)
-        return Scores(self.data.values.shape, self.data.class_names, keys, self.parts)
+        return Scores(
+            self.data.values.shape,
+            self.data.class_names,
+            keys,
+            self.parts[:1] if self.head else self.parts,
+        )
 
 
 class Chooser:
     """Gives each role its parts, of which none plays two roles."""
 
     def __init__(
-        self, call: Call, settings: Settings, every: list[Given], class_names: tuple[str, ...]
+        self,
+        call: Call,
+        settings: Settings,
+        every: list[Given],
+        class_names: tuple[str, ...],
+        heads: "Heads | None" = None,
     ) -> None:
         """`class_names` are those of --names."""
         self.call, self.settings, self.class_names = call, settings, class_names
+        self.heads = heads
         self.taken: set[Any] = set()
         self.groups: set[Any] = set()  # may be the labels or the key as well, but no class
         for given in every:
@@ -105,7 +122,7 @@ class Chooser:
         return self.scores(scores, seen, None, frozenset(key.key for key in keys)), labels
 
     def _needs_the_labels(self, scores: Given, sheet: Sheet, like: Data | None) -> bool:
-        if scores.name or not sheet.has_names or _same_columns(sheet, like):
+        if scores.name or self.heads or not sheet.has_names or _same_columns(sheet, like):
             return False
         columns = self._class_columns(sheet, scores.role, LabelSet(), frozenset())
         return self.settings.has_classes and not columns.named_as_scores()
@@ -136,8 +153,12 @@ class Chooser:
     ) -> Taken:
         """Return the scores. A table with the header of `like` has them in the same columns."""
         source, role = given.source, given.role
+        heads = self.heads if self.heads and self.heads.applies(to_b=role is OTHER) else None
         if given.name:
             chosen: Candidate | None = Candidate(picked_parts(source, given.name))
+        elif isinstance(source, Bundle) and heads:
+            free = arrays.free_arrays(source, self.taken)
+            chosen = settle(source, role, arrays.hidden_tiers(source, free))
         elif isinstance(source, Bundle) and role is not AGAINST:
             free = arrays.free_arrays(source, self.taken)
             kind = self._stated_kind(role) or self.settings.kind
@@ -159,7 +180,11 @@ class Chooser:
                 )
         if not chosen:
             raise self._not_found(given)
-        return self._taken(given, chosen, _as_scores(given, chosen.parts, streams))
+        taken = self._taken(given, chosen, _as_scores(given, chosen.parts, streams and not heads))
+        if not heads:
+            return taken
+        logits, head = heads.applied(taken.data, to_b=role is OTHER)
+        return taken._replace(picked=taken.picked._replace(data=logits), head=head)
 
     def other_scores(self, given: Given, logits: Taken, *, streams: bool) -> Taken:
         """Return the B of `compare`, or a saved gradient."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
@@ -24,6 +24,9 @@ from sce_cli.sources.arguments import Argument
 from sce_cli.sources.bundles import Bundle
 from sce_cli.sources.opener import Opener
 
+if TYPE_CHECKING:
+    from sce_cli.sources.heads import Heads
+
 _ORDER = (*dict.fromkeys(role.title for role in ROLES), "rows", "classes")  # of the reading
 
 
@@ -35,6 +38,7 @@ class Files(NamedTuple):
     open: Opener
     names: Names | None = None  # of --names
     one_pass: bool = False  # then logits may stay in their pipe
+    heads: "Heads | None" = None
 
     def read(self, settings: Settings, first: Inputs | None = None) -> Inputs:
         """Return the inputs. A data set's later files follow what its `first` has settled."""
@@ -52,7 +56,7 @@ class _Reader:
             self._settle(binary=True)
         self.every = self._opened()
         words = tuple(self.names.words) if self.names and self.settings.has_classes else ()
-        self.chooser = Chooser(self.call, self.settings, self.every, words)
+        self.chooser = Chooser(self.call, self.settings, self.every, words, files.heads)
 
     def _settle(self, **options: Any) -> None:
         self.settled |= options
@@ -131,6 +135,10 @@ class _Reader:
             picked=logits.picked._replace(data=classes.as_numbers(logits.data))
         )
         self.reading.append(logits.decision())
+        if logits.head:
+            self._settle(from_="logits")
+        if logits.head and len(logits.data.values.shape) > 2 and not self.settings.binary:
+            self._settle(axis=-1)
         if self.call.labels_are == "unused" or not self.settings.has_classes:
             return logits, None
         if answers and answers.parts == logits.parts and answers.given.argument.path == "-":

@@ -10,23 +10,25 @@ from sce_cli.engine.walk import Metric
 from sce_cli.metrics.sums import Sum, share
 from sce_cli.problem.problem import Problem
 
+_SPECIAL = -1
+
 
 class BitsPerByte(Metric):
-    """Special tokens are left out of both the bits and the bytes."""
+    """Special tokens are left out. A fragment without bytes of its own keeps its bits."""
 
     def __init__(self, names: Names) -> None:
         self.names, self._nats, self._bytes = names, Sum(), 0
-        self._lengths = np.zeros(1, np.intp)  # by token, and a last 0 for those without a name
+        self._lengths = np.array([_SPECIAL])  # by token, and a last one for those without a name
 
     def begin(self, problem: Problem) -> None:
-        new = (self.names.spellings or ())[len(self._lengths) - 1 :]  # responses bring more
-        self._lengths = np.r_[self._lengths[:-1], [len(each or b"") for each in new], 0].astype(
-            np.intp
-        )
+        new = (self.names.spellings or ())[len(self._lengths) - 1 :]  # replies bring more
+        lengths = [_SPECIAL if spelling is None else len(spelling) for spelling in new]
+        self._lengths = np.r_[self._lengths[:-1], lengths, _SPECIAL].astype(np.intp)
 
     def measure(self, block: Block) -> tuple[float, int]:
-        lengths = self._lengths.take(block.token_ids, mode="clip") * block.scored
-        return float(block.plain_losses[lengths > 0].sum()), int(lengths.sum())
+        lengths = self._lengths.take(block.token_ids, mode="clip")
+        counts = block.scored & (lengths != _SPECIAL)
+        return float(block.plain_losses[counts].sum()), int(lengths[counts].sum())
 
     def add(self, part: tuple[float, int]) -> None:
         self._nats.add(part[0])

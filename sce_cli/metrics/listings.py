@@ -75,21 +75,25 @@ class Listing(Metric):
             )
 
     def _keep_worst(self, rows: Rows) -> None:
+        self._worst = self._worst_of(self._worst, rows)
+
+    def _worst_of(self, earlier: Rows | None, rows: Rows) -> Rows:
         assert self.top is not None
         rows = rows[rows["scored"] > 0]
-        self._worst = worst_of(
-            rows if self._worst is None else np.append(self._worst, rows), self.top
-        )
+        return worst_of(rows if earlier is None else np.append(earlier, rows), self.top)
 
     def finish(self) -> "Listing":
+        """Make the rows ready to be read. More files may follow."""
         if self.top:
-            self._put_away()
+            self._worst_so_far = self._worst
+            for rows in self._of_last_file():
+                self._worst_so_far = self._worst_of(self._worst_so_far, rows)
         return self
 
     def batches(self) -> Iterator[Rows]:
         if self.top:
-            assert self._worst is not None
-            yield self._worst
+            assert self._worst_so_far is not None
+            yield self._worst_so_far
         else:
             yield from self._earlier
             yield from self._of_last_file()

@@ -82,13 +82,18 @@ def checked_loss(dataset: Dataset, *also: Metric | None, needs_all: bool = False
     """
     loss, kinds = Loss(), KindCheck(needs_all=needs_all)
     evaluate(dataset, [Check(by_losses=True), loss, kinds, *also], by_summary=not needs_all)
+    kinds.raise_any()
+    _warn_of(loss)
+    return loss
+
+
+def _warn_of(loss: Loss) -> None:
     is_infinite = math.isinf(float(loss.total))  # unless clipping hides it
     infinite = loss.infinite.finding(faults.infinite_loss) if is_infinite else None
-    kinds.raise_any()
     warn_of(loss.divisor.finding(), infinite)
     exact = loss.divisor.apply(float(loss.exact)) + loss.z_loss
     if loss.divisor.value() and not math.isclose(exact, loss.value, rel_tol=1e-7):
-        convention = dataset.first.settings.convention
+        convention = loss.divisor.settings.convention
         clip = convention.probability_clip
         also_does = " and renormalising" if clip and clip.renormalizes else ""
         note(
@@ -96,7 +101,6 @@ def checked_loss(dataset: Dataset, *also: Metric | None, needs_all: bool = False
             f"{convention.title}'s clipping{also_does} of probabilities changes this result. "
             f"The exact loss is {exact!r}.",
         )
-    return loss
 
 
 def could_be_shown_whole(problem: Problem) -> bool:
@@ -106,48 +110,71 @@ def could_be_shown_whole(problem: Problem) -> bool:
 
 def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:
     """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
-    first, names = dataset.first, dataset.first.inputs.names
-    has_classes = first.settings.has_classes
-    hits, baseline = (Hits(), Baseline()) if has_classes and not loss_alone else (None, None)
-    has_tokens = not first.layout.soft if has_classes else first.tokens is not None
-    by_byte = (
-        BitsPerByte(names) if names and names.spellings and has_tokens and not loss_alone else None
-    )
-    if wanted.steps and not has_classes:
-        raise InputError("--steps works out a softmax, which token log-probabilities are past.")
-    breakdown = Breakdown.plan(dataset, LOSSES, wanted)
-    spread = None if loss_alone else SampleError(LOSSES)
-    loss = checked_loss(dataset, hits, baseline, spread, by_byte, *breakdown.metrics())
-    counts, divisor = loss.divisor, loss.divisor.value()
-    is_small = wanted.whole and could_be_shown_whole(first)
-    error, samples = spread.result() if spread else (math.nan, 0)
-    baseline_nats = baseline.nats if baseline else math.nan
-    return LossReport(
-        loss=loss.value,
-        loss_error=error,
-        sum=float(loss.total) / first.settings.nats_per_unit,
-        divisor=int(divisor) if divisor < 2**53 and divisor % 1 == 0 else divisor,
-        shape=None if dataset.is_many else first.layout.user_shape,
-        axis=first.layout.user_axis,
-        classes=first.layout.classes if has_classes else None,
-        positions=counts.positions,
-        ignored=counts.positions - counts.scored,
-        accuracy=share(hits.count, counts.scored) if hits else math.nan,
-        perplexity=loss.perplexity,
-        baseline=baseline_nats / first.settings.nats_per_unit,
-        skill=1 - share(loss.plain_mean, baseline_nats),
-        files=counts.files,
-        reading=first.reading,
-        notices=heard(),
-        z_loss=loss.z_loss if first.settings.options.z_loss else None,
-        bits_per_byte=by_byte.value if by_byte else None,
-        problem=first,
-        counts=counts,
-        samples=samples,
-        breakdown=breakdown.finish(),
-        whole=_whole(first) if is_small else None,
-        steps=working.of_loss(first) if wanted.steps else None,
-    )
+    tally, kinds = LossTally(dataset, dataset.first, wanted, loss_alone=loss_alone), KindCheck()
+    evaluate(dataset, [Check(by_losses=True), kinds, *tally.metrics], by_summary=True)
+    kinds.raise_any()
+    return tally.report(dataset.first)
+
+
+class LossTally:
+    """The metrics of a report. It can be asked for at any time, and more be added after."""
+
+    def __init__(
+        self, dataset: Dataset, first: Problem, wanted: Wanted, *, loss_alone: bool = False
+    ) -> None:
+        has_classes, names = first.settings.has_classes, first.inputs.names
+        if wanted.steps and not has_classes:
+            raise InputError("--steps works out a softmax, which token log-probabilities are past.")
+        self.wanted, self.is_many = wanted, dataset.is_many
+        self.loss = Loss()
+        self.breakdown = Breakdown.plan(dataset, LOSSES, wanted)
+        self.spread = None if loss_alone else SampleError(LOSSES)
+        self.hits = Hits() if has_classes and not loss_alone else None
+        self.baseline = Baseline() if has_classes and not loss_alone else None
+        has_tokens = not first.layout.soft if has_classes else first.tokens is not None
+        has_bytes = names and names.spellings and has_tokens and not loss_alone
+        self.by_byte = BitsPerByte(names) if names and has_bytes else None
+        figures = (self.loss, self.hits, self.baseline, self.spread, self.by_byte)
+        self.metrics = [metric for metric in (*figures, *self.breakdown.metrics()) if metric]
+
+    def report(self, first: Problem) -> LossReport:
+        loss, hits, by_byte, has_classes = (
+            self.loss,
+            self.hits,
+            self.by_byte,
+            first.settings.has_classes,
+        )
+        _warn_of(loss)
+        counts, divisor = loss.divisor, loss.divisor.value()
+        is_small = self.wanted.whole and could_be_shown_whole(first)
+        error, samples = self.spread.result() if self.spread else (math.nan, 0)
+        baseline_nats = self.baseline.nats if self.baseline else math.nan
+        return LossReport(
+            loss=loss.value,
+            loss_error=error,
+            sum=float(loss.total) / first.settings.nats_per_unit,
+            divisor=int(divisor) if divisor < 2**53 and divisor % 1 == 0 else divisor,
+            shape=None if self.is_many else first.layout.user_shape,
+            axis=first.layout.user_axis,
+            classes=first.layout.classes if has_classes else None,
+            positions=counts.positions,
+            ignored=counts.positions - counts.scored,
+            accuracy=share(hits.count, counts.scored) if hits else math.nan,
+            perplexity=loss.perplexity,
+            baseline=baseline_nats / first.settings.nats_per_unit,
+            skill=1 - share(loss.plain_mean, baseline_nats),
+            files=counts.files,
+            reading=first.reading,
+            notices=heard(),
+            z_loss=loss.z_loss if first.settings.options.z_loss else None,
+            bits_per_byte=by_byte.value if by_byte else None,
+            problem=first,
+            counts=counts,
+            samples=samples,
+            breakdown=self.breakdown.finish(),
+            whole=_whole(first) if is_small else None,
+            steps=working.of_loss(first) if self.wanted.steps else None,
+        )
 
 
 def _whole(problem: Problem) -> Whole:

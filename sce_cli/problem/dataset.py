@@ -15,6 +15,8 @@ from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
 
+Meanings = dict[str, tuple[str, str]]  # by question: the answer, and the first file that gave it
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -32,44 +34,39 @@ class Dataset:
     @cached_property
     def first(self) -> Problem:
         now_at_file(0, len(self.files))
-        return self._prepared(0, self.load(0, None), None)
+        return self.prepared(0, self.load(0, None), None)
 
     def __iter__(self) -> Iterator[Problem]:
         """Yield each file's problem, and stop at one that does not agree with the first."""
         first = self.first
         now_at_file(0, len(self.files))
         yield first
-        layout = first.layout
-        meanings = {question: (answer, first.source) for question, answer in first.label_meaning}
-        keeps_its_axes = not (layout.is_vector or layout.repeats_logits)
+        meanings = meanings_with(first, {})
         for file in range(1, len(self.files)):
             now_at_file(file, len(self.files))
-            inputs = self.load(file, first.as_read or first.inputs)
-            same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
-            axis = layout.axis if same_rank and keeps_its_axes else None
-            problem = self._prepared(file, inputs, axis)
-            _check_alike(first, problem, meanings)
+            problem = self.prepared(file, self.load(file, first.as_read or first.inputs), first)
+            meanings = meanings_with(problem, meanings)
             yield problem
-        if (positive := first.settings.options.positive) and "yes" not in meanings:
-            stop(
-                "positive-unseen",
-                f"No label is {positive!r}, which --positive names, so every answer counts as no. "
-                "Check its spelling.",
-            )
+        check_that_yes_was_seen(first, meanings)
 
-    def _prepared(self, file: int, inputs: Inputs, axis: int | None) -> Problem:
+    def prepared(self, file: int, inputs: Inputs, first: Problem | None) -> Problem:
         """Return one file's problem. Labels that all files share must fit each one exactly."""
         advice = (
             "One input of labels serves a data set only if each file has exactly its positions. "
             "For shards, give a folder of labels."
         )
         try:
-            problem = prepare(inputs, self.settings, axis)
+            problem = prepare(
+                inputs, self.settings, _axis_to_follow(first, inputs) if first else None
+            )
         except Misfit as error:
             raise InputError(f"{error} {advice}") if self.shares_labels else error from None
         if self.shares_labels and problem.layout.repeats_logits:
             raise InputError(f"{problem.source} holds one sample. {advice}")
-        return self.view(replace(problem, file=file))
+        problem = self.view(replace(problem, file=file))
+        if first:
+            _check_alike(first, problem)
+        return problem
 
     def command(self, name: str) -> str:
         """Return the call of this command on these inputs, under this data set's options."""
@@ -83,23 +80,49 @@ class Dataset:
         return replace(self, view=lambda problem: view(self.view(problem)))
 
 
-def _check_alike(first: Problem, problem: Problem, meanings: dict[str, tuple[str, str]]) -> None:
-    """Stop at a file that differs. `meanings` keeps how labels were first read, and in which."""
+def _axis_to_follow(first: Problem, inputs: Inputs) -> int | None:
+    layout = first.layout
+    is_same_rank = len(inputs.logits.values.shape) == len(first.inputs.logits.values.shape)
+    return layout.axis if is_same_rank and not (layout.is_vector or layout.repeats_logits) else None
 
-    def differs(theirs: object, own: object, other: str = first.source) -> InputError:
-        return InputError(
-            f"{problem.source} has {theirs}, but {other} has {own}. The files of a data set must "
-            "agree in that."
-        )
 
-    if problem.layout.classes != first.layout.classes:
-        raise differs(f"{problem.layout.classes:,} classes", f"{first.layout.classes:,}")
+def _differs(problem: Problem, theirs: object, source: str, own: object) -> InputError:
+    return InputError(
+        f"{problem.source} has {theirs}, but {source} has {own}. The files of a data set must "
+        "agree in that."
+    )
+
+
+def _traits(problem: Problem) -> Iterator[str]:
+    yield f"{problem.layout.classes:,} classes"
+    yield "no labels" if problem.labels is None else "labels"
+    yield "targets" if problem.layout.soft and not problem.settings.binary else "class indices"
+    yield "labels that are shifted" if problem.sequence_length else "labels that are not shifted"
+
+
+def _check_alike(first: Problem, problem: Problem) -> None:
+    for theirs, own in zip(_traits(problem), _traits(first), strict=True):
+        if theirs != own:
+            raise _differs(problem, theirs, first.source, own)
     if problem.class_names != first.class_names:
-        raise differs(*(f"the class names [{listed(p.class_names)}]" for p in (problem, first)))
+        theirs, own = (f"the class names [{listed(p.class_names)}]" for p in (problem, first))
+        raise _differs(problem, theirs, first.source, own)
+
+
+def meanings_with(problem: Problem, earlier: Meanings) -> Meanings:
+    """Return how the labels have been read so far. Stop if this file reads them otherwise."""
+    meanings = dict(earlier)
     for question, answer in problem.label_meaning:
-        if (earlier := meanings.setdefault(question, (answer, problem.source)))[0] != answer:
-            raise differs(answer, *earlier)
-    if (problem.labels is None) != (first.labels is None):
-        raise differs(*("no labels" if p.labels is None else "labels" for p in (problem, first)))
-    if problem.layout.soft != first.layout.soft and not first.settings.binary:
-        raise differs(*("targets" if p.layout.soft else "class indices" for p in (problem, first)))
+        first_answer, source = meanings.setdefault(question, (answer, problem.source))
+        if first_answer != answer:
+            raise _differs(problem, answer, source, first_answer)
+    return meanings
+
+
+def check_that_yes_was_seen(first: Problem, meanings: Meanings) -> None:
+    if (positive := first.settings.options.positive) and "yes" not in meanings:
+        stop(
+            "positive-unseen",
+            f"No label is {positive!r}, which --positive names, so every answer counts as no. "
+            "Check its spelling.",
+        )

@@ -13,6 +13,7 @@ from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
 REPEATABLE = ("ignore_label", "mask", "allow")
 OWN, LISTS = "Common options", "Lists and gates"
+HEAD = "Without saved logits"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
 
 
@@ -62,6 +63,21 @@ class Options:
         READING, "Follow Caffe, with the settings of this net's loss layer.", "FILE", "input"
     )
     layer: str | None = _option(READING, "Which layer of the prototxt.", "NAME")
+
+    tokens: str | None = _option(
+        READING,
+        "Score a reply's prompt, its generated tokens, or all.",
+        "WHICH",
+        ("prompt", "generated", "all"),
+    )
+    head: Any = _option(
+        HEAD, "The input is hidden states; this is the output matrix or model.", "INPUT", "input"
+    )
+    head_bias: Any = _option(HEAD, "One value to add for each class.", "INPUT", "input")
+    head_b: Any = _option(HEAD, "The head of B, if it differs from A's.", "INPUT", "input")
+    device: str | None = _option(
+        HEAD, "Multiply with PyTorch on this device, such as cuda.", "NAME"
+    )
 
     allow: Sequence[str] = _option(
         READING, "Go on past the stop with this code, or several.", "CODE", ALLOWABLE, default=()
@@ -142,6 +158,7 @@ DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in f
 
 _VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "allow")
 _SOFTMAX = ("vocab_size", "soft_cap", "temperature")
+_HEAD = ("head", "head_bias", "device")
 _NET = ("prototxt", "layer")
 _LABELS = ("positive", "first_label", "ignore_label", "mask", "shift", "base")
 _RESIZING = ("resize", "align_corners")
@@ -150,8 +167,8 @@ _WEIGHTS = (
     *("pos_weight", "z_loss", "loss_weight"),
 )
 _TAKEN = {
-    "loss": ("by", *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
-    "softmax": (*_VALUES, *_SOFTMAX, *_NET),
+    "loss": ("by", "tokens", *_HEAD, *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "softmax": (*_HEAD, *_VALUES, *_SOFTMAX, *_NET),
     "grad": ("against", *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_WEIGHTS),
     "check": (
         *("like", "from_", "ignore_label", "shift", "soft_cap", "temperature", "base"),
@@ -164,10 +181,20 @@ _TAKEN = {
             "loss_weight",
         ),
     ),
-    "sanity": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS),
-    "doctor": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
-    "compare": ("by", *_VALUES, *_SOFTMAX, "from_b", *_LABELS, *_RESIZING),
-    "calibrate": (*_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING),
+    "sanity": (*_HEAD, *_VALUES, *_SOFTMAX, *_NET, *_LABELS),
+    "doctor": (*_HEAD, *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING, *_WEIGHTS),
+    "compare": (
+        "by",
+        "tokens",
+        *_HEAD,
+        "head_b",
+        *_VALUES,
+        *_SOFTMAX,
+        "from_b",
+        *_LABELS,
+        *_RESIZING,
+    ),
+    "calibrate": (*_HEAD, *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING),
 }
 
 

@@ -73,6 +73,10 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         return _with_what_counts(
             token_logprobs.as_problem(with_rereadable_logits(inputs), settings)
         )
+    if settings.options.tokens:
+        raise InputError(
+            f"--tokens is for a server's replies, and {inputs.logits.source} has none."
+        )
     as_read, is_axis_open = None, usual_axis is None and settings.options.axis is None
     if settings.options.resize:
         as_read = with_rereadable_logits(inputs)

@@ -54,7 +54,7 @@ class Problem:
 
     @property
     def label_meaning(self) -> tuple[tuple[str, str], ...]:
-        return self.inputs.labels.meaning if self.inputs.labels else ()
+        return (self.inputs.labels or self.inputs.logits).meaning
 
     def ids(self) -> Sequence[str]:
         """Return the samples' names, if their file gives any."""

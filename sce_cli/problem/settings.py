@@ -152,6 +152,13 @@ def check(options: Options) -> None:
         raise InputError("--first-label must fit in 32 bits. It is usually 0 or 1.")
     if options.shape is not None:
         limits.check_shape(options.shape, "--shape")
+    if options.head is None and options.head_b is None:
+        if options.head_bias is not None or options.device is not None:
+            raise InputError("--head-bias and --device act on a head, so they need --head.")
+    elif options.head is not None and (options.from_ not in (None, "logits") or options.shape):
+        raise InputError(
+            "--head gives logits in the hidden states' shape, so it contradicts --from and --shape."
+        )
     if options.align_corners and not options.resize:
         raise InputError("--align-corners says how to resize, so it needs --resize.")
     if options.layer is not None and options.prototxt is None:

@@ -18,12 +18,13 @@ from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.options import flag
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.replies import with_the_wanted_tokens
 from sce_cli.problem.settings import Settings
 
 NOT_IN_THE_TOP = -9999.0  # OpenAI's mark for a token outside the 20 most likely
 _NEED_CLASSES = (
     *("binary", "axis", "resize", "names", "first_label", "prototxt", "ignore_label", "shift"),
-    *("vocab_size", "temperature", "class_weights", "label_smoothing"),
+    *("vocab_size", "temperature", "class_weights", "label_smoothing", "head"),
 )
 
 
@@ -43,6 +44,7 @@ def refuse_what_needs_classes(command: str, settings: Settings, has_labels: bool
 
 def as_problem(inputs: Inputs, settings: Settings) -> Problem:
     """Return the problem of these tokens, with those of B lined up for `compare`."""
+    inputs = with_the_wanted_tokens(inputs, settings.options.tokens)
     layout = _layout(inputs.logits, settings)
     for data in filter(None, (*inputs.mask, inputs.sample_weights, inputs.groups)):
         if isinstance(data.values, Uneven):
@@ -104,7 +106,7 @@ def _scored(inputs: Inputs, data: Data, settings: Settings, layout: Layout) -> P
         counts = np.logical_and.reduce(
             [np.ones(part.shape, bool), *(mask[box] != 0 for mask in masks)]
         )
-        unknown += int(np.count_nonzero(counts & (part == NOT_IN_THE_TOP)))
+        unknown += int(np.count_nonzero(counts & _is_unranked(part)))
         if (wrong := counts & ~(part <= core.ROUNDING)).any():
             first = int(wrong.argmax())
             raise InputError(
@@ -118,7 +120,7 @@ def _scored(inputs: Inputs, data: Data, settings: Settings, layout: Layout) -> P
             f"{data.source} has -9999 for {counted(unknown, 'token')}, which the server did not "
             "rank. They are left out, so the true loss is higher.",
         )
-    keep = mapped(values, lambda value: value != NOT_IN_THE_TOP)
+    keep = mapped(values, lambda value: ~_is_unranked(value))
     labels = repeated(np.zeros([1] * len(layout.positions), np.intp), layout.positions)
     logits = reshaped(values, layout.shape)
     problem = Problem(
@@ -130,6 +132,11 @@ def _scored(inputs: Inputs, data: Data, settings: Settings, layout: Layout) -> P
         tokens = data.values.tokens.reshape(layout.positions)
         problem = replace(problem, tokens=tokens, class_names=inputs.names.words)
     return views.keeping(problem, ~data.values.missing.reshape(layout.positions))
+
+
+def _is_unranked(values: core.Floats) -> core.Bools:
+    """Return where a server marks a probability that it does not know, as llama.cpp does with 0."""
+    return np.asarray((values == NOT_IN_THE_TOP) | ((values < -3.4e38) & (values > -np.inf)))
 
 
 def _place(data: Data, layout: Layout, index: tuple[int, ...]) -> str:

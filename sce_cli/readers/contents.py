@@ -21,6 +21,7 @@ class Arrays:
     verify: Callable[[str], None] | None = None  # a costly check, for the arrays that are used
     only_by_name: frozenset[str] = frozenset()  # parts of other arrays
     batches: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their parts' lengths
+    uneven_batches: Sequence[dict[str, Any]] = ()  # a list of dicts whose arrays cannot be joined
     is_a_reply: bool = False  # of a language model's server
 
 

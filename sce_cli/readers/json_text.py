@@ -50,6 +50,7 @@ def of_content(content: Any, source: str, lines: list[int], hints: Hints) -> Arr
         return responses.of_documents(
             zip(documents, lines or repeat(0), strict=False), source, hints
         )
+    responses.refuse_an_unknown_layout(content, source, hints)
     if isinstance(content, dict):
         kinds = set(map(type, content.values()))
         if len(content) > 1 and (

@@ -15,6 +15,8 @@ from sce_cli.readers import nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, Table, loses_digits, single
 from sce_cli.readers.narrow_floats import from_tensor
 
+_CACHES = ("past_key_values", "attentions")  # in a model's output; large, and never scored
+
 
 def read(value: Any, source: str, hints: Hints) -> Contents:
     """Read a DataFrame or a Series as a table, a dict as a JSON object, and the rest as arrays."""
@@ -96,6 +98,7 @@ def _of_tensors(arrays: list[NDArray[Any]], source: str) -> Arrays:
 def _as_json(value: Any, as_lists: bool = True) -> Any:
     """Return a copy as the JSON parser would give it. Vectors beside larger arrays stay arrays."""
     if isinstance(value, Mapping):
+        value = {key: _last_layer(key, item) for key, item in value.items() if key not in _CACHES}
         is_flat = all(getattr(item, "ndim", 0) < 2 for item in value.values())
         return {str(key): _as_json(item, is_flat) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -106,6 +109,11 @@ def _as_json(value: Any, as_lists: bool = True) -> Any:
         return value
     array = np.asarray(without_torch(value))
     return array.tolist() if as_lists or not array.ndim else _array(array, "an array in the dict")
+
+
+def _last_layer(key: Any, item: Any) -> Any:
+    """Return the last of the hidden states that transformers gives for every layer."""
+    return item[-1] if key == "hidden_states" and isinstance(item, tuple) and item else item
 
 
 def _table(frame: Any, source: str) -> Table:

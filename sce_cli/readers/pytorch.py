@@ -45,7 +45,9 @@ def read(file: File, hints: Hints) -> Arrays:
             loaders[name] = cache(partial(_joined, [tensors[m] for m in members], file.name))
             parts.update(members)
             lengths[name] = tuple((*tensors[m].shape, 1)[0] for m in members)
-    return Arrays(loaders, only_by_name=frozenset(parts), batches=lengths)
+    is_uneven = isinstance(saved, list) and len(parts) < len(tensors)
+    uneven = saved if is_uneven else ()
+    return Arrays(loaders, only_by_name=frozenset(parts), batches=lengths, uneven_batches=uneven)
 
 
 def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[tuple[str, Any]]:

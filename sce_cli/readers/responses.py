@@ -1,6 +1,7 @@
-"""The saved responses of an OpenAI-style server, as token log-probabilities."""
+"""The saved replies of a language model's server, as token log-probabilities."""
 
 import json
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -13,21 +14,61 @@ from sce_cli.arrays.files import File
 from sce_cli.arrays.uneven import Uneven
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import progress
+from sce_cli.base.notices import note, progress
 from sce_cli.base.vocabulary import SeenTokens
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
+from sce_cli.readers.servers import LAYOUTS, Layout, Reply, Tokens, Unreadable
 
 _PIECE_BYTES = 2**20
+_could_be_a_reply = re.compile(
+    rb'"(?:choices|output|meta_info|candidates|done|logprob|error)"'
+).search
+_names_logprobs = re.compile(r"log_?prob", re.IGNORECASE).search
+
+
+def _body_of(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a reply without the envelope of a batch job."""
+    match document:
+        case {"response": {"body": dict(body)}}:
+            return body
+    return document
+
+
+def _layout_of(body: dict[str, Any]) -> Layout | None:
+    return next((layout for layout in LAYOUTS if layout.recognises(body)), None)
 
 
 def is_response(document: Any) -> bool:
-    """Return whether this is a completion or a server's error, bare or in a batch's envelope."""
+    """Return whether this is a server's reply or its error."""
     match document:
         case {"response": {"body": dict()}} | {"error": dict()} | {"object": "error"}:
             return True
-        case {"choices": [dict(first), *_]}:
-            return bool(first.keys() & {"logprobs", "finish_reason", "message", "delta"})
-    return False
+    return isinstance(document, dict) and _layout_of(document) is not None
+
+
+def refuse_an_unknown_layout(document: Any, source: str, hints: Hints) -> None:
+    """Stop at log-probabilities that stand in objects, where no known server puts them."""
+
+    def holds_them(value: Any, depth: int) -> bool:
+        if isinstance(value, list):
+            return bool(value) and depth < limits.AXES and holds_them(value[0], depth + 1)
+        if not isinstance(value, dict) or depth >= limits.AXES:
+            return False
+        for key, item in value.items():
+            are_objects = isinstance(item, list) and item and isinstance(item[-1], dict)
+            if _names_logprobs(key) and (are_objects or (hints.are_tokens and type(item) is dict)):
+                return True
+        return any(holds_them(item, depth + 1) for item in value.values())
+
+    if holds_them(document, 0):
+        raise _unknown_layout(source)
+
+
+def _unknown_layout(place: str) -> InputError:
+    return InputError(
+        f"{place} has a layout that sce does not know. It reads a list of log-probabilities for "
+        f"each sequence, and the replies of {', '.join(layout.title for layout in LAYOUTS)}."
+    )
 
 
 def read_lines(file: File, hints: Hints) -> Arrays | None:
@@ -35,7 +76,7 @@ def read_lines(file: File, hints: Hints) -> Arrays | None:
     lines = _lines(file)
     first = next(lines)
     try:
-        is_ours = b'"choices"' in first[0] and is_response(json.loads(first[0]))
+        is_ours = _could_be_a_reply(first[0]) and is_response(json.loads(first[0]))
     except (ValueError, RecursionError):
         return None
     return (
@@ -72,65 +113,101 @@ def _parsed(lines: Iterable[tuple[bytes, int]], source: str) -> Iterator[tuple[A
 
 
 def of_documents(documents: Iterable[tuple[Any, int]], source: str, hints: Hints) -> Arrays:
-    """Return each choice of these responses as a sequence. Each comes with its line, or with 0."""
-    values, tokens, lengths, lines = array("d"), array("i"), list[int](), list[int]()
-    nulls, ids, seen = list[int](), list[Any](), hints.tokens or SeenTokens()
+    """Return each choice of these replies as a sequence. Each comes with its line, or with 0."""
+    found = _Sequences(hints.tokens or SeenTokens())
     for count, (document, line) in enumerate(documents):
-        place = f"Line {line} of {source}" if line else f"Response {count} of {source}"
+        place = f"Line {line} of {source}" if line else f"Reply {count} of {source}"
         try:
-            for logprobs, words, items in _choices(document, place):
-                if None in logprobs:
-                    nulls += (
-                        len(values) + at for at, value in enumerate(logprobs) if value is None
-                    )
-                    logprobs = [value or 0.0 for value in logprobs]
-                values.extend(logprobs)
-                tokens.extend(seen.numbers(words, items))
-                lengths.append(len(logprobs))
-                lines.append(line)
-                ids.append(document.get("custom_id"))
+            replies = list(_replies(document, place))
+            for index, reply in enumerate(replies):
+                found.add(reply, place)
+                found.lines.append(line)
+                name = document.get("custom_id")
+                found.ids.append(f"{name}#{index}" if name and len(replies) > 1 else name)
+        except Unreadable as reason:
+            raise InputError(f"{place} {reason}.") from None
         except InputError:
             raise
-        except (TypeError, KeyError, ValueError, AttributeError, OverflowError) as error:
-            raise InputError(
-                f"{place} is no response with tokens and numbers: {error!r}."
-            ) from None
-    limits.check_shape((len(values),), source)
-    missing = np.zeros(len(values), np.bool_)
-    missing[nulls] = True
-    found = Uneven(
-        np.frombuffer(values), np.array(lengths), missing, np.frombuffer(tokens, np.int32)
-    )
-    loaders: dict[str, Callable[[], Array]] = {UNNAMED: lambda: found}
-    if None not in ids:  # a batch need not come back in the order of its requests
-        loaders["custom_id"] = lambda: np.array(list(map(str, ids)), object)
-    return Arrays(loaders, lines if any(lines) else (), is_a_reply=True)
-
-
-def _choices(document: Any, place: str) -> Iterator[tuple[list[Any], list[str], Any]]:
-    """Yield each choice's log-probabilities and tokens, and for a chat its entries."""
-    body = (document.get("response") or {}).get("body") or document
-    if (
-        error := document.get("error")
-        or body.get("error")
-        or (body.get("object") == "error" and body)
-    ):
-        message = error.get("message", error) if isinstance(error, dict) else error
-        raise InputError(
-            f"{place} holds an error: {str(message)[:200]}. Repeat that request, or remove it."
+        except (TypeError, LookupError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"{place} is no reply with tokens and numbers: {error!r}.") from None
+    if not found.values:
+        raise InputError(f"{source} holds no log-probabilities of tokens. Ask the server for them.")
+    if empty := found.lengths.count(0):
+        note(
+            "replies-without-values",
+            f"{empty:,} of the {len(found.lengths):,} replies in {source} had no "
+            "log-probabilities, as with a tool call. The rest are scored.",
         )
-    for choice in body["choices"]:
-        match choice.get("logprobs"):
-            case _ if "delta" in choice:
-                raise InputError(f"{place} is a chunk of a stream. Save whole responses.")
-            case {"content": list(items)}:
-                yield [item["logprob"] for item in items], [item["token"] for item in items], items
-            case {"token_logprobs": list(logprobs), "tokens": list(words)} if len(words) == len(
-                logprobs
-            ):
-                yield logprobs, words, None
-            case _:
-                why = "Ask the server for logprobs"
-                if choice.get("prompt_logprobs") or body.get("prompt_logprobs"):
-                    why += ", with echo for a prompt: prompt_logprobs does not mark the real token"
-                raise InputError(f"{place} holds no log-probabilities of tokens. {why}.")
+    limits.check_shape((len(found.values),), source)
+    return found.as_arrays()
+
+
+def _replies(document: Any, place: str) -> Iterator[Reply]:
+    body = _body_of(document)
+    error = document.get("error") or body.get("error") or (body.get("object") == "error" and body)
+    if error:
+        message = error.get("message", error) if isinstance(error, dict) else error
+        raise Unreadable(f"holds an error: {str(message)[:200]}. Repeat that request, or remove it")
+    layout = _layout_of(body)
+    if layout is None:
+        raise _unknown_layout(place)
+    return layout.replies(body)
+
+
+class _Sequences:
+    """The replies so far, end to end."""
+
+    def __init__(self, seen: SeenTokens) -> None:
+        self.seen = seen
+        self.values, self.tokens = array("d"), array("i")
+        self.nulls: list[int] = []
+        self.lengths: list[int] = []
+        self.prompt_lengths: list[int] = []
+        self.lines: list[int] = []
+        self.ids: list[Any] = []
+        self.gaps: dict[str, str] = {}  # the first, by the value of --tokens that it spoils
+
+    def add(self, reply: Reply, place: str) -> None:
+        prompt, generated = reply.prompt, reply.generated
+        for tokens, which in ((prompt, "prompt"), (generated, "generated")):
+            if tokens.values:
+                self._extend(tokens)
+            if tokens.lack:
+                self.gaps.setdefault(which, f"{place} {tokens.lack}.")
+        if bool(prompt.lack) != bool(generated.lack):
+            self.gaps.setdefault("all", f"{place} {prompt.lack or generated.lack}.")
+        if prompt.values and reply.generated_count and not generated.values:
+            self.gaps.setdefault("all", f"{place} has no values for its generated tokens.")
+        if generated.values and reply.prompt_count and not prompt.values:
+            self.gaps.setdefault("all", f"{place} has no values for its prompt.")
+        self.lengths.append(len(prompt.values) + len(generated.values))
+        self.prompt_lengths.append(len(prompt.values))
+
+    def _extend(self, tokens: Tokens) -> None:
+        values: Any = tokens.values
+        if None in values:
+            start = len(self.values)
+            self.nulls += (start + at for at, value in enumerate(values) if value is None)
+            values = [value or 0.0 for value in values]
+        self.values.extend(values)
+        numbers = self.seen.numbers(tokens.words, tokens.items)
+        self.tokens.extend(numbers)
+        if not tokens.are_spelt or (tokens.text and not self.seen.spell(numbers, tokens.text)):
+            self.seen.names.spellings = None
+
+    def as_arrays(self) -> Arrays:
+        missing = np.zeros(len(self.values), np.bool_)
+        missing[self.nulls] = True
+        found = Uneven(
+            np.frombuffer(self.values),
+            np.array(self.lengths),
+            missing,
+            np.frombuffer(self.tokens, np.int32),
+            np.array(self.prompt_lengths),
+            self.gaps,
+        )
+        loaders: dict[str, Callable[[], Array]] = {UNNAMED: lambda: found}
+        ids = self.ids
+        if None not in ids:  # a batch need not come back in the order of its requests
+            loaders["custom_id"] = lambda: np.array(list(map(str, ids)), object)
+        return Arrays(loaders, self.lines if any(self.lines) else (), is_a_reply=True)

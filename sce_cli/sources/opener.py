@@ -18,21 +18,25 @@ from sce_cli.sources.words import are_class_names
 class Opener:
     """Opens an argument, and remembers what it has opened."""
 
-    def __init__(self, shared: "Opener | None" = None, own: Collection[str] = ()) -> None:
-        """For one file of a data set: all but its `own` paths stay open in `shared`."""
-        self._shared, self._own = shared, own
+    def __init__(self, shared: "Opener | None" = None, own: Collection[Argument] = ()) -> None:
+        """For one file of a data set: all but its `own` arguments stay open in `shared`."""
+        self._shared, self._own = shared, set(map(_key_of, own))
         self._opened: dict[object, Source] = {}
         self.tokens: SeenTokens = shared.tokens if shared else SeenTokens()
 
     def __call__(self, argument: Argument, hints: Hints) -> Source:
-        if self._shared and argument.path not in self._own:
+        key = _key_of(argument)
+        if self._shared and key not in self._own:
             return self._shared(argument, hints)
-        key: object = argument.real_path or (argument.role, argument.text)
-        if argument.value is not None:
-            key = id(argument.value)
         if key not in self._opened:
             self._opened[key] = _opened(argument, hints._replace(tokens=self.tokens))
         return self._opened[key]
+
+
+def _key_of(argument: Argument) -> object:
+    if argument.value is not None:
+        return id(argument.value)
+    return argument.real_path or (argument.role, argument.text)
 
 
 def _opened(argument: Argument, hints: Hints) -> Source:
