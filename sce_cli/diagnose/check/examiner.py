@@ -87,7 +87,10 @@ class Examiner(NamedTuple):
         loss.begin(problem)
         loss.add(loss.measure(block))
         largest_weight = 1.0 if self.class_weights is None else float(self.class_weights.max())
-        exact = _Exact(case, given, loss, Tolerance(block, self.subject.dtype, largest_weight))
+        width = case.arrays[0].shape[1] if case.is_linear else 0
+        exact = _Exact(
+            case, given, loss, Tolerance(block, self.subject.dtype, largest_weight, width)
+        )
         if not exact.is_finite():
             return None
         try:

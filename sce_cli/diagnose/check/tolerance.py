@@ -23,6 +23,7 @@ class Tolerance(NamedTuple):
     block: Block
     dtype: str
     largest_weight: float
+    width: int  # of the hidden states; 0 where the logits are given
 
     @property
     def step(self) -> float:
@@ -32,6 +33,8 @@ class Tolerance(NamedTuple):
         """Return each row's largest logit, whose rounding every result inherits."""
         scores = self.block.scores
         sizes = precision.largest_finite(scores.values) / scores.temperature
+        # A product is rounded at each of its terms, and narrow types add those up in float32.
+        sizes *= 1 + math.sqrt(self.width) / 2 * min(1, STEP_OF["float32"] / self.step)
         return sizes if scores.kind == "logits" else sizes + 1
 
     def _of_the_sum_of_classes(self) -> float:
