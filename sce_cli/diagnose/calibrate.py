@@ -163,7 +163,7 @@ def _class_index(problem: Problem, wanted: str | None) -> int | None:
 
 
 def _name_of(problem: Problem, index: int) -> str:
-    names = problem.class_names
+    names = problem.shown_names
     return quoted(names[index]) if names else str(index + problem.settings.first_label)
 
 

@@ -72,6 +72,14 @@ class Block:
             )
         return slice(0, 1) if layout.is_one_sample else part
 
+    def sample_indices(self) -> core.Ints:
+        """Return the sample that each position belongs to."""
+        layout, first_axis = self.problem.layout, np.arange(self.box[0].start, self.box[0].stop)
+        if layout.starts is not None:
+            return np.asarray(layout.samples_at(first_axis))
+        indices = np.zeros_like(first_axis) if layout.is_one_sample else first_axis
+        return np.broadcast_to(indices, extents(self.box)[::-1]).T.ravel(self.plan.order)
+
     def sample_sums(self, per_position: NDArray[Any]) -> NDArray[Any]:
         """Return the sum over each of `samples`, of the positions that lie in this block."""
         count, layout = self.samples.stop - self.samples.start, self.problem.layout

@@ -125,8 +125,10 @@ def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, li
             zip(answer_titles, (named(rows["label"]), named(rows["predicted"])), strict=True)
         )
         columns["probability"] = [
-            None if math.isnan(p) else p for p in rows["probability"].tolist()
+            None if math.isnan(p) else p for p in rows["label_probability"].tolist()
         ]
+    if listing.per == "group" and "error" in listing.fields:
+        columns["loss_error"] = rows["error"].tolist()
     return columns
 
 
@@ -137,4 +139,4 @@ def _index_titles(listing: Listing) -> list[str]:
 def _class_names(problem: Problem) -> Sequence[str | int]:
     """Return the classes' names. Under --first-label, one without a name goes by its label."""
     first = problem.settings.first_label
-    return problem.class_names or (range(first, first + problem.layout.classes) if first else ())
+    return problem.shown_names or (range(first, first + problem.layout.classes) if first else ())

@@ -67,7 +67,11 @@ def _as_yes_or_no(words: Data, named: Data, settings: Settings) -> tuple[Data, l
     number_of = ignored | {word: int(word in answers.yes) for word in distinct}
     values = np.fromiter(map(number_of.__getitem__, cells_of), np.int64, len(cells_of))
     labels = replace(
-        words, values=values.reshape(words.values.shape), were_names=True, meaning=answers.meaning
+        words,
+        values=values.reshape(words.values.shape),
+        were_names=True,
+        meaning=answers.meaning,
+        answers=answers.spellings,
     )
     return labels, [answers.decision(words.source, is_stated=positive is not None)]
 

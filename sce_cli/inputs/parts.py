@@ -292,10 +292,12 @@ class Chooser:
         """Return the columns or arrays that could be the labels as well."""
         source = labels.given.source
         if isinstance(source, Bundle):
-            return arrays.other_labels(labels.parts[0], arrays.free_arrays(source, self.taken))
+            return arrays.other_labels(
+                labels.parts[0], arrays.free_arrays(source, self.taken | self.groups)
+            )
         assert isinstance(source, Sheet)
         columns = PartnerColumns(source, self._free(source), scores, self.settings)
-        return [column for column in columns.free if columns.classes_in(column) > 1]
+        return [c for c in columns.free if c not in self.groups and columns.classes_in(c) > 1]
 
     def _taken(self, given: Given, chosen: Candidate, picked: Picked) -> Taken:
         self.taken.update(chosen.parts)

@@ -1,6 +1,8 @@
 """A statistic listed by group, or by the labels of a multi-label model."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,14 +14,16 @@ from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
 from sce_cli.maths import core
 from sce_cli.metrics.listings import Listing
-from sce_cli.metrics.rows import Rows
+from sce_cli.metrics.rows import LOSSES, Rows
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
 from sce_cli.readers import cells
 
 MISSING = "(missing)"
 _MISSING_WORDS = ("", "null", "nan", "NaN", "<NA>", "#N/A")  # NA may be North America
-_SUMS = ("positions", "scored", "divisor", "value", "hits")
+# The last four are over samples with the sum s and the divisor d: their count, Σs², Σsd and Σd².
+_SUMS = ("positions", "scored", "divisor", "value", "hits", "samples", "ss", "sd", "dd")
+_is_a_whole_float = re.compile(r"(-?\d+)\.0").fullmatch
 
 
 class Tally(NamedTuple):
@@ -28,16 +32,53 @@ class Tally(NamedTuple):
     keys: NDArray[Any]
     sums: core.Floats
 
-    def merged(self, other: "Tally") -> "Tally":
-        if np.array_equal(self.keys, other.keys):
-            return Tally(self.keys, np.add(self.sums, other.sums, out=self.sums))
-        at = np.searchsorted(self.keys, other.keys).clip(max=len(self.keys) - 1)
-        if not np.array_equal(self.keys[at], other.keys, equal_nan=True):
-            keys = np.unique(np.r_[self.keys, other.keys])
-            return Tally(keys, np.zeros((len(_SUMS), len(keys)))).merged(self).merged(other)
-        for own, more in zip(self.sums, other.sums, strict=True):
-            own[at] += more
-        return self
+
+def _merged(tallies: list[Tally]) -> Tally:
+    keys, codes = np.unique(np.concatenate([each.keys for each in tallies]), return_inverse=True)
+    rows = np.hstack([each.sums for each in tallies])
+    return Tally(keys, np.array([np.bincount(codes, row, len(keys)) for row in rows]))
+
+
+class Tallies:
+    """Merges the waiting tallies once they outgrow the merged one, so that the time is linear."""
+
+    def __init__(self) -> None:
+        self._parts: list[Tally] = []
+        self._waiting = 0  # keys
+
+    def add(self, tally: Tally) -> None:
+        if self._parts and np.array_equal(self._parts[-1].keys, tally.keys):
+            np.add(self._parts[-1].sums, tally.sums, out=self._parts[-1].sums)
+            return
+        self._parts.append(tally)
+        self._waiting += len(tally.keys)
+        if self._waiting > 4096 + 2 * len(self._parts[0].keys):
+            self.total()
+
+    def total(self) -> Tally:
+        self._parts, self._waiting = [_merged(self._parts)], 0
+        return self._parts[0]
+
+
+def _moments(codes: core.Ints, sums: core.Floats, shares: core.Floats, count: int) -> core.Floats:
+    """Return the last four of `_SUMS`, from each sample's group, sum and divisor."""
+    columns = (shares > 0, sums * sums, sums * shares, shares * shares)
+    return np.array([np.bincount(codes, column, count) for column in columns])
+
+
+class SampleParts(NamedTuple):
+    """The sum and the divisor of each group within each sample."""
+
+    samples: core.Ints
+    keys: NDArray[Any]
+    sums: core.Floats
+    shares: core.Floats
+
+    def combined(self) -> "SampleParts":
+        keys, codes = _coded(self.keys)
+        pairs, places = np.unique(self.samples * len(keys) + codes, return_inverse=True)
+        sums, shares = (np.bincount(places, column) for column in (self.sums, self.shares))
+        return SampleParts(pairs // len(keys), keys[pairs % len(keys)], sums, shares)
 
 
 def _coded(values: NDArray[Any]) -> tuple[NDArray[Any], core.Ints]:
@@ -48,6 +89,20 @@ def _coded(values: NDArray[Any]) -> tuple[NDArray[Any], core.Ints]:
     if values.min() >= 0 and values.max() < 4 * len(values):  # no sort, and alike in most blocks
         return np.arange(1 << int(values.max()).bit_length()), values
     return np.unique(values, return_inverse=True)
+
+
+def _group_name(word: str) -> str:
+    """Return a value's group. One gap makes pandas write a column of integers as 2.0."""
+    if whole := _is_a_whole_float(word):
+        return whole[1]
+    return MISSING if word in _MISSING_WORDS else word
+
+
+def _standard_errors(sums: dict[str, core.Floats]) -> core.Floats:
+    """Return each group's error in nats, by the formula of the whole loss's."""
+    mean, count = sums["value"] / sums["divisor"], sums["samples"]
+    squares = (sums["ss"] - 2 * mean * sums["sd"] + mean**2 * sums["dd"]).clip(min=0)
+    return np.where(count > 1, np.sqrt(count / (count - 1) * squares) / sums["divisor"], np.nan)
 
 
 def _sort_key(name: str) -> tuple[bool, float, str]:
@@ -63,7 +118,12 @@ class ByGroup(Listing):
         if not problem.file:
             super().begin(problem)
             self._divisor, self._code_of = Divisor(), dict[str, int]()
-            self._tallies: dict[str, Tally] = {}  # by the keys' type, so that none is rounded
+            # By the keys' type, so that none is rounded.
+            self._tallies: dict[str, Tallies] = defaultdict(Tallies)
+            self._of_samples: dict[str, list[SampleParts]] = defaultdict(list)  # of this file
+            if self.details and self.statistic is LOSSES:
+                self.fields += ("error",)
+        self._finish_the_file()
         self._divisor.begin(problem)
         codes = (self._code_of.setdefault(name, len(self._code_of)) for name in problem.group_names)
         self._codes = np.fromiter(codes, np.int64)
@@ -73,7 +133,7 @@ class ByGroup(Listing):
         values = block.problem.groups[block.box].ravel(block.plan.order)
         return self._codes[values] if len(self._codes) else values
 
-    def measure(self, block: Block) -> tuple[str, Tally]:
+    def measure(self, block: Block) -> tuple[str, Tally, SampleParts | None]:
         keys, codes = _coded(self._values(block))
         sums = np.zeros((len(_SUMS), len(keys)))
 
@@ -87,26 +147,47 @@ class ByGroup(Listing):
         sums[3] = total(self.statistic.nats(block))
         if self.details:
             sums[4] = total(self.statistic.columns(block, ("hits",))["hits"])
-        return "text" if len(self._codes) else keys.dtype.str, Tally(keys, sums)
+        kind, parts = "text" if len(self._codes) else keys.dtype.str, None
+        if "error" in self.fields and shares is not None:
+            amounts = self.statistic.nats(block), shares.astype(np.float64)
+            if block.problem.layout.samples == block.problem.size:
+                sums[5:] = _moments(codes, *amounts, len(keys))
+            else:  # a sample may go on in another block
+                parts = SampleParts(block.sample_indices(), keys[codes], *amounts).combined()
+        return kind, Tally(keys, sums), parts
 
-    def add(self, part: tuple[str, Tally]) -> None:
-        kind, tally = part
-        self._tallies[kind] = self._tallies[kind].merged(tally) if kind in self._tallies else tally
+    def add(self, part: tuple[str, Tally, SampleParts | None]) -> None:
+        kind, tally, parts = part
+        self._tallies[kind].add(tally)
+        if parts:
+            self._of_samples[kind].append(parts)
+
+    def _finish_the_file(self) -> None:
+        for kind, parts in self._of_samples.items():
+            whole = SampleParts(*map(np.concatenate, zip(*parts, strict=True))).combined()
+            keys, codes = np.unique(whole.keys, return_inverse=True)
+            sums = np.zeros((len(_SUMS), len(keys)))
+            sums[5:] = _moments(codes, whole.sums, whole.shares, len(keys))
+            self._tallies[kind].add(Tally(keys, sums))
+        self._of_samples.clear()
 
     def finish(self) -> Listing:
         """Name the groups, and sort them: numbers as numbers, then text, and the missing last."""
+        self._finish_the_file()
         words, names, parts = list(self._code_of), list[str](), []
-        for kind, (keys, sums) in self._tallies.items():
+        for kind, tallies in self._tallies.items():
+            keys, sums = tallies.total()
             present = keys[sums[0] > 0]
             if kind == "text":
-                names += [MISSING if words[k] in _MISSING_WORDS else words[k] for k in present]
+                names += (_group_name(words[key]) for key in present)
+            elif present.dtype.kind == "i":
+                names += map(str, present.tolist())
             else:
-                spelt = map(str, present.tolist() if present.dtype.kind == "i" else present)
-                names += [MISSING if name == "nan" else name.removesuffix(".0") for name in spelt]
+                names += (_group_name(str(key)) for key in present)
             parts.append(sums[:, sums[0] > 0])
         self.names: Sequence[str] = names
         self._sums = parts[0]
-        if parts[1:] or "text" in self._tallies:
+        if len(parts) > 1 or "text" in self._tallies:
             self.names = sorted(set(names), key=_sort_key)
             place_of = {name: place for place, name in enumerate(self.names)}
             places = [place_of[name] for name in names]
@@ -126,6 +207,8 @@ class ByGroup(Listing):
             / settings.nats_per_unit
             / divisors
         )
+        scale = abs(settings.loss_weight) / settings.nats_per_unit
+        columns["error"] = scale * _standard_errors(columns)
         columns["value"] = np.where(divisors > 0, means, settings.convention.empty_mean)
         yield self._records(0, {name: columns[name] for name in self.fields})
 

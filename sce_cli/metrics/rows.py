@@ -19,14 +19,22 @@ FIELDS: dict[str, Any] = {
     "value": np.float64,  # the mean over the row's scored positions, in the user's unit
     "scored": np.float64,
     "hits": np.float64,
+    "error": np.float64,  # of a group's value
     # Where a row is one position; the classes are -1 if it is not scored.
     "label": np.int32,
     "predicted": np.int32,
     "probability": np.float64,
     "predicted_probability": np.float64,
+    "label_probability": np.float64,  # in `compare`, where `probability` is of the top class
     "context": (np.int64, CONTEXT_TOKENS),  # the tokens before it, or -1
 }
-OF_ONE_POSITION = ("label", "predicted", "probability", "predicted_probability")
+OF_ONE_POSITION = (
+    "label",
+    "predicted",
+    "probability",
+    "predicted_probability",
+    "label_probability",
+)
 
 
 def as_records(columns: dict[str, Any]) -> Rows:
@@ -38,6 +46,7 @@ def as_records(columns: dict[str, Any]) -> Rows:
 
 def worst_of(rows: Rows, count: int) -> Rows:
     """Worst first. A tie goes to the earlier row, however the files and blocks are cut."""
+    rows = rows[~np.isnan(rows["value"])]  # which np.partition would rank highest
     if len(rows) > count:
         rows = rows[rows["value"] >= np.partition(rows["value"], -count)[-count]]
     return rows[np.lexsort((rows["index"], rows["file"], -rows["value"]))[:count]]
@@ -71,6 +80,10 @@ class Statistic(NamedTuple):
                 block.scores.probabilities_of(first), np.nan
             )
             found["predicted_probability"] = self.second_scores(block).probabilities_of(second)
+            found["label_probability"] = found["probability"]
+            if block.problem.labels is not None and first is not block.targets.labels:
+                of_the_label = block.scores.probabilities_of(block.targets.labels)
+                found["label_probability"] = block.targets.masked(of_the_label, np.nan)
         if not block.settings.has_classes:
             found["hits"] = np.full(len(block.scored), np.nan)
             found["label"] = np.where(block.scored, block.token_ids, -1)

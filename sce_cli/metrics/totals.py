@@ -29,7 +29,7 @@ class Divisor(Metric):
         usual = convention.soft_normalization if soft else convention.index_normalization
         self.normalization = self.settings.normalization or usual
         shape = problem.layout.binary_shape or ()
-        row_length = shape[-1] if convention.sums_row_means and shape[1:] else 1
+        row_length = shape[-1] if convention.sums_row_means and shape else 1
         if self.files and row_length != self._row_length and self.normalization == "none":
             raise InputError(f"{problem.source} has rows of another length than the first file's.")
         self._row_length = row_length

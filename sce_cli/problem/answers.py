@@ -23,6 +23,12 @@ class Answers(NamedTuple):
         sides = (("yes", self.yes), ("no", self.no))
         return tuple((side, f"{words[0].casefold()} for {side}") for side, words in sides if words)
 
+    @property
+    def spellings(self) -> tuple[str, str]:
+        """Return the words for no and for yes, of which the labels may lack one."""
+        no, yes = (words[0] if words else "" for words in (self.no, self.yes))
+        return no or f"not {yes}", yes or f"not {no}"
+
     def decision(self, source: str, *, is_stated: bool) -> Decision:
         text = " and ".join(text for _, text in self.meaning)
         if not is_stated:

@@ -119,6 +119,9 @@ def _with_a_positive(problem: Problem, data: Data) -> Problem:
         problem, labels=mapped(stored, lambda y: np.isin(y, yes)), ignored=(), reading=(decision,)
     )
     kept = views.keeping(problem, mapped(stored, lambda y: np.isin(y, ignored, invert=True)))
+    kept = replace(
+        kept, inputs=replace(kept.inputs, labels=replace(data, answers=answers.spellings))
+    )
     return _meaning(kept, answers.meaning)
 
 

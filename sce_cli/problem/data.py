@@ -26,6 +26,7 @@ class Data:
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
     were_names: bool = False  # labels that were class names, and are now indices from 0
+    answers: tuple[str, ...] = ()  # how a binary model's labels spell no and yes, unless as 0 and 1
     # How the labels were read, as pairs of a question and its answer. A data set must agree.
     meaning: tuple[tuple[str, str], ...] = ()
 

@@ -56,6 +56,11 @@ class Problem:
     def label_meaning(self) -> tuple[tuple[str, str], ...]:
         return (self.inputs.labels or self.inputs.logits).meaning
 
+    @property
+    def shown_names(self) -> Sequence[str]:
+        """Return what lists call the classes: their names, or a binary model's own labels."""
+        return self.class_names or (self.inputs.labels.answers if self.inputs.labels else ())
+
     def ids(self) -> Sequence[str]:
         """Return the samples' names, if their file gives any."""
         ids = list(map(" ".join, zip(*self.inputs.logits.ids().values(), strict=True)))

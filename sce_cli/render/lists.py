@@ -15,7 +15,16 @@ from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
 from sce_cli.render import heat
 from sce_cli.render.overview import MOST_LISTED, maps_side_by_side
-from sce_cli.render.page import GAP, Page, class_name, percent, place, position_word, shortened
+from sce_cli.render.page import (
+    GAP,
+    Page,
+    class_name,
+    is_a_table,
+    percent,
+    place,
+    position_word,
+    shortened,
+)
 
 _CONTEXT_WIDTH = 22
 _FILE_WIDTH = 22
@@ -95,13 +104,19 @@ class Lists:
 
     def _totals(self, header: list[str], cells: list[list[str]], rows: Rows) -> None:
         """Show rows of many positions, each after its cells."""
-        count = 3 if self.problem.settings.has_classes else 2
-        for row, line in zip(rows, cells, strict=True):
-            value = "-" if np.isnan(row["value"]) else self.page.number(row["value"])
-            line += [f"{row['scored']:,.0f}", value, percent(row["hits"] / row["scored"])][:count]
-        header += ["scored", self.key, self.breakdown.statistic.titles[0]][:count]
-        if len(rows):
-            self.page.bar_table(header, cells, _relative(rows["value"]))
+        columns = {
+            "rows" if is_a_table(self.problem) else "scored": [f"{n:,.0f}" for n in rows["scored"]],
+            self.key: ["-" if np.isnan(x) else self.page.number(x) for x in rows["value"]],
+        }
+        if "error" in (rows.dtype.names or ()) and np.isfinite(rows["error"]).any():
+            columns["± error"] = [f"{x:.2g}" if np.isfinite(x) else "-" for x in rows["error"]]
+        if self.problem.settings.has_classes:
+            columns[self.breakdown.statistic.titles[0]] = list(
+                map(percent, rows["hits"] / rows["scored"])
+            )
+        lines = [[*place, *rest] for place, *rest in zip(cells, *columns.values(), strict=True)]
+        if lines:
+            self.page.bar_table([*header, *columns], lines, _relative(rows["value"]))
 
     def _answers(self, listing: Listing) -> None:
         """Show each position with its answers and their probabilities, as far as there is room."""
@@ -156,7 +171,7 @@ class Lists:
         rows, top, page = listing.rows(), self.breakdown.wanted.asked.top, self.page
         count, title = len(rows), listing.per.capitalize()
         if top or count > MOST_LISTED:
-            rows = worst_of(rows[~np.isnan(rows["value"])], top or MOST_LISTED // 2)
+            rows = worst_of(rows, top or MOST_LISTED // 2)
             title = f"Worst {listing.per}s"
         self._totals([title], [[shortened(listing.names[row["index"]], 28)] for row in rows], rows)
         if len(rows) < count:

@@ -137,7 +137,7 @@ def _bar(share: float, room: int) -> str:
 
 def class_name(problem: Problem, index: int, word: str = "") -> str:
     """Return the class's name if it has one, else its label after `word`."""
-    names = problem.class_names
+    names = problem.shown_names
     if index < 0:
         return "-"
     if not names or names[index] == str(index):
@@ -166,3 +166,10 @@ def position_word(problem: Problem) -> str:
 
 def percent(share: float, decimals: int = 1) -> str:
     return "-" if math.isnan(share) else f"{share:.{decimals}%}"
+
+
+def is_a_table(problem: Problem) -> bool:
+    """Return whether the input is a table of predictions, whose owner speaks of rows and log loss."""
+    is_one_column = problem.settings.binary and len(problem.layout.positions) == 1
+    has_rows = problem.settings.has_classes and problem.size == problem.layout.samples
+    return has_rows and (bool(problem.inputs.logits.header) or (is_one_column and problem.size > 1))
