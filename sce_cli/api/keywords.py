@@ -11,8 +11,11 @@ from sce_cli.problem.options import DECLARED, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A flag stands after a space or a bracket, so that a quoted cell or a path is left alone.
-_flag = re.compile(r"(?<![^\s(`])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?").sub
+# Text in quotes is the user's, and is matched only to be left alone.
+_flag = re.compile(
+    r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
+    r"|(?<![^\s(`])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?"
+).sub
 _is_a_number_or_placeholder = re.compile(r"-?[\d.]+(e-?\d+)?|[A-Z]+").fullmatch
 _SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
     "logits": "The scores: an array, nested lists, a tensor, a DataFrame, a dict or a path.",
@@ -34,6 +37,8 @@ def with_keywords(message: str) -> str:
     """Return the message with keywords for flags: --from logits becomes from_='logits'."""
 
     def as_keyword(match: re.Match[str]) -> str:
+        if not match[2]:
+            return match[0]
         name, word = match[2].replace("-", "_"), match[3]
         name += "_" * (name in ("from", "class"))
         declared, rest = DECLARED.get(name), f" {word}" if word else ""

@@ -30,7 +30,7 @@ LABELS = (
     *("label_id", "class_id", "ground_truth", "truth", "gt"),
 )
 MAYBE_LABELS = ("y", "class", "input_ids")  # only where none of the above is present
-LAST_LABELS = ("actual", "true", "gold", "y_test", "y_val")
+LAST_LABELS = ("actual", "true", "gold", "y_test", "y_val", "answer")
 SHIFTED_LABELS = ("shift_labels",)
 LABEL_TIERS = (SHIFTED_LABELS, LABELS, MAYBE_LABELS, LAST_LABELS)
 HIDDEN = ("hidden_states", "last_hidden_state", "hidden_state", "last_hidden_states")

@@ -26,8 +26,10 @@ ALLOWABLE = (
     "positive-unseen",
     "skipped-field",
     "unkeyed-rows",
+    "unlabelled-rows",
     "unpaired-files",
     "unread-cells",
+    "unwritten-values",
 )
 
 

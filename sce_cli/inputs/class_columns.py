@@ -1,5 +1,6 @@
 """The candidates for a table's classes, in tiers. docs/inputs.md states the rules."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -118,7 +119,7 @@ class ClassColumns:
     def _of_a_run(self, run: list[Column]) -> list[Candidate]:
         for column in self.possible:
             if column.has_words and (_could_belong(column, run) or self.labels.name(column)):
-                raise self.sheet.bad_cell(column)
+                raise self._bad_cell(column)
         starts_with_zeros = len(run) > 2 and not run[0].numbers.any()
         if starts_with_zeros and self.labels.indices and self.labels.fit(run[1:]):
             doubt = f"The {titles(run[:1])} is all 0, so it may be no class."
@@ -129,7 +130,7 @@ class ClassColumns:
         """Return the family, with its neighbours if the labels need them."""
         for column in self.possible:
             if column.has_words and self.labels.name(column):
-                raise self.sheet.bad_cell(column)
+                raise self._bad_cell(column)
         wider = self._stretch_around(family)
         if self.labels.fit(family) or not self.labels.fit(wider) or self.is_binary:
             return [Candidate(in_order_of_numbers(family))]
@@ -211,6 +212,13 @@ class ClassColumns:
             return [
                 Candidate(columns, f"The {titles(empty)} is empty. If it is a class, fill it in.")
             ]
+        named = [column for column in columns if re.search("score|prob|conf", column.key)]
+        if (
+            self.labels.are_binary
+            and named
+            and all(bystanders.is_top_confidence(each, self.sheet) for each in named)
+        ):
+            return [Candidate(named[:1])]  # which is refused for what it is
         lone = self._binary_scores()
         titles_of_lone = {candidate.parts[0].key for candidate in lone}
         if titles_of_lone & (set(names.SCORES) - set(names.PREDICTIONS)):  # no class is called so
@@ -265,6 +273,14 @@ class ClassColumns:
         chance_of_a_miss = len(columns) * (1 - 1 / len(columns)) ** labels.rows
         return fewer + every if chance_of_a_miss < 0.2 else every + fewer
 
+    def _bad_cell(self, column: Column) -> InputError:
+        error = self.sheet.bad_cell(column)
+        if not self.sheet.header or self.labels.name(column):
+            return error
+        return InputError(
+            f"{error} If it is no class, pick the classes: {self.sheet.name}:FIRST..LAST"
+        )
+
     def _check_the_cells(self, chosen: list[Column]) -> list[Column]:
         """Stop at a column that may be a class with a bad cell. Return empty ones at their side."""
         sheet, empty = self.sheet, []
@@ -284,7 +300,7 @@ class ClassColumns:
                 if is_next and column.title and not names.is_text(column.key):
                     empty.append(column)
             elif column.kind != "numbers" and not (has_fractions and _is_mostly_a_count(column)):
-                raise sheet.bad_cell(column)
+                raise self._bad_cell(column)
         return empty
 
 

@@ -15,6 +15,7 @@ from sce_cli.inputs.settle import Candidate, each_alone
 from sce_cli.problem.bad_labels import VOID_LABELS
 from sce_cli.problem.roles import GROUPS, LABELS, Role
 from sce_cli.problem.settings import Settings
+from sce_cli.readers import cells
 from sce_cli.sources.columns import GLANCE, Column
 from sce_cli.sources.sheets import Sheet, in_order_of_numbers
 from sce_cli.sources.source import with_usual_name
@@ -43,6 +44,12 @@ def _without_y(columns: list[Column], if_beside: str) -> list[Column]:
     """Return the columns, without a y that is one letter among others, and so no label."""
     is_a_letter = any(column.key == if_beside for column in columns)
     return [column for column in columns if column.key != "y"] if is_a_letter else columns
+
+
+def _has_only_gaps(column: Column, role: Role) -> bool:
+    """Return whether these are labels that are numbers but for some that are not known yet."""
+    is_damaged = role is LABELS and column.kind == "damaged"
+    return is_damaged and all(not word or cells.is_plain_number(word) for word in column.counts)
 
 
 class PartnerColumns:
@@ -146,6 +153,9 @@ class PartnerColumns:
         rest = [column for column in self._unclaimed(LABELS) if column.kind in ("numbers", "truth")]
         if not sheet.header and sheet.rows * len(rest) == prod(shape):
             return False
+        gaps = [column for column in self._unclaimed(LABELS) if _has_only_gaps(column, LABELS)]
+        if gaps and all(set(column.counts) <= {"", "0", "1", "0.0", "1.0"} for column in gaps):
+            return False  # they may be the labels, or some of the targets
         if self.may_be_binary or len(rest) < 2:
             return True
         if evidence.sums_to_one(rest):
@@ -160,7 +170,8 @@ class PartnerColumns:
         """Return the columns whose values could be the labels."""
         counts = {column: self.classes_in(column) for column in self.free}
         found = [column for column in self.free if counts[column]]
-        found = [column for column in found if column.key not in self.scores.keys] or found
+        own = [column for column in found if column.key not in self.scores.keys]
+        found = own or [column for column in found if column.kind != "text"]
         if self.may_be_binary or len(found) < 2:
             return found
         found = list(filter(have_classes, found)) or found
@@ -198,7 +209,9 @@ class PartnerColumns:
         """Return all that is left, without its text if it has numbers too."""
         sheet = self.sheet
         rest = self._unclaimed(role) or (sheet.parts if len(sheet.parts) == 1 else sheet.ids[-1:])
-        texts = [column for column in rest if column.has_words and column.kind != "truth"]
+        texts = [
+            c for c in rest if c.has_words and c.kind != "truth" and not _has_only_gaps(c, role)
+        ]
         if sheet.header and len(rest) > 1 and (role is GROUPS or len(texts) == len(rest)):
             return each_alone(rest)
         if len(texts) < len(rest):

@@ -9,6 +9,7 @@ import numpy as np
 
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.base import names
+from sce_cli.inputs.unlabelled import BLANKS
 from sce_cli.problem.data import Data
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
@@ -52,7 +53,7 @@ class LabelSet(NamedTuple):
         values = in_memory(labels.values).ravel()
         distinct = set(values.tolist()) if values.dtype.kind == "O" else np.unique(values)
         words = set(as_words(np.array(list(distinct), values.dtype)))
-        words -= set(map(str, settings.ignore_labels))
+        words -= {*map(str, settings.ignore_labels), *BLANKS}
         numbers = {number - settings.first_label for number in _numbers_in(words)}
         indices = frozenset(int(number) for number in numbers if 0 <= number <= len(columns))
         named = _naming(set(map(names.key, words)), columns)

@@ -12,6 +12,7 @@ from sce_cli.inputs import classes, keys, label_order, labels, second_labels, ta
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.parts import Chooser, Given, Taken
 from sce_cli.inputs.rows import Pairings
+from sce_cli.inputs.unlabelled import without_blanks
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.reading import Alternative, Decision
@@ -108,6 +109,9 @@ class _Reader:
         self.logits, self.pairings = logits, Pairings(logits, self.call)
         found: dict[str, Any] = {"mask": ()}
         stored = self.pairings.in_order(answers) if answers else None
+        stored, has_a_label = without_blanks(stored) if stored else (None, None)
+        if has_a_label:
+            found["mask"] = (has_a_label,)
         self._resolve_binary(stored)
         if stored and not self.names:
             self.names = label_order.sorted_names(stored, self.logits.data, self.settings)

@@ -15,6 +15,7 @@ from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import binary, pairing, resize, token_logprobs, views
+from sce_cli.problem.blocks import shape_in_blocks
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout, agree, infer_layout
 from sce_cli.problem.plan import Plan
@@ -65,7 +66,11 @@ def _reading_of(problem: Problem) -> Iterator[Decision]:
 
 def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
     """Return the problem for these inputs, by way of each view that the settings ask for."""
-    settings = settings.changed(**inputs.settled).for_logits(inputs.logits.values.shape)
+    settings = settings.changed(**inputs.settled)
+    is_shape_open = not (settings.options.shape or settings.layer or settings.binary)
+    if is_shape_open and settings.options.axis is None and (shape := shape_in_blocks(inputs)):
+        settings = settings.changed(shape=shape)
+    settings = settings.for_logits(inputs.logits.values.shape)
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
     if is_vector:
         inputs = with_rereadable_logits(inputs)

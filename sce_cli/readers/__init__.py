@@ -24,6 +24,7 @@ class Format(NamedTuple):
     streams: bool = False  # else a pipe is first copied to a temporary file
 
 
+_HDF5 = b"\x89HDF"
 FORMATS = (
     Format("npy", b"\x93NUMPY", streams=True),
     Format("gzipped", b"\x1f\x8b", streams=True),
@@ -31,7 +32,7 @@ FORMATS = (
     Format("png", b"\x89PNG\r\n\x1a\n"),
     Format("pytorch", b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"),
     Format("safetensors", b"\0{", offset=7),
-    Format("hdf5", b"\x89HDF"),
+    Format("hdf5", _HDF5),
     Format("arrow", (b"PAR1\x15", b"ARROW1\0", b"FEA1\0", b"\xff\xff\xff\xff")),
     Format("spreadsheet", b"\xd0\xcf\x11\xe0"),
     Format("pickled", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"), streams=True),
@@ -73,6 +74,8 @@ def open_path(path: str) -> tuple[File, bytes]:
 def read(file: File, head: bytes, hints: Hints) -> Contents:
     """Read a file in the format that its contents show. Arrays may keep the file open."""
     found = next((f for f in FORMATS if head.startswith(f.magic, f.offset)), None)
+    if found is None and _is_hdf5_after_a_user_block(file, head):
+        found = Format("hdf5", _HDF5)
     if found is None:
         _refuse_what_is_no_text(file.name, head)
         may_be_replies = head.lstrip().startswith(b"{")  # which stream, at any size
@@ -83,6 +86,13 @@ def read(file: File, head: bytes, hints: Hints) -> Contents:
     contents: Contents = module.read(file, hints)
     file.check_unchanged()
     return contents
+
+
+def _is_hdf5_after_a_user_block(file: File, head: bytes) -> bool:
+    """MATLAB's files are such too, but hold their matrices transposed."""
+    size = 0 if isinstance(file, Pipe) or head.startswith(b"MATLAB") else file.size() or 0
+    offsets = (2**power for power in range(9, 21) if 2**power + len(_HDF5) <= size)
+    return any(file.read(offset, len(_HDF5)) == _HDF5 for offset in offsets)
 
 
 def has_no_rows(path: str) -> bool:

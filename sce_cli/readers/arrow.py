@@ -18,7 +18,9 @@ def read(file: File, hints: Hints) -> Table:
     """Read a Parquet or Feather file as a table, with any index that pandas stored."""
     arrow = imported("pyarrow", "pyarrow", file.name)
     with reading(file.name, "Parquet or Feather file"):
-        table = _load(file).flatten()
+        table = _load(file)
+        table.validate(full=True)  # a damaged offset would crash the process in a conversion
+        table = _with_plain_lists(arrow, table).flatten()
         pandas_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         ranges = _range_indexes(pandas_index, table.num_rows)
     if not table.num_rows:
@@ -34,8 +36,42 @@ def read(file: File, hints: Hints) -> Table:
             lists[index] = values
         else:
             numbers[:, index] = values
-    narrow = {index: "float32" for index, each in enumerate(table.schema) if each.type == "float32"}
+    types = {"float": "float32", "halffloat": "float16"}
+    narrow = {
+        at: types[str(each.type)] for at, each in enumerate(table.schema) if str(each.type) in types
+    }
     return Table(tuple(names), numbers, dict(texts), (), lists, narrow, ranges)
+
+
+def _with_plain_lists(arrow: Any, table: Any) -> Any:
+    """Return the table with its tensors and Spark's vectors as lists."""
+    for index, column in enumerate(table.columns):
+        if isinstance(column.type, arrow.FixedShapeTensorType):
+            values = column.combine_chunks().to_numpy_ndarray()
+        elif _is_a_vector_of_scores(arrow, table.schema.field(index)):
+            values = np.array(list(map(_dense, column.to_pylist())))
+        else:
+            continue
+        lists = arrow.array(values.ravel())
+        for length in values.shape[:0:-1]:
+            lists = arrow.FixedSizeListArray.from_arrays(lists, length)
+        table = table.set_column(index, table.column_names[index], lists)
+    return table
+
+
+def _is_a_vector_of_scores(arrow: Any, field: Any) -> bool:
+    """Return whether Spark wrote it. Its sparse `features` may be too wide to be made dense."""
+    parts = [part.name for part in field.type] if arrow.types.is_struct(field.type) else []
+    return parts == ["type", "size", "indices", "values"] and "feature" not in field.name.lower()
+
+
+def _dense(vector: dict[str, Any]) -> NDArray[np.float64]:
+    if vector["indices"] is None:
+        return np.array(vector["values"], np.float64)
+    limits.check_shape((vector["size"],), "a sparse vector")
+    values = np.zeros(vector["size"])
+    values[vector["indices"]] = vector["values"]
+    return values
 
 
 def _range_indexes(levels: list[Any], rows: int) -> tuple[tuple[str, NDArray[Any]], ...]:

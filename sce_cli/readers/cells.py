@@ -13,6 +13,7 @@ ELLIPSES = ("...", "…", "..")
 _PLAIN = {"\r\n": "\n", "\r": "\n", "\u00a0": " ", "\u202f": " ", "\u2212": "-", "\ufeff": ""}
 
 is_plain_number = re.compile(NUMBER).fullmatch
+is_a_percentage = re.compile(r" *[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+) ?% *").fullmatch
 _whole = re.compile(r"[-+]?\d+").fullmatch
 
 

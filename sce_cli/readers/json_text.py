@@ -12,7 +12,7 @@ import numpy as np
 from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.readers import nested, pandas_json, responses
+from sce_cli.readers import harness, nested, pandas_json, responses
 from sce_cli.readers.cells import is_plain_number
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints, Table
 
@@ -50,6 +50,8 @@ def of_content(content: Any, source: str, lines: list[int], hints: Hints) -> Arr
         return responses.of_documents(
             zip(documents, lines or repeat(0), strict=False), source, hints
         )
+    if documents and harness.recognises(documents[0]):
+        return harness.read(documents, source)
     responses.refuse_an_unknown_layout(content, source, hints)
     if isinstance(content, dict):
         kinds = set(map(type, content.values()))

@@ -61,6 +61,7 @@ def read(text: str, source: str) -> Arrays:
     text = re.sub(r"\[([^\[\];]*+;[^\[\]]*+)\]", _rows_in_brackets, text) if ";" in text else text
     found: dict[str, list[Any]] = {}
     name, before, end = UNNAMED, "", 0
+    lines, counted_to = [1], 0  # of each array, after the first line's number
     while True:
         match = _next_array(text, end)
         between = text[end : match.start() if match else None]
@@ -75,6 +76,8 @@ def read(text: str, source: str) -> Arrays:
             continue
         values, end = _array_at(text, match.start(), source)
         _refuse_code(text, match.start(), end, source)
+        lines.append(lines[-1] + text.count("\n", counted_to, match.start()))
+        counted_to = match.start()
         named = _name_at_end((before + between)[-300:])
         name, before = named[1] if named else name, ""
         if not (
@@ -89,7 +92,8 @@ def read(text: str, source: str) -> Arrays:
         found = {"logits": found[UNNAMED][:1], "labels": found[UNNAMED][1:]}  # as print gives them
     arrays = {name: items if items[1:] else items[0] for name, items in found.items()}
     load = cache(lambda name: nested.to_array(arrays[name], f"{source}:{name}" if name else source))
-    return Arrays({name: partial(load, name) for name in arrays})
+    are_rows = len(arrays) == 1 and len(lines) > 2
+    return Arrays({name: partial(load, name) for name in arrays}, lines[1:] if are_rows else ())
 
 
 def _refuse_code(text: str, start: int, end: int, source: str) -> None:

@@ -20,12 +20,14 @@ _without_value = re.compile(
 
 
 def read(file: File, hints: Hints) -> Table:
-    """Read the first sheet that holds numbers as a table."""
+    """Read the first visible sheet that holds numbers as a table."""
     calamine = imported("python_calamine", "python-calamine", file.name)
     file.handle.seek(0)
     with reading(file.name, "spreadsheet"):
         book = calamine.CalamineWorkbook.from_filelike(file.handle)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        visible = calamine.SheetVisibleEnum.Visible
+        shown = [each.name for each in book.sheets_metadata if each.visible == visible]
+        sheets = [book.get_sheet_by_name(name) for name in shown]
         filled = {
             sheet.name: (sheet.start[0], sheet.to_python()) for sheet in sheets if sheet.height
         }

@@ -158,6 +158,8 @@ class _Reading:
             take_as_text(column)
         if (numbers := self._floats(flat)) is None:
             for column in range(width):
+                if all(map(cells.is_a_percentage, flat[column::width])):
+                    flat[column::width] = [f"{word.strip(' %')}e-2" for word in flat[column::width]]
                 if self._floats(flat[column::width]) is None:
                     take_as_text(column)
                     self.words[column], self.late_texts = [], self.late_texts or not is_first

@@ -7,7 +7,7 @@ from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import quoted
-from sce_cli.readers import cells, json_text, pasted, printed, responses, table
+from sce_cli.readers import cells, json_text, pasted, printed, responses, table, weka
 from sce_cli.readers.contents import Contents, Hints
 
 _OPENING_BYTES = 2**16
@@ -25,6 +25,8 @@ def read(file: File, hints: Hints) -> Contents:
         return found
     if size > limits.TEXT_BYTES:
         raise limits.too_much_text(file.name, limits.TEXT_BYTES)
+    if weka.find_header(opening):
+        return weka.read(cells.decoded(file.read(0, size), file.name), file.name)
     if _is_table(opening):
         return table.read(file.read, size, file.name, hints)
     return _read_other(cells.decoded(file.read(0, size), file.name), file.name, hints)

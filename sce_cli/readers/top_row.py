@@ -75,7 +75,17 @@ def _only_words(top: TopRow) -> bool | None:
     if 2 * rows_with_values < len(top.below):
         names_a_class = set(top.filled) & set(top.hints.class_names)
         return not names_a_class and (has_usual_name or top.hints.rows != top.count())
-    return bool(top.below) or has_usual_name
+    is_a_lone_header = len(top.cells) > 1 and top.hints.rows is None
+    return bool(top.below) or has_usual_name or is_a_lone_header
+
+
+def _words_above_numbers(top: TopRow) -> bool | None:
+    """Take a few digits for names too, among words of which several stand above fractions."""
+    pairs = zip(top.cells, top.below[0].cells if top.below else (), strict=False)
+    above_fractions = [cell for cell, under in pairs if cells.is_fraction(under)]
+    words = [cell for cell in above_fractions if cell[:1].isalpha() and not cells.is_number(cell)]
+    is_mostly_words = len(words) > 1 and 2 * len(top.numbers) < len(top.filled)
+    return True if is_mostly_words and all(map(cells.is_whole, top.numbers)) else None
 
 
 def _fractions_or_nothing_below(top: TopRow) -> bool | None:
@@ -114,6 +124,7 @@ _RULES = (
     _needed_as_values,
     _as_the_option_says,
     _only_words,
+    _words_above_numbers,
     _fractions_or_nothing_below,
     _numbers_beside_a_name,
     _pandas_numbers,
