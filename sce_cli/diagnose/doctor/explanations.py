@@ -21,7 +21,7 @@ from sce_cli.diagnose.doctor.formulas import (
     padded_count,
 )
 from sce_cli.diagnose.doctor.survey import Survey
-from sce_cli.engine.walk import walk
+from sce_cli.engine.walk import first_block, walk
 from sce_cli.maths.conventions import KNOWN_FLOORS, UNITS
 from sce_cli.metrics.totals import Loss, exp
 from sce_cli.problem.problem import Problem
@@ -30,6 +30,7 @@ from sce_cli.problem.settings import nats_per_unit
 ACCUMULATIONS = (2, 3, 4, 8, 16, 32, 64)
 SMOOTHINGS = (0.05, 0.1, 0.2)
 MICRO_BATCHES = tuple(2**power for power in range(11))
+_FIRST_SAMPLES, _FEW_CLASSES = 4, 20  # each that is tried can match by chance
 USUAL_CLASSES = {
     **dict.fromkeys((2, 3, 10, 100, 1000), ""),
     30522: " (BERT's vocabulary)",
@@ -48,6 +49,7 @@ _DIVISORS = {
 }
 _AFTER_A_SOFTMAX = "NLLLoss needs a log_softmax first."
 _NO_FROM_LOGITS = "Keras took the logits for probabilities. Give its loss from_logits=True."
+_SWAPPED = "The targets and the predictions are in each other's place. Swap the two arguments."
 # Mistakes that keep the divisor: the formula's name, the code, and the explanation.
 _FORMULAS = (
     (
@@ -69,6 +71,8 @@ _FORMULAS = (
     ("unsmoothed", "label-smoothing", "The loss without the label smoothing that was given."),
     ("sigmoids", "binary", "The sigmoid loss against one-hot targets, summed over the classes."),
     ("renormalized", "renormalized", "The loss after the probabilities are scaled to sum to 1."),
+    ("swapped-and-clipped", "arguments-swapped", _SWAPPED),
+    ("swapped-as-logits", "arguments-swapped", _SWAPPED),
     ("clipped-then-scaled", "logits-as-probabilities", _NO_FROM_LOGITS),
     ("scaled-then-clipped", "logits-as-probabilities", _NO_FROM_LOGITS),
 )
@@ -106,7 +110,7 @@ def candidates(survey: Survey) -> Iterator[Match]:
     assert survey.loss is not None and survey.sums is not None
     bare = survey.loss.value - survey.loss.z_loss
     yield Match("z-loss", bare, "The loss without the z-loss that was given.")
-    for source in (_divisors, _means_of_means, _units, _arrangements):
+    for source in (_divisors, _means_of_means, _units, _arrangements, _parts):
         yield from source(survey, survey.loss)
     for other_source in (_formulas, _smoothings, _clips, _training_recipes, _axes):
         yield from other_source(survey, survey.loss, survey.sums)
@@ -199,6 +203,11 @@ def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
         for count in filter(None, (len(means), len(sums))):  # empty ones are skipped, or count
             value = settings.loss_weight * float(means.sum()) / count
             yield Match("mean-of-means", value, f"The mean of the means of {what}{how}. {advice}")
+        samples = np.diff([*range(0, len(rows), size), len(rows)])[counts > 0]
+        if len(set(samples.tolist())) > 1:
+            value = settings.loss_weight * float(np.average(means, weights=samples))
+            how += ", weighted by their numbers of samples as transformers' Trainer does"
+            yield Match("mean-of-means", value, f"The mean of the means of {what}{how}. {advice}")
     nats = rows["value"][rows["scored"] > 0] * settings.nats_per_unit
     for value, what in (
         (float(np.exp(nats).mean()), "The mean of the samples' perplexities."),
@@ -208,6 +217,21 @@ def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
             yield Match(
                 "mean-perplexity", value, f"{what} Take e to the loss of all positions.", value
             )
+
+
+def _parts(survey: Survey, loss: Loss) -> Iterator[Match]:
+    """Yield the loss of one of the first samples alone, or of one position with another label."""
+    first = survey.first
+    rows = next(survey.samples.batches())[:_FIRST_SAMPLES] if survey.samples else ()
+    for row in rows if loss.divisor.samples > 1 else ():
+        if row["scored"]:
+            explanation = f"The loss of sample {row['index']} alone."
+            yield Match("one-sample", float(row["value"]), explanation)
+    if loss.divisor.positions == 1 and first.layout.classes <= _FEW_CLASSES:
+        logs = first_block(first, 1).scores.log_probabilities[0]
+        for index, log in enumerate(logs.tolist()):
+            explanation = f"The loss if the label were {index + first.settings.first_label}."
+            yield Match("other-class", -log / first.settings.nats_per_unit, explanation)
 
 
 def _units(survey: Survey, loss: Loss) -> Iterator[Match]:

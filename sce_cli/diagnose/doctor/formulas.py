@@ -96,6 +96,21 @@ def _renormalized(block: Block) -> core.Floats:
     return loss_if(block, stored, lambda p: np.log(p / _row_sums(stored)))
 
 
+def _swapped(as_log: Callable[[core.Floats], core.Floats]) -> Callable[[Block], core.Floats]:
+    """Return the losses with the model's values as the targets, and `as_log` of those as ln p."""
+
+    def losses(block: Block) -> core.Floats:
+        logs = as_log(block.targets.unweighted())
+        return block.targets.masked(-(block.scores.values * logs).sum(axis=1))
+
+    return losses
+
+
+def _has_two_alike(block: Block) -> bool:
+    """Return whether the scores and the labels have one shape, so that they could be swapped."""
+    return block.problem.layout.soft or (block.settings.binary and block.scores.kind != "logits")
+
+
 def _entropy(block: Block) -> core.Floats:
     targets = core.smoothed(block.targets.unweighted(), block.targets.smoothing)
     return block.targets.losses(np.log(targets))
@@ -189,6 +204,14 @@ _FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Blo
     "clipped-then-scaled": (_clipped_then_scaled, _of_class_logits),
     "scaled-then-clipped": (_scaled_then_clipped, _of_class_logits),
     "renormalized": (_renormalized, lambda block: block.scores.kind == "probabilities"),
+    "swapped-and-clipped": (
+        _swapped(lambda targets: np.log(targets.clip(_KERAS_EPSILON, 1 - _KERAS_EPSILON))),
+        _has_two_alike,
+    ),
+    "swapped-as-logits": (
+        _swapped(lambda targets: targets - np.log(np.exp(targets).sum(axis=1, keepdims=True))),
+        _has_two_alike,
+    ),
     "entropy": (_entropy, lambda block: not block.targets.is_one_class_each),
     "z-squares": (z_squares, lambda block: block.scores.kind == "logits"),
     "focal": (_focal, _always),

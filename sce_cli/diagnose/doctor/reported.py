@@ -24,9 +24,9 @@ class Reported(NamedTuple):
     def of(cls, pasted: str) -> "Reported":
         text = read_number(pasted, "--reported")
         exponent = Decimal(text).as_tuple().exponent
-        return cls(
-            text, float(text), float(f"5e{exponent - 1}") if isinstance(exponent, int) else 0.0
-        )
+        # Any small number rounds to 0, so that would match by chance.
+        is_rounded = isinstance(exponent, int) and float(text) != 0
+        return cls(text, float(text), float(f"5e{int(exponent) - 1}") if is_rounded else 0.0)
 
     @property
     def has_few_digits(self) -> bool:
