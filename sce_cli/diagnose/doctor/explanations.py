@@ -228,8 +228,10 @@ def _parts(survey: Survey, loss: Loss) -> Iterator[Match]:
             explanation = f"The loss of sample {row['index']} alone."
             yield Match("one-sample", float(row["value"]), explanation)
     if loss.divisor.positions == 1 and first.layout.classes <= _FEW_CLASSES:
-        logs = first_block(first, 1).scores.log_probabilities[0]
-        for index, log in enumerate(logs.tolist()):
+        block = first_block(first, 1)
+        for index, log in enumerate(block.scores.log_probabilities[0].tolist()):
+            if block.targets.is_one_class_each and index == block.targets.labels[0]:
+                continue
             explanation = f"The loss if the label were {index + first.settings.first_label}."
             yield Match("other-class", -log / first.settings.nats_per_unit, explanation)
 

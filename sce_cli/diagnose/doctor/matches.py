@@ -56,6 +56,8 @@ def explain(
         return found
     if not math.isfinite(reported.value):
         return list(_causes_of_nan(reported.value, survey, findings))
+    if reported.value == 0:
+        noise = Noise(0, 0)  # or it would match whatever is small
     if found := equal_to(reported, repaired, noise, gain):
         return found[:1]
     for match in equal_to(reported, explanations.candidates(survey), noise, gain):
