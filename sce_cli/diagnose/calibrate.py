@@ -52,7 +52,8 @@ class Calibration:
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
     confidence_after: float = unpublished()
-    bins_after: tuple[Bin, ...] = unpublished()
+    drawn: tuple[tuple[Bin, ...], ...] = unpublished()  # as given, and at the temperature
+    drawn_class: str | None = unpublished()  # of --class, or of two classes the second
     class_name: str | None = unpublished()  # of --class
     is_fitted: bool = unpublished()  # False under --apply
 
@@ -87,16 +88,13 @@ def calibrate(
         raise InputError(f"--apply takes a temperature that is finite and above 0, not {applied}.")
     first, unit = dataset.first, dataset.settings.nats_per_unit
     dataset, chosen = dataset.seen_through(_as_indices), _class_index(first, of_class)
-    top, top_after, residuals = (
-        Reliability(bins),
-        Reliability(bins),
-        Residuals(first.layout.classes),
-    )
-    before, after = (
-        (top, top_after) if chosen is None else (Reliability(bins, chosen) for _ in range(2))
-    )
+    drawn = 1 if chosen is None and first.layout.classes == 2 else chosen
+    classes = {None, chosen, drawn}  # None: the top one
+    as_given, fitted = ({each: Reliability(bins, each) for each in classes} for _ in range(2))
+    top, top_after, before, after = as_given[None], fitted[None], as_given[chosen], fitted[chosen]
+    residuals = Residuals(first.layout.classes)
     slopes = Slopes(guess_of_the_scale(dataset.first)) if applied is None else None
-    loss = checked_loss(dataset, residuals, *{top, before}, slopes, needs_all=True)
+    loss = checked_loss(dataset, residuals, *as_given.values(), slopes, needs_all=True)
     counts, loss_after = loss.divisor, Loss()
     if slopes and (left_out := counts.scored - slopes.at.fitted):
         warn(
@@ -110,7 +108,7 @@ def calibrate(
     if has_fit := not math.isnan(temperature):
         evaluate(
             dataset.changed(temperature=temperature),
-            [loss_after, *{top_after, after}, favoured_after],
+            [loss_after, *fitted.values(), favoured_after],
         )
     if favoured is not None and favoured_after:
         excesses = (
@@ -138,7 +136,8 @@ def calibrate(
         problem=first,
         counts=counts,
         confidence_after=top_after.confidence,
-        bins_after=after.bins(),
+        drawn=(as_given[drawn].bins(), fitted[drawn].bins()),
+        drawn_class=None if drawn is None else _name_of(first, drawn),
         class_name=None if chosen is None else _name_of(first, chosen),
         is_fitted=applied is None,
     )

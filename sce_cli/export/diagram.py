@@ -19,15 +19,15 @@ def draw(report: Calibration, form: str, to: Destination) -> None:
         from matplotlib.figure import Figure  # pyplot would pick a back end, and keep state
     except ImportError:
         raise needs_formats("Drawing the diagram", "matplotlib") from None
-    panels = [("As given", report.bins, report.ece, report.loss)]
+    panels = [("As given", report.drawn[0], report.ece, report.loss)]
     if not math.isnan(report.temperature):
         title = f"At temperature {report.temperature:.3g}"
-        panels.append((title, report.bins_after, report.ece_after, report.loss_after))
+        panels.append((title, report.drawn[1], report.ece_after, report.loss_after))
     figure = Figure(figsize=(1 + 4.8 * len(panels), 6), dpi=150, layout="constrained")
     axes = figure.subplots(
         2, len(panels), sharex=True, sharey="row", squeeze=False, height_ratios=(4, 1)
     )
-    name = report.class_name
+    name = report.drawn_class
     for (curve, counts), (title, bins, ece, loss), colour in zip(
         axes.T, panels, _COLOURS, strict=False
     ):
@@ -36,7 +36,7 @@ def draw(report: Calibration, form: str, to: Destination) -> None:
         counts.set_xlabel("Predicted probability" if name else "Confidence", fontsize=12)
     axes[0, 0].set_ylabel("Share with this label" if name else "Accuracy", fontsize=12)
     axes[1, 0].set_ylabel("Count", fontsize=12)
-    axes[0, 0].legend(loc="best", frameon=False)
+    axes[0, 0].legend(loc="upper left", frameon=False)
     of_class = f" of class {name}" if name else ""
     heading = f"Reliability{of_class} over {report.counts.scored:,} predictions"
     figure.suptitle(heading, fontsize=16, fontweight="bold", parse_math=False)
@@ -49,6 +49,8 @@ def _draw_bins(curve: Any, counts: Any, bins: list[Bin], colour: str) -> None:
     curve.plot([0, 1], [0, 1], "--", color="grey", label="Perfectly calibrated")
     means, shares = [b.confidence for b in bins], [b.accuracy for b in bins]
     curve.plot(means, shares, color=colour, alpha=0.5, label="Model; a dot grows with its count")
+    lows, highs = zip(*(each.interval() for each in bins), strict=True) if bins else ((), ())
+    curve.vlines(means, lows, highs, color=colour, alpha=0.35, linewidth=3, label="95% range")
     areas = [15 + 250 * (b.count / max(each.count for each in bins)) ** 0.5 for b in bins]
     curve.scatter(means, shares, areas, colour, clip_on=False, zorder=3)
     curve.set(xlim=(0, 1), ylim=(0, 1.05))

@@ -22,6 +22,13 @@ class Bin:
     confidence: float
     accuracy: float
 
+    def interval(self) -> tuple[float, float]:
+        """Return Wilson's 95% interval for the accuracy."""
+        pull = 1.96**2 / self.count
+        centre = (self.accuracy + pull / 2) / (1 + pull)
+        half = math.sqrt(pull * self.accuracy * (1 - self.accuracy) + pull**2 / 4) / (1 + pull)
+        return max(0.0, centre - half), min(1.0, centre + half)
+
 
 class Reliability(Metric):
     """Bins the top class's probability, or that of one class, against how often it is right."""

@@ -7,21 +7,28 @@ from rich.text import Text
 from sce_cli.diagnose.calibrate import Calibration
 from sce_cli.metrics.reliability import Bin
 from sce_cli.render import facts
-from sce_cli.render.page import Cell, Page, percent
+from sce_cli.render.page import Cell, Page, is_a_table, percent, shortened
 
 
 def show(page: Page, report: Calibration) -> None:
-    """Show the verdict, the reliability diagram, and the figures before and after the fit."""
+    """Show the verdict, the figures before and after the fit, and the reliability diagram."""
     facts.verdict(page, report.verdict)
+    if report.counts.scored:
+        _figures(page, report)
+        _diagram(page, report)
     page.line()
     facts.state(page, report.problem, report.counts, divides=False)
-    if not report.counts.scored:
-        return
-    _diagram(page, report)
+
+
+def _figures(page: Page, report: Calibration) -> None:
     has_fit = not math.isnan(report.temperature)
     rows = [
         ["", "as given", f"at temperature {report.temperature:.4g}"],
-        ["Loss", page.number(report.loss), page.number(report.loss_after)],
+        [
+            "Log loss" if is_a_table(report.problem) else "Loss",
+            page.number(report.loss),
+            page.number(report.loss_after),
+        ],
         ["ECE", page.number(report.ece), page.number(report.ece_after)],
         ["Mean confidence", percent(report.confidence), percent(report.confidence_after)],
         ["Accuracy", percent(report.accuracy), percent(report.accuracy)],
@@ -45,17 +52,27 @@ def show(page: Page, report: Calibration) -> None:
 
 def _diagram(page: Page, report: Calibration) -> None:
     """Show each bin's confidence against its accuracy, drawn if there is room."""
-    header = ["Confidence", "count", "mean", "accuracy"]
-    if report.class_name:
-        header = ["Probability", "count", "mean", "is label"]
-    first = next(index for index, each in enumerate(report.bins) if each.count)
-    bins, decimals = report.bins[first:], int(len(report.bins) > 50)
+    header, bins = ["Confidence", "count", "mean", "accuracy", "95% range"], report.drawn[0]
+    legend = (" right, as claimed   ", " claimed, but wrong   ", " right, beyond the claim")
+    if report.drawn_class:
+        header = [
+            f"p of {shortened(report.drawn_class, 12)}",
+            "count",
+            "mean",
+            "is so",
+            "95% range",
+        ]
+        legend = (" as predicted   ", " rarer than predicted   ", " more common")
+    else:
+        bins = bins[next(index for index, each in enumerate(bins) if each.count) :]
+    decimals = 1 if len(report.bins) > 50 else 0
     rows: list[list[Cell]] = [
         [
             f"{100 * each.low:.{decimals}f}-{100 * each.high:.{decimals}f}%",
             f"{each.count:,}",
             percent(each.confidence),
             percent(each.accuracy),
+            "-".join(f"{100 * end:.0f}" for end in each.interval()) + "%" if each.count else "-",
         ]
         for each in bins
     ]
@@ -63,11 +80,8 @@ def _diagram(page: Page, report: Calibration) -> None:
         page.wide_table(header, rows)
         return
     rows = [[*row, _bar(each, room)] for row, each in zip(rows, bins, strict=True)]
-    page.table([*header, "0%".ljust(room - 4) + "100%"], rows, left=(0, 4))
-    page.say(
-        ("█", "cyan"), " right, as claimed   ", ("░", "red"), " claimed, but wrong   ",
-        ("▒", "green"), " right, beyond the claim",
-    )  # fmt: skip
+    page.table([*header, "0%".ljust(room - 4) + "100%"], rows, left=(0, 5))
+    page.say(("█", "cyan"), legend[0], ("░", "red"), legend[1], ("▒", "green"), legend[2])
 
 
 def _bar(each: Bin, room: int) -> Text:
