@@ -7,10 +7,13 @@ import random
 import re
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from PIL import Image
+from pyarrow import feather, parquet
 from safetensors.numpy import save
-from support import SAMPLES, saved, sce
+from support import SAMPLES, saved, sce, shell
 
 ROUNDS = int(os.environ.get("SCE_FUZZ_ROUNDS", 120))
 ARRAYS = {"logits": np.arange(6, dtype="f4").reshape(2, 3), "labels": np.array([0, 2])}
@@ -76,3 +79,32 @@ def test_damaged_files(name):
         assert result.stdout or (
             result.exit_code == 2 and re.search("Error: |Question: ", result.stderr)
         ), data
+
+
+# A crash in pyarrow's own code would take pytest down with it.
+DAMAGE_EACH_BYTE = """
+import sys
+from pathlib import Path
+import sce_cli
+
+data = Path(sys.argv[1]).read_bytes()
+for place in range(0, len(data), int(sys.argv[2])):
+    Path("t").write_bytes(data[:place] + bytes([data[place] ^ 0x7F]) + data[place + 1 :])
+    try:
+        sce_cli.loss("t")
+    except sce_cli.InputError:
+        pass
+"""
+
+
+@pytest.mark.parametrize("form", ["feather", "parquet"])
+def test_damaged_arrow_files_in_a_process_of_their_own(form):
+    frame = pd.DataFrame({"id": ["a", "bc"], "logits": [[1.0, 2.5], [3.0, -4.0]], "label": [1, 0]})
+    table = pa.Table.from_pandas(frame).replace_schema_metadata()
+    if form == "feather":
+        feather.write_feather(table, "whole", compression="uncompressed")
+    else:
+        parquet.write_table(table, "whole", compression="none")
+    step = max(1, 360 // ROUNDS)
+    result = shell(f"python {saved('damage.py', DAMAGE_EACH_BYTE)} whole {step}")
+    assert result.returncode == 0, result.stderr
