@@ -107,7 +107,7 @@ def test_the_numbers_on_the_screen():
         (A.astype("f8") + 5, "same up to rounding"),
         (np.nextafter(A, 99), "same up to rounding"),
         (A.astype("f2"), "same up to rounding"),
-        (A + 0.01 * RNG.standard_normal(A.shape), "do not show it to be better or worse"),
+        (A + 0.01 * RNG.standard_normal(A.shape), "but within the noise"),
         (A + 2 * RNG.standard_normal(A.shape), "B is worse"),
         (A + 2 * np.eye(10)[Y], "B is better"),
         (np.where(np.eye(10)[Y], A, -np.inf), "KL is infinite"),

@@ -21,8 +21,17 @@ def test_the_example_fits_one_screen():
 
 def test_steps_show_the_working():
     text = sce("loss", *EXAMPLE, "--steps").stdout
-    for step in ("8103.0839276", "12180.6750730", "2.2433990 / 4", "3.9417202 / 8 = 0.4927150"):
+    for step in ("8103.0839276", "12180.6750730", "2.2433990 / 4"):
         assert step in text
+    assert "(0.5608498 + 0.4245803) / 2 = 0.4927150" in text
+
+
+def test_steps_write_the_formula_with_its_numbers():
+    text = sce("loss", "3.2,1.3,0.2", 0, "--steps", "--digits", 3).stdout
+    assert "exp(3.2) / (exp(3.2) + exp(1.3) + exp(0.2))" in text
+    assert "24.533 / 29.423 = 0.834\nloss = -ln(0.834) = 0.182" in text
+    clipped = sce("loss", "200,0", 1, "--like", "caffe", "--steps").stdout
+    assert "loss = " not in clipped and "-ln p = " in clipped
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,8 @@ def test_zero_logits_are_only_a_note():
 
 
 def test_the_all_clear_says_what_was_checked():
-    assert "No problems found.\n\nChecked for" in sce("doctor", *DIGITS).stdout
+    text = sce("doctor", *DIGITS).stdout
+    assert text.startswith("No problems found.") and "\n\nChecked for" in text
 
 
 def test_under_1_percent_of_healthy_batches_get_a_problem():

@@ -82,7 +82,7 @@ def test_top_details_and_users_text():
     header, row = sce(
         "loss", Z, Y, "--by", groups, "--top", 1, "--details", "-f", "csv"
     ).stdout.split()
-    assert header == "group,loss,name,scored,accuracy" and means.index[-1] in row
+    assert header == "group,loss,name,scored,accuracy,loss_error" and means.index[-1] in row
     assert "\n'=a," in sce("loss", Z, Y, "--by", groups, "-f", "csv").stdout
     assert re.search(rf"\[c\] +150 +{means['[c]']:.7f}", sce("loss", Z, Y, "--by", groups).stdout)
     assert sce_cli.report(Z, Y, by=groups, top=1).groups == (means.index[-1],)

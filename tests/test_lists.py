@@ -131,7 +131,7 @@ def test_a_token_is_shown_with_those_before_it():
         "--names",
         saved("v", json.dumps(VOCABULARY)),
     )
-    words = sce("loss", logits, tokens, *options).stdout.splitlines()[5].split()
+    words = sce("loss", logits, tokens, *options).stdout.split("─\n")[1].splitlines()[0].split()
     assert words[0] == "(1,1)" and words[2:5] == ["Ġsat", "Ġsat", "The"] and "Ġcat" in words[5:]
 
 

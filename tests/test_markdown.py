@@ -39,7 +39,8 @@ def test_users_text_stays_text():
 @pytest.mark.parametrize("command", ["loss", "grad", "calibrate", "doctor", "sanity"])
 def test_every_command_shows_the_numbers_of_its_table(command):
     numbers = re.compile(r"-?\d+\.\d{7}").findall
-    assert numbers(rendered(command, *EXAMPLE)) == numbers(sce(command, *EXAMPLE, code=None).stdout)
+    table = sce(command, *EXAMPLE, code=None).stdout
+    assert sorted(numbers(rendered(command, *EXAMPLE))) == sorted(numbers(table))
 
 
 def test_the_suffix_chooses_it():

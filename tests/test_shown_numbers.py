@@ -124,7 +124,7 @@ def test_every_step_of_the_working():
         "Divided": [3, losses.sum(), weights.sum(), 3 * losses.sum() / weights.sum()],
     }
     for title, values in expected.items():
-        assert row(text, title) == approx(values, abs=1e-7), title
+        assert row(text[text.index("\nSample") :], title) == approx(values, abs=1e-7), title
 
 
 def test_the_top_classes_of_a_large_softmax():

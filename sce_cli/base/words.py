@@ -1,7 +1,16 @@
 """Shapes, counts, lists and users' text, as messages spell them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
+
+UNBROKEN = "\ue000"  # `printable` keeps it out of users' text
+_command = re.compile(
+    r"`[^`]*`"  # in backticks
+    r"|(?<=: )(?:sce|pip|python3?) .*"  # after a colon, to the end of the line
+    r"|--(?:from|from-b|like|per|mask|allow|tokens|reduction) \S+"  # the value is a plain word
+    r"|(?<![\w-])--[a-z-]+ (?:[-\dA-Z']\S*|\S+(?=[.,;]?$)|\w+-\S+)"  # an option with its value
+).sub
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -29,3 +38,8 @@ def printable(text: str) -> str:
     The two joiners stay: Persian words and emoji are spelt with them.
     """
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in text)
+
+
+def with_whole_commands(text: str) -> str:
+    """Return the text with UNBROKEN for the spaces at which a line must not end."""
+    return _command(lambda found: found[0].replace(" ", UNBROKEN), text)

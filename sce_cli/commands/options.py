@@ -28,6 +28,15 @@ _BY_SUFFIX_ALONE = ("png", "svg", "pdf")
 OUTPUT = "Output"
 # Help shows these first, with the command's own options.
 _COMMON = ("like", "from_", "binary", "ignore_label", "per", "steps", "quiet", "form", "output")
+# These commands take more, so that one set of options serves them all, but seldom need it.
+_USUAL = ("like", "from_", "binary", "axis", "ignore_label", "mask", "shift", "head", "allow")
+_OF_A_TABLE = ("positive", "id", "names", "first_label")
+_SHOWN = {
+    "softmax": ("from_", "binary", "axis", "shape", "names", "temperature", "soft_cap", "head"),
+    "sanity": ("like", "from_", "binary", "axis", "ignore_label", "base"),
+    "calibrate": (*_USUAL, *_OF_A_TABLE, "resize"),
+    "compare": (*_USUAL, *_OF_A_TABLE, "from_b", "head_b", "device", "tokens", "temperature", "by"),
+}
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match
@@ -37,6 +46,11 @@ class Option(click.Option):
     def __init__(self, *names: str, group: str = OWN, **settings: Any) -> None:
         super().__init__(names, **settings)
         self.group = group
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        """Return the line of help without the range of a number, which an error gives."""
+        record = super().get_help_record(ctx)
+        return record and (record[0], self.help or "")
 
 
 class Command(click.Command):
@@ -82,7 +96,10 @@ def command(
     params = [
         click.Argument(["inputs"], nargs=-1, type=_Input(), metavar=usage),
         *own,
-        *map(_declared, taken_by(name)),
+        *(
+            _declared(option, is_shown=option in _SHOWN.get(name, DECLARED))
+            for option in taken_by(name)
+        ),
         *_output([form for form in formats if form not in _BY_SUFFIX_ALONE]),
     ]
 
@@ -97,7 +114,7 @@ def command(
     return as_command
 
 
-def _declared(name: str) -> Option:
+def _declared(name: str, *, is_shown: bool) -> Option:
     group, text, metavar, kind = DECLARED[name]
     names = {each: [f"--{each}/--no-{each}"] for each in ("header", "shift")}
     names["ignore_label"] = [flag(name), "--ignore-index"]
@@ -112,7 +129,13 @@ def _declared(name: str) -> Option:
     if name == "shape":
         settings["callback"] = _shape
     return Option(
-        *names.get(name, [flag(name)]), name, group=group, help=text, default=None, **settings
+        *names.get(name, [flag(name)]),
+        name,
+        group=group,
+        help=text,
+        default=None,
+        hidden=not is_shown,
+        **settings,
     )
 
 

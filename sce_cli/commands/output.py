@@ -27,7 +27,7 @@ def send(report: Any, command: str, form: str, given: dict[str, Any], to: Destin
         )
         import_module(f"sce_cli.render.{command}").show(page, report)
         to.write(page.text())
-    elif form == "bare":
+    elif form == "bare" and command != "softmax":
         to.write(f"{report.bare}\n")
     else:
         from sce_cli.export.reports import write

@@ -21,6 +21,7 @@ from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options, taken_by
 from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES
+from sce_cli.readers import cells
 from sce_cli.render.overview import for_a_screen
 from sce_cli.sources.arguments import Argument, many_files, parse
 
@@ -104,6 +105,8 @@ class Request:
         if len(texts) <= len(roles):
             pairs = zip(texts, roles, strict=False)
             return [parse(text)._replace(role=role) for text, role in pairs if role]
+        if roles == (LOGITS,) and all(cells.is_plain_number(text.rstrip(",")) for text in texts):
+            return [Argument(",".join(text.rstrip(",") for text in texts))]
         if roles == (LOGITS, LABELS) and (files := many_files(texts)):
             return [files]
         advice = "Type values without spaces, as in 3.2,1.3,0.2, and put a pattern in quotes."

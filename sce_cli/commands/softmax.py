@@ -2,7 +2,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sce_cli.base.errors import InputError
-from sce_cli.commands.options import Option, command, steps
+from sce_cli.commands.options import Option, command, quiet, steps
 
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
@@ -12,13 +12,22 @@ _DETAILS = Option("--details", is_flag=True, help="In CSV, keep the ids and add 
 _LOG = Option("--log", is_flag=True, help="Give log-probabilities.")
 
 
-@command("softmax", "LOGITS", "Probabilities from logits.", FORMATS, _LOG, _DETAILS, steps())
+@command(
+    "softmax",
+    "LOGITS",
+    "Probabilities from logits.",
+    FORMATS,
+    _LOG,
+    _DETAILS,
+    steps(),
+    quiet("the probabilities"),
+)
 def softmax(request: "Request") -> object:
     """The probabilities that LOGITS give to each class; with --binary, their sigmoid.
 
     \b
     Examples:
-      sce softmax 3.2,1.3,0.2 --steps
+      sce softmax 3.2 1.3 0.2 --steps
       sce softmax 3.2,1.3,0.2 --temperature 2 --digits 3
       sce softmax logits.npy --axis -1 --log -o log_probabilities.npy
     """
@@ -26,5 +35,7 @@ def softmax(request: "Request") -> object:
 
     if (details := request.given["details"]) and request.form != "csv":
         raise InputError("--details adds columns to CSV. Add -f csv, or -o FILE.csv.")
+    if request.quiet and request.form != "bare":
+        raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
     result = values.softmax(request.single().first, log=request.given["log"])
     return request.shown(replace(result, with_details=details))

@@ -276,13 +276,10 @@ def _verdict(report: Comparison) -> list[str]:
             f"No position's KL is over {report.kl_max:.2g}.",
             *tops,
         ]
+    kl = f"B differs from A by a mean KL of {report.kl:.3g} {unit}."
     if math.isinf(report.kl):
-        return ["B rules out a class that A allows, so the KL is infinite.", *tops]
-    return [
-        f"B differs from A by a mean KL of {report.kl:.3g} {unit}.",
-        *tops,
-        *_on_the_losses(report),
-    ]
+        kl = "B rules out a class that A allows, so the KL is infinite."
+    return [*_on_the_losses(report), kl, *tops]
 
 
 def _on_the_top_classes(report: Comparison) -> list[str]:
@@ -296,23 +293,23 @@ def _on_the_top_classes(report: Comparison) -> list[str]:
 
 
 def _on_the_losses(report: Comparison) -> list[str]:
-    """Return the verdict's sentences on whether B's loss really differs from A's."""
-    difference, error = report.loss_difference, report.loss_difference_sample_error
-    if difference is None or error is None or not math.isfinite(difference):
+    """Return which loss is lower, and whether that is beyond the noise."""
+    a, b, error = report.loss_a, report.loss_b, report.loss_difference_sample_error
+    if a is None or b is None or error is None or math.isnan(a) or math.isnan(b):
         return []
+    if a == b:
+        return [f"A and B have the same loss, {a:.4g}."]
+    lower, side = ("B", "better") if b < a else ("A", "worse")
+    losses = f"{b:.4g} against A's {a:.4g}"
+    if math.isinf(a) or math.isinf(b):
+        return [f"B is {side}: its loss is {losses}.", "A label has the probability 0."]
     if report.samples < FEWEST_SAMPLES:
-        change = f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g}"
-        return [f"{change}, but {counted(report.samples, 'sample')} cannot show which is better."]
-    change = (
-        f"B's loss is {'higher' if difference > 0 else 'lower'} by {abs(difference):.2g} ± "
-        f"{error:.2g}"
-    )
-    if abs(difference) <= 2 * error:
+        few = counted(report.samples, "sample")
         return [
-            f"{change}: within two standard errors, so these labels do not show it to be better "
-            "or worse."
+            f"{lower}'s loss is lower, but {few} cannot show which is better.",
+            f"B's is {losses}.",
         ]
-    return [
-        f"{change}: over two standard errors, so B is {'worse' if difference > 0 else 'better'} on "
-        "these labels."
-    ]
+    change = f"B's is {'higher' if b > a else 'lower'} by {abs(b - a):.2g} ± {error:.2g}"
+    if abs(b - a) <= 2 * error:
+        return [f"{lower}'s loss is lower, but within the noise.", f"{change}."]
+    return [f"B is {side}: its loss is {losses}, which is beyond the noise.", f"{change}."]

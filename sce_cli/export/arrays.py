@@ -30,6 +30,9 @@ def write_values(values: Values, form: str, to: Destination) -> None:
         _write_details(values, to)
     elif form == "csv":
         _write_rows(*_rows(values), to)
+    elif form == "bare":
+        batches, _names = _rows(values)
+        _write_rows(batches, (), to)
     elif form == "npy" and values.in_c_order:
         write_npy(shape, values.in_c_order, to)
     elif form == "npy" and to.is_new_file and not plan.blocks_are_in_c_order:

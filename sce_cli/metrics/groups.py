@@ -77,7 +77,8 @@ class SampleParts(NamedTuple):
     def combined(self) -> "SampleParts":
         keys, codes = _coded(self.keys)
         pairs, places = np.unique(self.samples * len(keys) + codes, return_inverse=True)
-        sums, shares = (np.bincount(places, column) for column in (self.sums, self.shares))
+        sums = np.bincount(places, self.sums).astype(np.float64, copy=False)
+        shares = np.bincount(places, self.shares).astype(np.float64, copy=False)
         return SampleParts(pairs // len(keys), keys[pairs % len(keys)], sums, shares)
 
 

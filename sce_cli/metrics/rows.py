@@ -49,7 +49,8 @@ def worst_of(rows: Rows, count: int) -> Rows:
     rows = rows[~np.isnan(rows["value"])]  # which np.partition would rank highest
     if len(rows) > count:
         rows = rows[rows["value"] >= np.partition(rows["value"], -count)[-count]]
-    return rows[np.lexsort((rows["index"], rows["file"], -rows["value"]))[:count]]
+    worst: Rows = rows[np.lexsort((rows["index"], rows["file"], -rows["value"]))[:count]]
+    return worst
 
 
 class Statistic(NamedTuple):

@@ -25,10 +25,20 @@ class Line(NamedTuple):
     of_class: int | None = None
 
 
+class Formula(NamedTuple):
+    """The numbers of the first position's loss, to be written into its formula."""
+
+    exponents: list[float]  # none where the probability is given
+    label: int
+    probability: float
+    loss: float  # before any clipping or weight
+
+
 class Working(NamedTuple):
     sections: list[list[Line]]
     scored: core.Bools
     losses: core.Floats | None = None  # in the user's unit
+    formula: Formula | None = None
 
 
 def of_softmax(problem: Problem, log: bool) -> Working:
@@ -127,7 +137,21 @@ def of_loss(problem: Problem) -> Working:
     if problem.settings.options.z_loss:
         lines.append(Line("(ln their sum)²", np.square(scores.log_sums)))
     start = _sigmoid(block) if binary else _softmax(block)
-    return Working([*start, lines], block.scored, block.losses / unit)
+    return Working([*start, lines], block.scored, block.losses / unit, _formula(block))
+
+
+def _formula(block: Block) -> Formula | None:
+    scores, targets = block.scores, block.targets
+    if not targets.is_one_class_each or not block.scored[0]:
+        return None
+    exponents = _logits(block)[1][0] if scores.takes_softmax else np.zeros(0)
+    if len(exponents) > MOST_CLASSES:
+        return None
+    if len(exponents) and np.abs(exponents.max()) > _LARGE_LOGIT and not block.settings.binary:
+        exponents = exponents - exponents.max()
+    label = int(targets.labels[0])
+    loss = float(block.exact_plain_losses[0]) / block.settings.nats_per_unit
+    return Formula(exponents.tolist(), label, float(scores.probabilities[0, label]), loss)
 
 
 def _opening(problem: Problem) -> Block:

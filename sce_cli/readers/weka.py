@@ -23,7 +23,8 @@ def read(text: str, source: str) -> Table:
             f"{source} has only the top class's probability, which cannot give a loss. Run Weka "
             "with -distribution."
         )
-    rows, lines = [], []
+    rows: list[re.Match[str]] = []
+    lines = []
     for number, line in enumerate(
         text[header.end() :].split("\n"), text.count("\n", 0, header.end()) + 1
     ):

@@ -22,9 +22,9 @@ def show(page: Page, report: Check) -> None:
         page.say(failure.fix, indent="  Fix: ")
     page.line()
     if report.is_clear:
-        page.say(f"Passed {counted(len(report.passed), 'probe')}.", style="bold green")
+        page.conclude(f"Passed {counted(len(report.passed), 'probe')}.", style="bold green")
     else:
-        page.say(f"Failed {counted(len(report.findings), 'probe')}.", style="bold red")
+        page.conclude(f"Failed {counted(len(report.findings), 'probe')}.", style="bold red")
 
 
 def _row(code: str, report: Check) -> list[Cell]:

@@ -5,7 +5,7 @@ import math
 from sce_cli.diagnose.compare import Comparison
 from sce_cli.render import facts
 from sce_cli.render.lists import Lists
-from sce_cli.render.page import Page, percent
+from sce_cli.render.page import Page, is_a_table, percent
 
 _MOST_DECADES = 7
 
@@ -13,12 +13,14 @@ _MOST_DECADES = 7
 def show(page: Page, report: Comparison) -> None:
     facts.verdict(page, report.verdict, "bold green" if report.within_rounding else "bold")
     for finding in report.findings:
-        facts.finding(page, finding)
+        facts.finding(page, finding, is_the_answer=True)
+    if report.counts.scored:
+        _against_the_labels(page, report)
+        _figures(page, report)
     page.line()
     facts.state(page, report.problem, report.counts, divides=False)
     if not report.counts.scored:
         return
-    _figures(page, report)
     if report.kl_max:
         _histogram(page, report)
     if report.kl_max or report.breakdown.asked:
@@ -43,16 +45,19 @@ def _figures(page: Page, report: Comparison) -> None:
         rows.append(
             ["Largest difference of stored values", page.number(report.max_logit_difference)]
         )
-    has_classes = report.problem.settings.has_classes
     page.table(["B against A", ""], [row for row in rows if row[1] != "-"], left=(0, 1))
-    if report.loss_a is not None and report.loss_b is not None:
-        accuracies = (percent(share or 0.0, 2) for share in (report.accuracy_a, report.accuracy_b))
-        rows = [
-            ["Loss", page.number(report.loss_a), page.number(report.loss_b)],
-            ["Accuracy", *accuracies],
-            ["Right where the other is wrong", f"{report.broken:,}", f"{report.fixed:,}"],
-        ]
-        page.table(["Against the labels", "A", "B"], rows if has_classes else rows[:1])
+
+
+def _against_the_labels(page: Page, report: Comparison) -> None:
+    if report.loss_a is None or report.loss_b is None:
+        return
+    title = "Log loss" if is_a_table(report.problem) else "Loss"
+    rows = [[title, page.number(report.loss_a), page.number(report.loss_b)]]
+    if report.problem.settings.has_classes:
+        shares = (percent(share or 0.0, 2) for share in (report.accuracy_a, report.accuracy_b))
+        rows.append(["Accuracy", *shares])
+        rows.append(["Right where the other is wrong", f"{report.broken:,}", f"{report.fixed:,}"])
+    page.table(["Against the labels", "A", "B"], rows)
 
 
 def _histogram(page: Page, report: Comparison) -> None:

@@ -19,15 +19,15 @@ _LABEL_CHECKS = (
 
 def show(page: Page, diagnosis: Diagnosis) -> None:
     """Show the verdict, each finding with its fix, and the reported number's causes."""
+    has_warning = any(notice.severity == "warning" for notice in diagnosis.notices)
+    page.conclude(
+        diagnosis.verdict, style="bold green" if diagnosis.is_clear and not has_warning else "bold"
+    )
     if problem := diagnosis.problem:
+        page.line()
         facts.state(page, problem, files=diagnosis.files or 1)
         if diagnosis.loss is not None:
             page.say("Loss as given: ", (page.number(diagnosis.loss), "bold"))
-        page.line()
-    has_warning = any(notice.severity == "warning" for notice in diagnosis.notices)
-    page.say(
-        diagnosis.verdict, style="bold green" if diagnosis.is_clear and not has_warning else "bold"
-    )
     for finding, command, loss in diagnosis.prescriptions:
         facts.finding(page, finding)
         if command:

@@ -1,11 +1,13 @@
-"""The line that states how an input was read."""
+"""The line or two that say how an input was read."""
+
+from collections.abc import Iterator
 
 from sce_cli.base.words import counted, listed, printable, shape_text
 from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
-from sce_cli.render.page import Page
+from sce_cli.render.page import Page, is_a_table
 
 
 def state(
@@ -16,46 +18,85 @@ def state(
     *,
     divides: bool = True,
 ) -> None:
-    """Show what the number rests on: the shape, the class axis, the divisor and the settings."""
-    layout, files = problem.layout, counts.files if counts else files
-    facts = [f"Shape {shape_text(layout.user_shape)}"]
-    if files > 1:
-        facts = [
-            counted(files, "file"),
-            *[counted(layout.classes, "class")] * (not layout.binary_shape),
-        ]
-    if not layout.has_classes:
-        samples = counted(counts.samples if counts else layout.samples, "sequence")
-        facts = [*facts[:1] * (files > 1), samples]
+    """Show what the number rests on: the parts that were read, their size, and the settings."""
+    files = counts.files if counts else files
+    size = [*_size(problem, counts, files), *_left_out(problem, counts, divides)]
+    if is_a_table(problem):
+        first = [*_parts(problem), ", ".join(size)]
     else:
-        facts.append("binary" if layout.user_axis is None else f"class axis {layout.user_axis}")
-    if counts:
-        facts.append(f"{counts.positions - counts.scored:,} of {counts.positions:,} ignored")
-    if counts and divides:
-        is_usual = counts.value() == counts.scored and not problem.settings.normalization
-        facts.append(
-            f"divisor {amount(counts.value())}" + ("" if is_usual else f" ({counts.normalization})")
-        )
-    for decision in problem.reading:
-        if not decision.is_plain:
-            title = decision.role.replace("-", " ").capitalize()
-            guess = (" (a guess)" * decision.guessed, "yellow")
-            page.say((f"{title}: {printable(decision.text)}", "dim"), guess)
-    page.say(", ".join(facts), style="dim")
+        first = [", ".join(size), *_parts(problem)]
+    page.say(printable(". ".join(first)), style="dim")
     if choices := _choices(problem, files):
         page.say(printable(f"With {', '.join(choices)}"), style="dim")
+
+
+def _parts(problem: Problem) -> Iterator[str]:
+    """Yield the decisions that there was something to decide in, each in a few words."""
+    kind = problem.settings.kind.replace("token-logprobs", "log-probabilities")
+    for decision in problem.reading:
+        is_said_elsewhere = decision.role == "groups" or decision.text.endswith("classes by name")
+        is_telling = (
+            decision.role == "logits" and is_a_table(problem) and problem.inputs.logits.header
+        )
+        if is_said_elsewhere or (decision.is_plain and not is_telling):
+            continue
+        title = kind if decision.role == "logits" else decision.role.replace("-", " ")
+        if decision.role == "logits" and problem.other:
+            title = "scores"
+        text = (
+            decision.text if problem.other else decision.text.removesuffix(f" of {problem.source}")
+        )
+        yield f"{title.capitalize()}: {text}{' (a guess)' if decision.guessed else ''}"
+
+
+def _size(problem: Problem, counts: Divisor | None, files: int) -> Iterator[str]:
+    layout = problem.layout
+    if files > 1:
+        yield counted(files, "file")
+    if is_a_table(problem):
+        yield counted(counts.positions if counts else problem.size, "row")
+    elif not layout.has_classes:
+        yield counted(counts.samples if counts else layout.samples, "sequence")
+    elif layout.is_vector and files == 1:
+        yield counted(layout.classes, "class")
+    elif layout.user_axis is None:
+        yield "binary" if files > 1 else f"Shape {shape_text(layout.user_shape)}, binary"
+    else:
+        yield (
+            counted(layout.classes, "class")
+            if files > 1
+            else f"Shape {shape_text(layout.user_shape)}"
+        )
+        yield f"class axis {layout.user_axis}"
+
+
+def _left_out(problem: Problem, counts: Divisor | None, divides: bool) -> Iterator[str]:
+    """Yield the ignored positions and the divisor, unless they tell a table's owner nothing."""
+    if counts is None:
+        return
+    ignored, is_brief = (
+        counts.positions - counts.scored,
+        is_a_table(problem) or counts.positions == 1,
+    )
+    if ignored or not is_brief:
+        yield f"{ignored:,} of {counts.positions:,} ignored"
+    if divides and (counts.value() != counts.scored or problem.settings.normalization):
+        yield f"divisor {amount(counts.value())} ({counts.normalization})"
+    elif divides and not is_brief:
+        yield f"divisor {amount(counts.value())}"
 
 
 def verdict(page: Page, text: str, style: str = "bold") -> None:
     """Show a verdict, with its first sentence in this style."""
     headline, stop, rest = printable(text).partition(". ")
-    page.say((headline + stop.strip(), style), f" {rest}" if rest else "")
+    page.conclude((headline + stop.strip(), style), f" {rest}" if rest else "")
 
 
-def finding(page: Page, found: Finding) -> None:
+def finding(page: Page, found: Finding, *, is_the_answer: bool = False) -> None:
     page.line()
     style = "bold red" if found.severity == "problem" else "bold cyan"
-    page.say(f"{found.severity.capitalize()}: {found.code}", style=style)
+    say = page.conclude if is_the_answer else page.say
+    say(f"{found.severity.capitalize()}: {found.code}", style=style)
     page.say(printable(found.message), indent="  ")
     page.say(printable(found.fix), indent="  Fix: ")
 
@@ -71,6 +112,7 @@ def _choices(problem: Problem, files: int) -> list[str]:
         problem.settings.options,
         problem.labels is not None,
     )
+    is_named = is_a_table(problem) and problem.inputs.logits.header and not problem.other
     lengths = (
         f" in sequences of {problem.sequence_length}"
         if files == 1 and problem.layout.starts is None
@@ -78,8 +120,10 @@ def _choices(problem: Problem, files: int) -> list[str]:
     )
     choices = {
         f"{settings.convention.title}'s conventions".replace("rs's", "rs'"): settings.imitates,
-        f"{settings.kind} as input": settings.kind != "logits",
-        f"B as {options.from_b}": options.from_b,
+        f"{settings.kind} as input": settings.has_classes
+        and settings.kind != "logits"
+        and not is_named,
+        f"B as {options.from_b}": options.from_b not in (None, settings.kind),
         f"logits resized{', corners aligned' * options.align_corners}": options.resize,
         f"the first {problem.layout.classes:,} classes": problem.layout.padding,
         f"a soft cap of {options.soft_cap or 0:g}": options.soft_cap,

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from sce_cli.problem.problem import Problem
-from sce_cli.render.page import Cell, Page, class_name, place, shortened
+from sce_cli.render.page import Cell, Page, class_name, place, position_word, shortened
 
 MOST_LINES = 40
 
@@ -18,7 +18,7 @@ def sample_columns(problem: Problem, count: int) -> Iterator[tuple[int | None, l
     """
     layout, each = problem.layout, prod(problem.layout.sample_shape)
     if each == 1:
-        yield None, ["Sample", *map(str, range(count))], range(count)
+        yield None, [position_word(problem).capitalize(), *map(str, range(count))], range(count)
         return
     titles = [
         place(index)
@@ -46,7 +46,7 @@ def show(
         )
     if problem.size == problem.layout.samples:
         header, rows = (
-            ["Sample", *titles],
+            [position_word(problem).capitalize(), *titles],
             [[shortened(ids[i], 24) if ids else str(i), *row] for i, row in enumerate(cells)],
         )
         if page.fits(header, rows) and len(rows) <= MOST_LINES:

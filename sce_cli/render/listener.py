@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sce_cli.base.notices import Listener, Notice
 from sce_cli.base.questions import Asked
-from sce_cli.base.words import printable
+from sce_cli.base.words import UNBROKEN, printable, with_whole_commands
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -59,14 +59,15 @@ class StandardError(Listener):
             return indent + printable(text)
         import textwrap
 
-        return textwrap.fill(
-            printable(text),
+        wrapped = textwrap.fill(
+            with_whole_commands(printable(text)),
             os.get_terminal_size(sys.stderr.fileno()).columns or 80,
             initial_indent=indent,
             subsequent_indent=indent,
             break_long_words=False,
             break_on_hyphens=False,
         )
+        return wrapped.replace(UNBROKEN, " ")
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self._is_terminal and allows_colour() else text

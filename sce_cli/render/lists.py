@@ -67,7 +67,8 @@ class Lists:
         if self.counts.positions == 1 and self.problem.settings.has_classes:
             return "The other classes are left out; sce softmax gives them."
         if self.counts.positions == self.counts.samples:
-            return f"These are the worst of {counted(scored, 'sample')}. For all: -f csv"
+            rows = counted(scored, position_word(self.problem))
+            return f"These are the worst of {rows}. For all: -f csv"
         return f"These are the worst of {scored:,} positions. For all: -f csv --per position"
 
     def _places(self, listing: Listing, rows: Rows, word: str) -> tuple[list[str], list[list[str]]]:

@@ -8,43 +8,55 @@ from rich.text import Text
 from sce_cli.metrics.loss import LossReport, Whole
 from sce_cli.problem.problem import Problem
 from sce_cli.render import facts, grid, steps
-from sce_cli.render.page import Cell, Page, percent
+from sce_cli.render.page import Cell, Page, is_a_table, percent
 
 _ENOUGH_SAMPLES = 10
 
 
 def show(page: Page, report: LossReport) -> None:
-    """Show the facts, the working or the lists, and the loss with its error and baseline."""
+    """Show a small input or its working and then the loss; of any other, the loss comes first."""
     problem, counts, breakdown = report.problem, report.counts, report.breakdown
+    is_listed = bool(breakdown.asked or breakdown.wanted.asked.per)
+    is_worked_through = bool(report.steps or (report.whole and not is_listed))
+    if not is_worked_through:
+        _answer(page, report)
+        page.line()
     facts.state(page, problem, counts)
     if report.steps:
         steps.show_loss(page, report, report.steps)
-    is_listed = breakdown.asked or breakdown.wanted.asked.per
     if is_listed or not (report.steps or (report.whole and _whole(page, problem, report.whole))):
         from sce_cli.render.lists import Lists
 
         Lists(page, breakdown, problem, counts).show()
+    if is_worked_through:
+        page.line()
+        _answer(page, report)
 
-    is_mean = counts.normalization in ("weights", "valid") and problem.settings.loss_weight == 1
-    title = (
-        "Loss"
-        if not is_mean or report.positions == 1
-        else "Mean"
-        if breakdown.files
-        else "Batch mean"
-    )
-    page.line()
-    page.say(
-        (f"{title}: {page.number(report.loss)}", "bold"),
-        f"   accuracy {percent(report.accuracy)}" * problem.settings.has_classes,
-        f"   perplexity {page.number(report.perplexity)}",
-    )
+
+def _title(report: LossReport) -> str:
+    problem = report.problem
+    is_mean = report.counts.normalization in ("weights", "valid")
+    if not is_mean or problem.settings.loss_weight != 1 or report.positions == 1:
+        return "Loss"
+    if is_a_table(problem):
+        return "Log loss"
+    is_one_batch = not report.breakdown.files and problem.layout.axis > 0
+    return "Batch mean" if is_one_batch and problem.settings.has_classes else "Mean loss"
+
+
+def _answer(page: Page, report: LossReport) -> None:
+    figures = []
+    if report.problem.settings.has_classes and report.positions > 1:
+        figures.append(f"   accuracy {percent(report.accuracy)}")
+    if report.positions > 1 and not (is_a_table(report.problem) or report.problem.settings.binary):
+        figures.append(f"   perplexity {page.number(report.perplexity)}")
+    page.conclude((f"{_title(report)}: {page.number(report.loss)}", "bold"), *figures)
     if report.z_loss is not None and not report.steps:
-        page.say(f"Of that, the z-loss: {page.number(report.z_loss)}")
+        page.conclude(f"Of that, the z-loss: {page.number(report.z_loss)}")
     if report.bits_per_byte is not None:
-        page.say(f"Bits per byte: {page.number(report.bits_per_byte)}")
+        page.conclude(f"Bits per byte: {page.number(report.bits_per_byte)}")
     if line := _how_good(report):
-        page.say(line)
+        page.conclude(line)
 
 
 def _how_good(report: LossReport) -> str:

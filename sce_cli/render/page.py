@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from sce_cli.base.words import printable
+from sce_cli.base.words import UNBROKEN, printable, with_whole_commands
 from sce_cli.problem.problem import Problem
 from sce_cli.render.listener import allows_colour
 
@@ -36,7 +36,8 @@ class Page:
         )
 
     def text(self) -> str:
-        return "".join(line.rstrip() + "\n" for line in self._buffer.getvalue().splitlines())
+        lines = self._buffer.getvalue().replace(UNBROKEN, " ").splitlines()
+        return "".join(line.rstrip() + "\n" for line in lines)
 
     def number(self, value: float) -> str:
         size = abs(value)
@@ -47,9 +48,14 @@ class Page:
     def say(self, *parts: Cell | tuple[str, str], style: str = "", indent: str = "") -> None:
         """Print a paragraph, wrapped at spaces. `indent` leads its first line."""
         text = Text.assemble(*parts, style=style)
+        text.plain = with_whole_commands(text.plain)
         for line in text.wrap(self._console, self.width - len(indent), overflow="fold"):
             self._console.print(Text.assemble(indent, line))
             indent = " " * len(indent)
+
+    def conclude(self, *parts: Cell | tuple[str, str], style: str = "") -> None:
+        """Print the answer, which Markdown puts first and never folds away."""
+        self.say(*parts, style=style)
 
     def line(self, text: Cell = "") -> None:
         """Print one line as it is."""
@@ -161,7 +167,10 @@ def place(index: Sequence[int]) -> str:
 
 
 def position_word(problem: Problem) -> str:
-    return "sample" if problem.size == problem.layout.samples else "position"
+    """Return what a position is called. The columns of one C×HW matrix are no samples."""
+    if problem.size != problem.layout.samples or (problem.layout.axis == 0 and problem.size > 1):
+        return "position"
+    return "row" if is_a_table(problem) else "sample"
 
 
 def percent(share: float, decimals: int = 1) -> str:
@@ -169,7 +178,7 @@ def percent(share: float, decimals: int = 1) -> str:
 
 
 def is_a_table(problem: Problem) -> bool:
-    """Return whether the input is a table of predictions, whose owner speaks of rows and log loss."""
+    """Return whether the input is a table, whose owner speaks of rows and log loss."""
     is_one_column = problem.settings.binary and len(problem.layout.positions) == 1
     has_rows = problem.settings.has_classes and problem.size == problem.layout.samples
     return has_rows and (bool(problem.inputs.logits.header) or (is_one_column and problem.size > 1))
