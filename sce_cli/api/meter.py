@@ -24,7 +24,13 @@ from sce_cli.metrics.breakdown import Wanted
 from sce_cli.metrics.checks import Check, KindCheck
 from sce_cli.metrics.loss import LossReport, LossTally
 from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.dataset import Dataset, Meanings, check_that_yes_was_seen, meanings_with
+from sce_cli.problem.dataset import (
+    Dataset,
+    Meanings,
+    Repeats,
+    check_that_yes_was_seen,
+    meanings_with,
+)
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
 from sce_cli.sources.opener import Opener
@@ -61,6 +67,7 @@ class Meter:
         self._tally: LossTally | None = None
         self._looks, self._count = Looks(1), 0
         self._meanings: Meanings = {}
+        self._repeats = Repeats()
         self._notices: dict[str, Notice] = {}
 
     def update(
@@ -116,7 +123,15 @@ class Meter:
         def load(file: int, first: Inputs | None) -> Inputs:
             return files.read(settings, first)
 
-        return Dataset(["batch 0"], load, settings, lambda edit: "", is_many=True, view=looks)
+        return Dataset(
+            ["batch 0"],
+            load,
+            settings,
+            lambda edit: "",
+            is_many=True,
+            view=looks,
+            repeats=self._repeats,
+        )
 
     def _as_the_only_batch(self, call: Call) -> Dataset:
         """Return the data set on which the answers to a question are tried."""
@@ -167,13 +182,14 @@ def _without_values(problem: Problem) -> Problem:
     """Return what later batches are held to, with zeros that take no room in place of arrays."""
 
     def hollow(data: Data) -> Data:
-        return replace(data, values=np.broadcast_to(0.0, data.values.shape), ids=dict)
+        zero = np.zeros((), data.values.dtype)
+        return replace(data, values=np.broadcast_to(zero, data.values.shape), ids=dict)
 
     read = problem.as_read or problem.inputs
     labels = read.labels and hollow(read.labels)
     inputs = Inputs(hollow(read.logits), labels, names=read.names, reading=read.reading)
     return Problem(
-        replace(inputs, settled=read.settled),
+        replace(inputs, settled=read.settled, outline=read.outline),
         problem.settings,
         problem.layout,
         inputs.logits.values,

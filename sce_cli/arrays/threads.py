@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
+from functools import cache
 from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
@@ -19,13 +20,27 @@ Result = TypeVar("Result")
 def ordered_map(
     work: Callable[[Task], Result], tasks: Iterable[Task], most: int | None = None
 ) -> Iterator[Result]:
-    """Apply `work` to the tasks on threads, drawing them in order and only a little ahead.
-
-    The caller's thread works too. Waking it for each result, as an executor does, makes a large
-    loss half as slow again.
-    """
+    """Apply `work` to the tasks on threads, drawing them in order and only a little ahead."""
     allowed = sizes.current().threads
     threads = min(allowed, most or allowed)
+    _keep_freed_memory()
+    return _on_threads(work, tasks, threads) if threads > 1 else _alone(work, tasks)
+
+
+def _alone(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    for task in tasks:
+        with np.errstate(all="ignore"):  # NaN and inf are data: callers look for them
+            result = work(task)
+        yield result
+
+
+def _on_threads(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Iterator[Result]:
+    """The caller's thread works too.
+
+    Waking it for each result, as an executor does, makes a large loss half as slow again.
+    """
     pending, numbers = iter(tasks), count()
     # Only primitives written in C: Ctrl-C can leave a Semaphore or an Event locked for good.
     drawing, stopped = Lock(), False
@@ -37,7 +52,7 @@ def ordered_map(
             with drawing:
                 number = next(numbers)
                 task = next(pending)
-            with np.errstate(all="ignore"):  # NaN and inf are data: callers look for them
+            with np.errstate(all="ignore"):
                 finished.put((number, work(task)))
         except StopIteration:
             # The end takes its turn like a result. A new one has no traceback to pin the work.
@@ -53,7 +68,6 @@ def ordered_map(
         for _ in range(amount):
             tickets.put(None)
 
-    _keep_freed_memory()
     issue(threads + 3)
     early: dict[int, Result | Exception] = {}
     workers = [
@@ -84,6 +98,7 @@ def ordered_map(
         worker.join()
 
 
+@cache
 def _keep_freed_memory() -> None:
     """Free one large untouched array, which raises glibc's thresholds for returning memory.
 

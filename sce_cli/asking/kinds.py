@@ -64,7 +64,11 @@ class KindSettler:
         if not problem.file:
             return kind_of(problem, side, self._files)
         first = self._first_kinds[side is not problem]
-        found = kind_of(problem, side, self._files) if problem.size >= FEWEST else first
+        if problem.size < FEWEST or (
+            first == side.settings.kind == "logits" and _plainly_has_no_shares(problem, side)
+        ):
+            return first
+        found = kind_of(problem, side, self._files)
         if isinstance(found, Question):
             return first if first == "probabilities" else found
         if found != first:
@@ -73,6 +77,16 @@ class KindSettler:
                 "one kind in all of them."
             )
         return found
+
+
+def _plainly_has_no_shares(problem: Problem, side: Problem) -> bool:
+    """Return whether a small array has a negative value at every position."""
+    values, axis = side.logits, side.layout.axis
+    if not isinstance(values, np.ndarray) or values.size > _VALUES or values.dtype.kind != "f":
+        return False
+    if problem.settings.binary or problem.labels is None:
+        return False
+    return bool((values.min(axis) < -core.ROUNDING).all())
 
 
 def _on_both(a: str | Question, b: str | Question) -> Question:

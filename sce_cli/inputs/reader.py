@@ -8,7 +8,7 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.vocabulary import Names
-from sce_cli.inputs import classes, keys, label_order, labels, second_labels, task, unused
+from sce_cli.inputs import classes, keys, label_order, labels, repeats, second_labels, task, unused
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.parts import Chooser, Given, Taken
 from sce_cli.inputs.rows import Pairings
@@ -56,8 +56,6 @@ class _Reader:
         if first and first.settled.get("binary"):
             self._settle(binary=True)
         self.every = self._opened()
-        words = tuple(self.names.words) if self.names and self.settings.has_classes else ()
-        self.chooser = Chooser(self.call, self.settings, self.every, words, files.heads)
 
     def _settle(self, **options: Any) -> None:
         self.settled |= options
@@ -105,6 +103,16 @@ class _Reader:
             self.names = self.files.open.tokens.names
 
     def read(self) -> Inputs:
+        if self.first and (inputs := repeats.like_the_first(self.every, self.first)):
+            return inputs
+        inputs = self._read_anew()
+        if not self.first and not self.files.heads and repeats.is_plain(inputs):
+            return replace(inputs, outline=repeats.outline(self.every))
+        return inputs
+
+    def _read_anew(self) -> Inputs:
+        words = tuple(self.names.words) if self.names and self.settings.has_classes else ()
+        self.chooser = Chooser(self.call, self.settings, self.every, words, self.files.heads)
         logits, answers = self._scores_and_labels()
         self.logits, self.pairings = logits, Pairings(logits, self.call)
         found: dict[str, Any] = {"mask": ()}

@@ -55,3 +55,5 @@ class Inputs:
     reading: tuple[Decision, ...] = ()
     settled: Mapping[str, Any] = field(default_factory=dict)  # options that the files settle
     alternatives: tuple[Alternative, ...] = ()
+    # The titles of the arrays, if a later file with the same ones needs no reading of its own.
+    outline: tuple[tuple[str, ...], ...] = ()

@@ -18,6 +18,29 @@ from sce_cli.problem.settings import Settings
 Meanings = dict[str, tuple[str, str]]  # by question: the answer, and the first file that gave it
 
 
+class Repeats:
+    """Files that repeat the first one's arrays have one problem, but for the values."""
+
+    def __init__(self) -> None:
+        self._settings: Settings | None = None
+        self._problem: Problem | None = None
+
+    def prepared(self, inputs: Inputs, settings: Settings, first: Problem) -> Problem:
+        """Return what `prepare` gives for a later file."""
+        if not inputs.outline or inputs.labels is None:
+            return prepare(inputs, settings, _axis_to_follow(first, inputs))
+        logits, labels = inputs.logits.values, inputs.labels.values
+        if self._problem and self._settings is settings:
+            return replace(self._problem, inputs=inputs, logits=logits, labels=labels)
+        problem = prepare(inputs, settings, _axis_to_follow(first, inputs))
+        has_no_view = problem.logits is logits and problem.labels is labels and problem.keep is None
+        if has_no_view and problem.as_read is None:
+            # With the first file's arrays, so that this one's are not kept.
+            self._problem = replace(problem, inputs=first.inputs, logits=first.logits, labels=None)
+            self._settings = settings
+        return problem
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Each file is opened when its turn comes, so memory and open files stay few."""
@@ -30,6 +53,7 @@ class Dataset:
     shares_labels: bool = False  # one input of labels serves every file
     view: Callable[[Problem], Problem] = lambda problem: problem
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the options that the user gave
+    repeats: Repeats = field(default_factory=Repeats)
 
     @cached_property
     def first(self) -> Problem:
@@ -56,9 +80,10 @@ class Dataset:
             "For shards, give a folder of labels."
         )
         try:
-            problem = prepare(
-                inputs, self.settings, _axis_to_follow(first, inputs) if first else None
-            )
+            if first:
+                problem = self.repeats.prepared(inputs, self.settings, first)
+            else:
+                problem = prepare(inputs, self.settings)
         except Misfit as error:
             raise InputError(f"{error} {advice}") if self.shares_labels else error from None
         if self.shares_labels and problem.layout.repeats_logits:

@@ -6,6 +6,7 @@ the Python functions' keywords to it. It needs no NumPy, so `--help` is quick.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, NamedTuple
 
 from sce_cli.base.notices import ALLOWABLE
@@ -129,11 +130,12 @@ class Options:
 
     def given(self, command: str) -> dict[str, Any]:
         """Return the options that this command takes, where they are not at their default."""
-        taken = (each for each in fields(self) if each.name in taken_by(command))
-        pairs = ((each, getattr(self, each.name)) for each in taken)
-        return {
-            f.name: v for f, v in pairs if v is not None and (f.default is None or v != f.default)
-        }
+        given = {}
+        for name in taken_by(command):
+            value, default = getattr(self, name), getattr(Options, name)
+            if value is not None and (default is None or value != default):
+                given[name] = value
+        return given
 
     def words(self, command: str) -> list[str]:
         """Return the options as the words of a command line."""
@@ -198,5 +200,6 @@ _TAKEN = {
 }
 
 
-def taken_by(command: str) -> list[str]:
-    return [name for name in DECLARED if name in _TAKEN[command]]
+@cache
+def taken_by(command: str) -> tuple[str, ...]:
+    return tuple(name for name in DECLARED if name in _TAKEN[command])
