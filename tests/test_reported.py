@@ -12,6 +12,11 @@ from support import (
     sce,
 )
 
+from sce_cli.api.call import call
+from sce_cli.diagnose.doctor.bounds import COSTLY, Bounds
+from sce_cli.diagnose.doctor.formulas import OtherSums
+from sce_cli.engine.walk import evaluate
+
 Z, Y = random_batch(np.random.default_rng(1), (3, 4, 7), 1)
 Z *= 4
 KEPT = Y != 0
@@ -186,3 +191,18 @@ def test_printed_tensors_explain_their_true_loss_but_not_a_real_gap(seed):
     assert "as-given" not in codes(
         text, labels, "--axis", 1, "--reported", loss + np.abs(logits).max() / 2000
     )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bounds_hold_the_costly_formulas(seed):
+    rng = np.random.default_rng(seed)
+    classes, spread = rng.integers(2, 40), rng.choice([0.01, 1, 8, 60])
+    logits = rng.normal(rng.choice([-20, 0, 20]), spread, (30, classes))
+    labels, weights = rng.integers(classes, size=30), rng.random(classes)
+    labels[:3] = -100
+    options = {"logits": logits, "labels": labels, "class_weights": weights}
+    bounds, sums = Bounds(), OtherSums(COSTLY)
+    call("doctor", lambda dataset: evaluate(dataset, [bounds, sums]), options)
+    for name in COSTLY:
+        low, high = bounds[name]
+        assert low - 1e-9 <= sums[name] <= high + 1e-9, name

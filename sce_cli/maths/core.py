@@ -92,7 +92,8 @@ def scale_by_temperature(logits: Slab, temperature: float) -> Slab:
     """Return logits / T, up to a constant. Subtracting first keeps an offset's digits."""
     if logits.shape[2] == 1 and logits.shape[1] <= 16:  # NumPy is slow along a short last axis
         logits = np.ascontiguousarray(logits.T)
-    gaps: Floats = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float64)
+    gaps = logits.astype(np.float64)
+    gaps -= logits.max(axis=1, keepdims=True).astype(np.float64)
     gaps /= temperature
     return gaps
 

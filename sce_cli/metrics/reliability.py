@@ -88,7 +88,11 @@ class Residuals(Metric):
         self.sums, self.squares = np.zeros((2, classes))
 
     def measure(self, block: Block) -> tuple[core.Floats, core.Floats]:
-        errors, labels = block.scores.probabilities.copy("K"), block.targets.labels
+        scores, labels = block.scores, block.targets.labels
+        if scores.takes_softmax:
+            errors = scores.exponentials / (1 + scores.softmax.rest[:, None])
+        else:
+            errors = scores.probabilities.copy("K")
         core.put(errors, labels, core.pick(errors, labels) - 1)
         if block.targets.count < len(errors):
             errors[~block.scored] = 0

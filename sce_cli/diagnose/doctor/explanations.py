@@ -11,11 +11,11 @@ from sce_cli.arrays.reductions import log_sum_exp
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.arrays.views import repeated
 from sce_cli.base.report import optional, unpublished
+from sce_cli.diagnose.doctor.bounds import SOFT_CAPS
 from sce_cli.diagnose.doctor.experiments import attempt
 from sce_cli.diagnose.doctor.formulas import (
     EPSILONS,
     PADDING_STEPS,
-    SOFT_CAPS,
     OtherSums,
     loss_if,
     padded_count,

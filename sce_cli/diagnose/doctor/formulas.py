@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sce_cli.diagnose.doctor.bounds import COSTLY, SOFT_CAPS
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core, kernel
@@ -16,7 +17,6 @@ from sce_cli.maths.conventions import KNOWN_FLOORS
 from sce_cli.metrics.sums import Sum
 from sce_cli.metrics.totals import z_squares
 
-SOFT_CAPS = (30, 50)
 PADDING_STEPS = (8, 64, 128, None)
 EPSILONS = (1e-8, 1e-9, 1e-10, 1e-12)
 _KERAS_EPSILON = 1e-7
@@ -51,6 +51,12 @@ def _softmax_twice(block: Block) -> core.Floats:
     slab = core.as_slab(_probabilities(block), 1)
     second = kernel.softmax(slab)
     return loss_if(block, slab, lambda p: p - (second.peak + kernel.log1p(second.rest))[:, None])
+
+
+def _minus_probabilities(block: Block) -> core.Floats:
+    if block.needs_only_the_label:
+        return block.targets.weigh(block.targets.masked(-np.exp(-block.exact_plain_losses)))
+    return loss_if(block, _probabilities(block))
 
 
 def _unsmoothed(block: Block) -> core.Floats:
@@ -196,7 +202,7 @@ _FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Blo
         lambda block: loss_if(block, *_after_a_sigmoid(block)),
         lambda block: block.settings.binary,
     ),
-    "probabilities": (lambda block: loss_if(block, _probabilities(block)), _always),
+    "probabilities": (_minus_probabilities, _always),
     "values": (lambda block: loss_if(block, block.scores.stored), _of_class_logits),
     "unsmoothed": (_unsmoothed, _always),
     "uniform-targets": (_uniform_targets, _always),
@@ -230,9 +236,11 @@ def _after_a_sigmoid(block: Block) -> tuple[core.Slab, Callable[[core.Floats], c
 
 
 class OtherSums(Metric):
-    """In nats, by the formula's name; NaN for one that does not apply."""
+    """In nats, by the formula's name; NaN for one that does not apply, or was left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Collection[str] | None = None) -> None:
+        """Without `names`, take all but the costly ones."""
+        self._names = [name for name in _FORMULAS if name not in COSTLY] if names is None else names
         self._sums: dict[str | float, Sum] = defaultdict(Sum)
         self.largest_loss = 0.0
 
@@ -240,13 +248,15 @@ class OtherSums(Metric):
         return float(self._sums[name]) if name in self._sums else math.nan
 
     def measure(self, block: Block) -> tuple[dict[str | float, float], float]:
-        formulas = _FORMULAS.items()
-        sums = {
-            name: float(losses(block).sum())
-            for name, (losses, applies) in formulas
-            if applies(block)
-        }
+        sums = {}
+        for name in self._names:
+            losses, applies = _FORMULAS[name]
+            if applies(block):
+                sums[name] = float(losses(block).sum())
         return sums, float(block.exact_plain_losses.max())
+
+    def take_in(self, other: "OtherSums") -> None:
+        self._sums.update(other._sums)
 
     def add(self, part: tuple[dict[str | float, float], float]) -> None:
         for name, total in part[0].items():

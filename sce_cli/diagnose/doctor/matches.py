@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sce_cli.diagnose.doctor import explanations
+from sce_cli.diagnose.doctor.bounds import COSTLY
 from sce_cli.diagnose.doctor.explanations import Match
+from sce_cli.diagnose.doctor.formulas import OtherSums
 from sce_cli.diagnose.doctor.reported import Noise, Reported, noise_of
 from sce_cli.diagnose.doctor.survey import Survey
+from sce_cli.engine.walk import evaluate
 from sce_cli.problem.faults import Finding
 
 _SIGNIFICAND_BITS = {"bfloat16": 8, "float16": 11}
@@ -60,6 +63,7 @@ def explain(
         noise = Noise(0, 0)  # or it would match whatever is small
     if found := equal_to(reported, repaired, noise, gain):
         return found[:1]
+    _add_costly_formulas(reported, survey, noise, gain)
     for match in equal_to(reported, explanations.candidates(survey), noise, gain):
         # A factor that the input's own counts explain needs no accumulation, and the other
         # formulas leave out a z-loss too.
@@ -68,6 +72,23 @@ def explain(
         if not any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins):
             found.append(match)
     return found or equal_to(reported, _low_precision(baseline.loss), Noise(0, 1e-12))[:1]
+
+
+def _add_costly_formulas(reported: Reported, survey: Survey, noise: Noise, gain: float) -> None:
+    """Work out, in a second pass, those that their bounds do not rule out."""
+    assert survey.loss and survey.sums and survey.bounds
+    names = []
+    for name in COSTLY:
+        ends = np.array([survey.loss.divisor.apply(total) for total in survey.bounds[name]])
+        # The sigmoids are also averaged over the classes.
+        divisors = (1, survey.first.layout.classes) if name == "sigmoids" else (1,)
+        nearest = [float(np.clip(reported.value, *np.sort(ends / each))) for each in divisors]
+        could_match = equal_to(reported, [Match(name, each, "") for each in nearest], noise, gain)
+        if could_match or not np.isfinite(ends).all():
+            names.append(name)
+    if names:
+        evaluate(survey.dataset, [costly := OtherSums(names)])
+        survey.sums.take_in(costly)
 
 
 def _low_precision(loss: float) -> Iterator[Match]:

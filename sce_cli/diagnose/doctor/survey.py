@@ -7,6 +7,7 @@ import numpy as np
 
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.diagnose.doctor import experiments
+from sce_cli.diagnose.doctor.bounds import Bounds
 from sce_cli.diagnose.doctor.experiments import Experiment
 from sce_cli.diagnose.doctor.first_look import FirstLook
 from sce_cli.diagnose.doctor.formulas import OtherSums
@@ -166,6 +167,7 @@ class Survey:
     files: Listing | None = None
     weights: Listing | None = None  # the total of each sample
     sums: OtherSums | None = None
+    bounds: Bounds | None = None
     experiments: dict[str, Loss] | None = None
 
     @property
@@ -184,7 +186,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
     """
     first, layout = dataset.first, dataset.first.layout
     unscorable, kinds, unused, values = Unscorable(), KindCheck(), UnusedMasks(), Values()
-    loss = agreement = samples = files = weights = sums = None
+    loss = agreement = samples = files = weights = sums = bounds = None
     others: dict[str, Experiment] = {}
     if first.labels is not None:
         loss, agreement = Loss(), Agreement(layout.classes)
@@ -199,7 +201,8 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         ):
             weights = BySequence(LOSSES._replace(nats=_weights_of))
         if explains:
-            sums, files = OtherSums(), ByFile(LOSSES) if dataset.is_many else None
+            sums, bounds = OtherSums(), Bounds()
+            files = ByFile(LOSSES) if dataset.is_many else None
     look = FirstLook()
     metrics = [
         look,
@@ -213,6 +216,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         files,
         weights,
         sums,
+        bounds,
     ]
     evaluate(dataset, [*metrics, *others.values()])
     if earlier is None and any(unscorable.found):
@@ -234,6 +238,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         files,
         weights,
         sums,
+        bounds,
         done,
     )
 
