@@ -7,18 +7,22 @@ from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import quoted
-from sce_cli.readers import cells, json_text, pasted, printed, responses, table, weka
+from sce_cli.readers import cells, table
 from sce_cli.readers.contents import Contents, Hints
 
 _OPENING_BYTES = 2**16
 _opening_comments = re.compile(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+").match
 _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
 _fractions = re.compile(r"(?<![\w./])(\d+(?:\.\d+)?)/(\d+(?:\.\d+)?)(?![\w./])").sub
+# The commonest typed input is spared the import of the other readers.
+_is_one_plain_row = re.compile(r"[-\d][-+\d.,e]*").fullmatch
 _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
 
 
 def read(file: File, hints: Hints) -> Contents:
     """Read text: a table a piece at a time, and all other text whole."""
+    from sce_cli.readers import responses, weka
+
     size = file.size() or 0
     opening = cells.tidied(file.read(0, min(size, _OPENING_BYTES)).decode(errors="ignore"))
     if opening.lstrip().startswith("{") and (found := responses.read_lines(file, hints)):
@@ -44,7 +48,7 @@ def read_typed(argument: str, source: str, hints: Hints) -> Contents | None:
         Hints(header=False, are_tokens=hints.are_tokens, tokens=hints.tokens),
     )
     text = _fractions(_as_decimal, text)
-    if not _is_table(text):
+    if not _is_one_plain_row(text) and not _is_table(text):
         return _read_other(text, source, hints)
     if not _starts_with_number(text):
         return None
@@ -70,19 +74,22 @@ def _without_comments(text: str) -> str:
 
 
 def _is_table(opening: str) -> bool:
+    from sce_cli.readers import pasted, printed
+
     body = _without_comments(opening).lstrip()
     return not (_starts_json(body) or printed.recognises(body) or pasted.recognises(body))
 
 
 def _read_other(text: str, source: str, hints: Hints) -> Contents:
+    from sce_cli.readers import json_text, pasted, printed
+
     body = _without_comments(text)
     opening = body[:_OPENING_BYTES].lstrip()
     if printed.recognises(opening):
         return printed.read(body, source, hints)
     try:
-        return json_text.read(
-            body, source, hints
-        )  # most bracketed text is JSON, which parses fastest
+        # Most bracketed text is JSON, which parses fastest.
+        return json_text.read(body, source, hints)
     except json_text.NotJson:
         if not pasted.recognises(opening):
             raise
