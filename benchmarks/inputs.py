@@ -39,9 +39,9 @@ def pair(folder: Path, shape: Shape, axis: int = 1, fortran: bool = False) -> tu
     )
 
 
-def bfloat16(folder: Path, shape: Shape) -> Path:
+def bfloat16(folder: Path, shape: Shape, name: str = "logits") -> Path:
     entry = {"dtype": "BF16", "shape": shape, "data_offsets": [0, 2 * prod(shape)]}
-    header, path = json.dumps({"logits": entry}).encode(), folder / "logits.safetensors"
+    header, path = json.dumps({name: entry}).encode(), folder / f"{name}.safetensors"
     with path.open("wb") as file:
         file.write(len(header).to_bytes(8, "little") + header)
         file.writelines((c.view("u4") >> 16).astype("<u2").data for c in _logits(prod(shape)))
@@ -86,13 +86,34 @@ def table(folder: Path, rows: int) -> Path:
     return path
 
 
-def shards(folder: Path, count: int) -> Path:
+def shards(folder: Path, count: int, groups: str = "") -> Path:
+    """Files of 32×10 logits. Their `site` has the "same" 32 groups in each file, or "new" ones."""
     rng = np.random.default_rng(0)
-    (folder := folder / "shards").mkdir()
+    (folder := folder / f"shards{groups}").mkdir()
     for index in range(count):
-        logits, labels = rng.standard_normal((32, 10), np.float32), rng.integers(10, size=32)
-        np.savez(folder / f"part{index}.npz", logits=logits, labels=labels)
+        arrays = {"logits": rng.standard_normal((32, 10), np.float32)}
+        arrays["labels"] = rng.integers(10, size=32)
+        if groups:
+            arrays["site"] = np.arange(32) + (32 * index if groups == "new" else 0)
+        np.savez(folder / f"part{index}.npz", **arrays)
     return folder
+
+
+def whole_numbers(folder: Path, columns: int) -> Path:
+    """100 rows of logits that are whole numbers, and a label."""
+    rng, path = np.random.default_rng(0), folder / f"whole{columns}.csv"
+    cells = np.c_[rng.integers(-9, 9, (100, columns)), rng.integers(columns, size=100)]
+    header = ",".join([*(f"c{index}" for index in range(columns)), "label"])
+    np.savetxt(path, cells, "%d", ",", header=header, comments="")
+    return path
+
+
+def hidden_states(folder: Path, tokens: int, classes: int, width: int) -> tuple[Path, Path]:
+    """float32 hidden states, and labels."""
+    rng = np.random.default_rng(5)
+    np.save(folder / "hidden.npy", rng.standard_normal((tokens, width), np.float32) / width**0.5)
+    np.save(folder / "tokens.npy", rng.integers(classes, size=tokens))
+    return folder / "hidden.npy", folder / "tokens.npy"
 
 
 def hdf5(folder: Path, chunk_rows: int) -> Path:

@@ -1,7 +1,10 @@
 """The short scripts that sce competes with: python peers.py PEER FILE..."""
 
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
@@ -79,12 +82,59 @@ def with_pandas(path: str) -> float:
     return float((np.log(np.exp(logits).sum(axis=1)) - own).mean())
 
 
+def loop_over_shards(folder: str) -> float:
+    total, count = 0.0, 0
+    for path in sorted(Path(folder).iterdir()):
+        with np.load(path) as file:
+            logits, labels = file["logits"].astype(np.float64), file["labels"]
+        logits -= logits.max(axis=1, keepdims=True)
+        total += (np.log(np.exp(logits).sum(axis=1)) - logits[range(len(labels)), labels]).sum()
+        count += len(labels)
+    return total / count
+
+
+def floor(path: str) -> None:
+    """Read the file and take one float64 exp of each value, on all cores."""
+    size, step, cores = os.path.getsize(path), 2**20, len(os.sched_getaffinity(0))
+
+    def work(first: int) -> None:
+        values, powers = np.empty(step // 4, np.float32), np.empty(step // 4)
+        with open(path, "rb", buffering=0) as file:
+            for offset in range(128 + first * step, size, cores * step):
+                os.preadv(file.fileno(), [values], offset)
+                np.exp(values, out=powers, dtype=np.float64)
+
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(work, range(cores)))
+
+
+def bare_product(hidden: np.ndarray, weight: np.ndarray) -> None:
+    wide = weight.astype(np.float64)
+    for start in range(0, len(hidden), 1024):
+        hidden[start : start + 1024].astype(np.float64) @ wide.T
+
+
+def linear_with_torch(hidden: np.ndarray, weight: np.ndarray, labels: np.ndarray) -> float:
+    import torch
+
+    tensors = map(torch.from_numpy, (hidden, weight, labels))
+    options = torch.nn.LinearCrossEntropyOptions()
+    return torch.nn.functional.linear_cross_entropy(*tensors, options=options).item()
+
+
+OF_PATHS = {"pandas": with_pandas, "json": with_json, "loop": loop_over_shards, "floor": floor}
+OF_ARRAYS = PEERS | {
+    "KL": kl_with_torch,
+    "capped": capped_with_torch,
+    "product": bare_product,
+    "linear": linear_with_torch,
+}
+
 if __name__ == "__main__":
     peer, *paths = sys.argv[1:]
-    if peer in ("pandas", "json"):
-        print((with_pandas if peer == "pandas" else with_json)(*paths))
+    if peer in OF_PATHS:
+        print(OF_PATHS[peer](*paths))
     elif peer in ("softmax", "grad"):
         saved_with_torch(peer, paths[0], *(np.load(path, "c") for path in paths[1:]))
     else:  # copy-on-write maps, because PyTorch wants arrays that it could write to
-        scripts = PEERS | {"KL": kl_with_torch, "capped": capped_with_torch}
-        print(scripts[peer](*(np.load(path, "c") for path in paths)))
+        print(OF_ARRAYS[peer](*(np.load(path, "c") for path in paths)))

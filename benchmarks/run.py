@@ -1,8 +1,7 @@
-"""Times whole processes and prints the tables of docs/performance.md. Needs GNU time."""
+"""Times whole processes and prints tables, as in docs/performance.md. Needs GNU time."""
 
 import argparse
 import compileall
-import math
 import os
 import subprocess
 import sys
@@ -170,12 +169,8 @@ def jobs(folder: Path, repeats: int) -> Rows:
         np.random.default_rng(0).standard_normal((19, 256, 512), np.float32),
     )
     np.save(mask, np.random.default_rng(0).integers(19, size=(1024, 2048), dtype=np.uint8))
-    alone: dict[str, Command] = {
-        "`--resize` of 19 classes to 1024×2048": [small, mask, "--resize"],
-        "10,000 npz files of 32×10": [inputs.shards(folder, 10_000)],
-    }
-    for name, words in alone.items():
-        yield [name, str(in_turn([[SCE, "loss", *words, "-q"]], repeats)[0]), "", "", ""]
+    (resizing,) = in_turn([[SCE, "loss", small, mask, "--resize", "-q"]], repeats)
+    yield ["`--resize` of 19 classes to 1024×2048", str(resizing), "", "", ""]
 
 
 def saving(folder: Path, repeats: int) -> Rows:
@@ -226,23 +221,57 @@ def scaling(folder: Path, repeats: int) -> Rows:
     )
 
 
-def start_up(folder: Path, repeats: int) -> Rows:
-    yield ["Command", "Time", "Ratio"]
-    example = [HERE.parent / "samples" / name for name in ("logits.npy", "labels.npy")]
-    named: dict[str, Command] = {
-        '`python -c "import numpy"`': [sys.executable, "-c", "import numpy"],
-        "The worked example, with tables": [SCE, "loss", *example],
-        "`sce --help`": [SCE, "--help"],
-    }
-    timings = in_turn(list(named.values()), 8 * repeats)
-    for name, timing in zip(named, timings, strict=True):
-        ratio = timing.seconds / timings[0].seconds
-        yield [name, f"{math.ceil(1000 * timing.seconds)} ms", f"{ratio:.2f}"]
+def overheads(folder: Path, repeats: int) -> Rows:
+    yield ["Work", "Time", "Against", "Time", "Ratio"]
+
+    def row(name: str, ours: Command, title: str, theirs: Command, rounds: int = 1) -> list[str]:
+        own, other = in_turn([[SCE, *ours], theirs], rounds * repeats)
+        times = [f"{each.seconds:.3f} s" for each in (own, other)]
+        return [name, times[0], title, times[1], f"{own.seconds / other.seconds:.2f}"]
+
+    numpy: Command = [sys.executable, "-c", "import numpy"]
+    yield row("`sce loss 1,2 0 -q`", ["loss", "1,2", "0", "-q"], "`import numpy`", numpy, 8)
+    inputs.labels_of_a_model(*(files := inputs.pair(folder, WORK["Classifier"])))
+    loss: Command = ["loss", *files, "-q"]
+    yield row("`loss -q`, classifier", loss, "The floor", [*PEER, "floor", files[0]], 3)
+    yield row("`calibrate`", ["calibrate", *files], "`loss -q`", [SCE, *loss])
+    doctor: Command = ["doctor", *files, "--reported", "12.3456"]
+    yield row("`doctor --reported`", doctor, "`loss -q`", [SCE, *loss])
+    plain, same, new = (inputs.shards(folder, 2000, groups) for groups in ("", "same", "new"))
+    loop: Command = [*PEER, "loop", plain]
+    yield row("2,000 npz files of 32×10", ["loss", plain, "-q"], "A NumPy loop", loop, 2)
+    by: Command = ["loss", "--by", "site", "--top", "5"]
+    yield row("`--by`, new groups in each", [*by, new], "The same groups", [SCE, *by, same])
+    wide, narrow = (inputs.whole_numbers(folder, columns) for columns in (20_000, 2000))
+    yield row("20,000 columns of integers", ["loss", wide], "2,000", [SCE, "loss", narrow])
+
+
+def without_logits(folder: Path, repeats: int) -> Rows:
+    yield ["Work", "`sce`", "Against", "Its time"]
+    hidden, labels = inputs.hidden_states(folder, 4096, 50_257, 768)
+    weight = inputs.pair(folder, (50_257, 768))[0]
+    lines: list[Command] = [
+        [SCE, "loss", hidden, labels, "--head", weight, "-q"],
+        [*PEER, "product", hidden, weight],
+        [*PEER, "linear", hidden, weight, labels],
+    ]
+    own, product, torch = map(str, in_turn(lines, repeats))
+    yield ["4,096 tokens, a head of 50,257×768", own, "NumPy's bare float64 product", product]
+    yield ["", "", "PyTorch's chunked `linear_cross_entropy`, float32", torch]
+    large = inputs.bfloat16(folder, (128_256, 4096), "lm_head.weight")
+    files = inputs.hidden_states(folder, 1024, 128_256, 4096)
+    own = str(run_once([SCE, "loss", *files, "--head", large, "-q"]))
+    yield ["1,024 tokens, a bfloat16 head of 128,256×4,096", own, "", ""]
+    for rows, classes in ((32, 10), (1024, 50_257)):
+        output = run_once([sys.executable, HERE / "meter.py", str(rows), str(classes)]).output
+        own, torch = (f"{1000 * float(seconds):.3g} ms" for seconds in output.split())
+        yield [f"`Meter.update`, {rows:,}×{classes:,}", own, "`cross_entropy` in float64", torch]
 
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (peers, commands, saving, jobs, layouts, scaling, start_up)
+        part.__name__: part
+        for part in (peers, overheads, without_logits, commands, saving, jobs, layouts, scaling)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="peers")
