@@ -137,6 +137,7 @@ def test_colour_on_a_terminal(no_color):
     [
         ((30_000_000, 2), False, "loss x.npy y.npy --per sample -o out.npy"),
         ((1, 19, 2000, 1500), False, "loss x.npy y.npy"),
+        ((50_000, 1000), False, "loss x.npy y.npy -q"),
         ((1200, 50_000), True, "loss x.npy y.npy -q"),
         ((50_000, 1000), True, "grad x.npy y.npy -o out.npy"),
         ((600, 50_000), False, "grad x.npy y.npy -f npy -o /dev/null"),
@@ -148,7 +149,7 @@ def test_memory_stays_under_150_mb_with_every_thread_at_work(shape, fortran, arg
     np.lib.format.open_memmap("y.npy", "w+", "i8", (shape[0], *shape[2:]))
     script = (
         "import sys; from sce_cli import commands; from sce_cli.base import sizes\n"
-        "(six := sizes.using(sizes.Sizes(threads=6))).__enter__()\n"
+        "(many := sizes.using(sizes.Sizes(threads=32))).__enter__()\n"
         "try: commands.cli(sys.argv[1:])\n"
         "finally: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

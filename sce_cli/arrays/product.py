@@ -53,7 +53,7 @@ class Head(NamedTuple):
         def fill(slab: Box) -> None:
             np.matmul(hidden, self.weight[slab].astype(np.float64).T, out=logits[:, slab[0]])
 
-        for _ in ordered_map(fill, self.slabs()):
+        for _ in ordered_map(fill, self.slabs(), most=sizes.current().threads):
             pass
         return logits
 

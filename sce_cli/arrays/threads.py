@@ -16,13 +16,14 @@ from sce_cli.base import sizes
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+USUAL_THREADS = 6  # for work that holds several float64 copies of a block, to bound memory
+
 
 def ordered_map(
-    work: Callable[[Task], Result], tasks: Iterable[Task], most: int | None = None
+    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = USUAL_THREADS
 ) -> Iterator[Result]:
     """Apply `work` to the tasks on threads, drawing them in order and only a little ahead."""
-    allowed = sizes.current().threads
-    threads = min(allowed, most or allowed)
+    threads = min(sizes.current().threads, most)
     _keep_freed_memory()
     return _on_threads(work, tasks, threads) if threads > 1 else _alone(work, tasks)
 

@@ -21,7 +21,7 @@ class Sizes(NamedTuple):
     product_values: int = 3 * 2**23  # of logits made at a time; with fewer, the product is slow
     text_values: int = 2**15  # formatted at a time: as Python objects they take ten times the room
     text_bytes: int = 2**22  # of a table, parsed at a time
-    threads: int = min(_usable_cores(), 6)  # each holds a block, and memory has a promised bound
+    threads: int = _usable_cores()
 
 
 _current = ContextVar("sizes", default=Sizes())  # noqa: B039 (a tuple)

@@ -39,14 +39,17 @@ class Summary(NamedTuple):
 
 
 def can_be_summarized(problem: Problem) -> bool:
-    """Return whether the loss follows from a summary: it does for plain logits and indices."""
+    return has_a_plain_loss(problem) and problem.size <= MOST_POSITIONS
+
+
+def has_a_plain_loss(problem: Problem) -> bool:
+    """Return whether the loss needs only the stored logits, and class indices."""
     options = problem.settings.options
     return (
         problem.settings.kind == "logits"
         and options.temperature == 1
         and not (options.soft_cap or options.label_smoothing or options.z_loss)
         and not (problem.layout.soft or problem.settings.binary or problem.other)
-        and problem.size <= MOST_POSITIONS
     )
 
 

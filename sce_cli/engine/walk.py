@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from sce_cli.arrays import Array, Box
 from sce_cli.arrays.boxes import extents, whole
 from sce_cli.arrays.scratch import is_piped, is_scattered
-from sce_cli.arrays.threads import ordered_map
+from sce_cli.arrays.threads import USUAL_THREADS, ordered_map
 from sce_cli.arrays.window import Window
 from sce_cli.base import sizes
 from sce_cli.base.notices import note, progress
 from sce_cli.engine.block import Block
-from sce_cli.engine.summary import can_be_summarized, summarize
+from sce_cli.engine.summary import can_be_summarized, has_a_plain_loss, summarize
 from sce_cli.engine.targets import BadLabel, explain_labels
 from sce_cli.maths import kernel
 from sce_cli.problem.plan import Plan
@@ -107,10 +107,11 @@ def walk(
     for metric in metrics:
         metric.begin(problem)
     regions, done = _regions(problem, plan, names), 0
+    threads = _threads(plan, regions, is_light=by_summary and has_a_plain_loss(problem))
     try:
         summary = summarize(problem, plan) if by_summary and gains_by_summary(problem) else None
         for region in regions:
-            for count, parts, result in ordered_map(run, blocks(region), _threads(plan, regions)):
+            for count, parts, result in ordered_map(run, blocks(region), threads):
                 for metric, part in zip(metrics, parts, strict=True):
                     metric.add(part)
                 done += count
@@ -129,14 +130,16 @@ def gains_by_summary(problem: Problem) -> bool:
     return is_scattered(problem.logits, extents(region), LONG_RUN)
 
 
-def _threads(plan: Plan, regions: list[Box]) -> int:
+def _threads(plan: Plan, regions: list[Box], *, is_light: bool) -> int:
+    """Return how many may work. Light work holds a block only as it is stored, about 1 MB."""
     if plan.is_one_block:
         return 1
     if len(regions) > 1:  # the window takes the other threads' share of memory
         return 2
     if plan.layout.classes < 8:  # a block has many positions, and metrics keep arrays of those
         return 4
-    return max(1, 6 * sizes.current().block_values // plan.layout.classes)
+    most = sizes.current().threads if is_light else USUAL_THREADS
+    return max(1, min(most, most * sizes.current().block_values // plan.layout.classes))
 
 
 def _windowed(problem: Problem, plan: Plan, names: Sequence[str], region: Box) -> Problem:
