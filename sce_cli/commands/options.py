@@ -141,7 +141,7 @@ def _declared(name: str, *, is_shown: bool) -> Option:
 
 def only_one(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
     """Refuse a second input, which would replace the first without a word."""
-    if values[1:]:
+    if len(values) > 1:
         raise click.BadParameter(f"it takes one input, but is given {len(values)} times.")
     return values[0] if values else None
 

@@ -40,7 +40,7 @@ def sanity(request: "Request") -> object:
     inputs, classes, observed = request.given["inputs"], request.given["classes"], None
     if request.given["loss"] is not None:
         observed = float(read_number(request.number_text("loss"), "--loss"))
-    if observed is not None and inputs[1:]:
+    if observed is not None and len(inputs) > 1:
         raise InputError("LOGITS and LABELS give a loss, which contradicts --loss. Give only one.")
     if len(inputs) == 1 and classes is None and _is_a_count(inputs[0]):
         classes = int(inputs[0])  # one logit would be no model

@@ -131,7 +131,7 @@ def gains_by_summary(problem: Problem) -> bool:
 
 
 def _threads(plan: Plan, regions: list[Box], *, is_light: bool) -> int:
-    """Return how many may work. Light work holds a block only as it is stored, about 1 MB."""
+    """Return how many may work. Light work holds a block only as it is stored."""
     if plan.is_one_block:
         return 1
     if len(regions) > 1:  # the window takes the other threads' share of memory

@@ -59,7 +59,7 @@ def _rows(values: Values) -> tuple[Stretches, Sequence[str]]:
     plan, layout, problem = values.plan, values.plan.layout, values.problem
     if problem.settings.binary:
         width, names = (
-            layout.positions[-1] if layout.positions[1:] else 1,
+            layout.positions[-1] if len(layout.positions) > 1 else 1,
             problem.inputs.logits.class_names,
         )
         table = reshaped(_assembled(values), (problem.size // width, width))
@@ -96,7 +96,7 @@ def _write_details(values: Values, to: Destination) -> None:
     half, done = math.log(0.5) if values.are_logs else 0.5, 0
     for rows in batches:
         titles = list(names) or [str(first + index) for index in range(rows.shape[1])]
-        if binary and not titles[1:]:
+        if binary and len(titles) <= 1:
             titles, predicted = ["probability"], [str(int(row[0] > half)) for row in rows]
         elif binary:
             predicted = [" ".join(compress(titles, row > half)) for row in rows]

@@ -78,7 +78,7 @@ def in_class_order(data: Data, logits: Data) -> tuple[Data, list[Decision]]:
     order = np.argsort(np.array(best))
     if (np.diff(order) == 1).all():
         return data, []
-    if data.values.shape[-1] != len(order) or data.values.shape[2:]:
+    if data.values.shape[-1] != len(order) or len(data.values.shape) > 2:
         raise other_order_error(data.source, data.class_names, logits, "Put them in one order.")
     moved = replace(data, values=in_memory(data.values)[..., order], class_names=logits.class_names)
     return moved, [Decision("classes", f"the columns of {data.source} matched by name")]

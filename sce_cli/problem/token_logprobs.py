@@ -79,13 +79,13 @@ def _layout(data: Data, settings: Settings) -> Layout:
     if prod(shape) != prod(values.shape):
         raise InputError(f"{data.source} ({shape_text(values.shape)}) does not fill --shape.")
     shape = shape[:2] if shape[2:] == (1,) else shape  # as gather leaves it
-    if shape[2:]:
+    if len(shape) > 2:
         raise InputError(
             f"{data.source} is {shape_text(shape)}, but token log-probabilities are sequences × "
             "tokens. For whole distributions, use --from log-probabilities."
         )
     layout = Layout((*shape, 1), len(shape), has_classes=False)
-    if shape[1:]:
+    if len(shape) > 1:
         return layout
     return layout.with_lengths(
         values.lengths if isinstance(values, Uneven) else data.batches or shape

@@ -90,7 +90,7 @@ def read(text: str, source: str) -> Arrays:
     if len(found) == 1 and len(shapes) == 2 and len(shapes[0]) > len(shapes[1]):
         note("labels-chosen", f"Taking the second array of {source} as the labels.")
         found = {"logits": found[UNNAMED][:1], "labels": found[UNNAMED][1:]}  # as print gives them
-    arrays = {name: items if items[1:] else items[0] for name, items in found.items()}
+    arrays = {name: items if len(items) > 1 else items[0] for name, items in found.items()}
     load = cache(lambda name: nested.to_array(arrays[name], f"{source}:{name}" if name else source))
     are_rows = len(arrays) == 1 and len(lines) > 2
     return Arrays({name: partial(load, name) for name in arrays}, lines[1:] if are_rows else ())

@@ -89,7 +89,7 @@ def _joined(batches: list[Any], source: str) -> NDArray[Any]:
     are_rows = (
         batches[0].dim() == 1 and arrays[0].dtype.kind == "f" and len({*map(len, arrays)}) == 1
     )
-    return np.stack(arrays) if are_rows and arrays[1:] else np.concatenate(arrays)
+    return np.stack(arrays) if are_rows and len(arrays) > 1 else np.concatenate(arrays)
 
 
 def _array(tensor: Any, source: str) -> NDArray[Any]:

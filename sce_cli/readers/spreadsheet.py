@@ -38,7 +38,7 @@ def read(file: File, hints: Hints) -> Table:
     ]
     if not (choices := with_numbers or list(filled)):
         raise InputError(f"{file.name} is empty: it holds no values.")
-    if choices[1:]:
+    if len(choices) > 1:
         stop(
             "other-sheets",
             f"{file.name} has numbers on the sheets {listed(map(quoted, choices))}, and only the "

@@ -126,7 +126,7 @@ class Splitter:
                 f"{self.source} cannot be split into cells from line {number}: {error}. "
                 "Check its quotes and separators."
             ) from None
-        if taken[1:] and (numbers := sum(map(cells.is_number, found))):
+        if len(taken) > 1 and (numbers := sum(map(cells.is_number, found))):
             alone = (self.plain_cells(each) for each in taken)
             if (
                 sum(len(c) == self.width and sum(map(cells.is_number, c)) >= numbers for c in alone)

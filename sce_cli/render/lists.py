@@ -80,7 +80,7 @@ class Lists:
         if listing.per == "file":
             return [title], [[shortened(paths[file], 50, keep_end=True)] for file in files]
         cells = [
-            f"{shortened(name, 24)} {place(index[1:]) if index[1:] else ''}".strip()
+            f"{shortened(name, 24)} {place(index[1:]) if len(index) > 1 else ''}".strip()
             if name
             else place(index)
             for index, name in zip(listing.indices(rows).tolist(), listing.ids(rows), strict=True)

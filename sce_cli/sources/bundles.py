@@ -125,7 +125,7 @@ class Bundle:
         likely = (wanted and self.named(wanted)) or with_usual_name(self.parts, names.SCORES)
         shape = max((part.shape for part in likely or self.parts), key=prod, default=()) or (1,)
         class_names = self._class_list()
-        rows = 1 if class_names and not shape[1:] else shape[0]
+        rows = 1 if class_names and len(shape) <= 1 else shape[0]
         return Hints(
             None, rows, class_names, bool(class_names) and all(map(cells.is_whole, class_names))
         )

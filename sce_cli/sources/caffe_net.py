@@ -148,7 +148,7 @@ def _describe(layers: list[Any], layer: Any, settings: Layer, path: str) -> None
         "prototxt",
         f"{path}: layer {quoted(layer.name)} is {_type(layer)}, with {', '.join(parts)}.",
     )
-    if layer.bottom[2:]:
+    if len(layer.bottom) > 2:
         stop(
             "skipped-field",
             f"The layer's extra bottom {quoted(layer.bottom[2])} is not used; see "

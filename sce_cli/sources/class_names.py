@@ -78,8 +78,10 @@ def _of_indexed_lines(lines: list[str], source: str) -> Names | None:
     for separator in (mark for mark in "\t;,:" if mark in lines[-1]):
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         for place in (0, -1):
-            body = rows if rows[0][1:] and rows[0][place].isdecimal() else rows[1:]
-            if body[1:] and all(row[1:] and re.fullmatch("[0-9]{1,9}", row[place]) for row in body):
+            body = rows if len(rows[0]) > 1 and rows[0][place].isdecimal() else rows[1:]
+            if len(body) > 1 and all(
+                row[1:] and re.fullmatch("[0-9]{1,9}", row[place]) for row in body
+            ):
                 pairs = [(int(row[place]), row[place + 1].strip()) for row in body]
                 first = int(sorted(index for index, _ in pairs) == [*range(1, len(pairs) + 1)])
                 if len(dict(pairs)) == len(pairs):

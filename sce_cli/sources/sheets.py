@@ -107,9 +107,9 @@ class Sheet:
         data = Data(
             self._values(parts),
             source,
-            tuple(str(c.title) for c in parts) if self.header and parts[1:] else (),
+            tuple(str(c.title) for c in parts) if self.header and len(parts) > 1 else (),
             self.table.lines,
-            is_named_column=bool(self.header) and parts[0].kind == "numbers" and not parts[1:],
+            is_named_column=bool(self.header) and parts[0].kind == "numbers" and len(parts) <= 1,
             stored_order=() if places == sorted(places) else tuple(np.argsort(places).tolist()),
             header=self.header if self.has_names else (),
             titles=tuple(str(column.title) for column in parts),
@@ -120,7 +120,7 @@ class Sheet:
 
     def _values(self, columns: list[Column]) -> Array:
         first, places = columns[0], [column.place for column in columns]
-        if not columns[1:] and first.kind == "lists":
+        if len(columns) <= 1 and first.kind == "lists":
             return self._lists(first)
         if self.table.lists.keys() & places:
             raise InputError(
@@ -182,7 +182,7 @@ class Sheet:
     def hints(self, wanted: str | None) -> Hints:
         numeric = [c for c in self.parts if not c.has_words and not names.is_label(c.key)]
         columns = (wanted and self.named(wanted)) or numeric
-        class_names = tuple(c.title for c in columns if c.title) if columns[1:] else ()
+        class_names = tuple(c.title for c in columns if c.title) if len(columns) > 1 else ()
         is_flat = self.rows == 1 and not self.header
         is_numbered = sum(map(cells.is_whole, class_names)) > 1
         return Hints(None, len(numeric) if is_flat else self.rows, class_names, is_numbered)

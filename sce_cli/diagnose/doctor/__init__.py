@@ -143,7 +143,7 @@ def _all_repairs(dataset: Dataset, advice: list[Advice]) -> tuple[str, float] | 
     repairs = [each.repair for each in advice if each.repair and each.command == "loss"]
     for repair in repairs:
         dataset = repair(dataset)
-    loss = attempt(dataset) if repairs[1:] else None
+    loss = attempt(dataset) if len(repairs) > 1 else None
     return (dataset.command("loss"), loss.value) if loss else None
 
 
