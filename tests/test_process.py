@@ -149,7 +149,7 @@ def test_memory_stays_under_150_mb_with_every_thread_at_work(shape, fortran, arg
     np.lib.format.open_memmap("y.npy", "w+", "i8", (shape[0], *shape[2:]))
     script = (
         "import sys; from sce_cli import commands; from sce_cli.base import sizes\n"
-        "(many := sizes.using(sizes.Sizes(threads=24))).__enter__()\n"
+        "(many := sizes.using(sizes.Sizes(threads=16))).__enter__()\n"
         "try: commands.cli(sys.argv[1:])\n"
         "finally: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

@@ -40,7 +40,8 @@ def with_keywords(message: str) -> str:
         if not match[2]:
             return match[0]
         name, word = match[2].replace("-", "_"), match[3]
-        name += "_" * (name in ("from", "class"))
+        if name in ("from", "class"):
+            name += "_"
         declared, rest = DECLARED.get(name), f" {word}" if word else ""
         if name == "strict" or (declared and not declared.metavar):
             return f"{name}={not match[1]}{rest}"

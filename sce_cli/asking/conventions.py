@@ -164,9 +164,12 @@ def _alternatives(problem: Problem, doubts_the_user: bool) -> Iterator[Alternati
             for side in ("yes", "no")
         )
         yield Alternative("classes-permuted", in_use, other, classes=np.array([1, 0]))
-    for axis in () if problem.settings.options.head is not None else problem.other_axes:
-        in_use = axis_edit(problem.layout.shape, problem.layout.axis)
-        yield Alternative("wrong-axis", in_use, axis_edit(problem.layout.shape, axis), axis=axis)
+    if problem.settings.options.head is None:
+        for axis in problem.other_axes:
+            in_use = axis_edit(problem.layout.shape, problem.layout.axis)
+            yield Alternative(
+                "wrong-axis", in_use, axis_edit(problem.layout.shape, axis), axis=axis
+            )
 
 
 def _could_be_tokens(problem: Problem) -> bool:

@@ -40,12 +40,13 @@ def with_the_inputs_own_settings(problem: Problem) -> Problem:
                 [SHIFTED, UNSHIFTED],
             )
         inputs = replace(inputs, settled={**inputs.settled, "shift": True})
-    for mask in inputs.unused_masks if inputs.labels is inputs.input_ids else ():
-        if names.last_key(mask.titles[0]) == "attention_mask":
-            others = tuple(each for each in inputs.unused_masks if each is not mask)
-            reading = (*inputs.reading, Decision("mask", mask.source))
-            inputs = replace(inputs, mask=(mask,), unused_masks=others, reading=reading)
-            break
+    if inputs.labels is inputs.input_ids:
+        for mask in inputs.unused_masks:
+            if names.last_key(mask.titles[0]) == "attention_mask":
+                others = tuple(each for each in inputs.unused_masks if each is not mask)
+                reading = (*inputs.reading, Decision("mask", mask.source))
+                inputs = replace(inputs, mask=(mask,), unused_masks=others, reading=reading)
+                break
     return replace(prepare(inputs, settings), file=problem.file)
 
 

@@ -18,7 +18,9 @@ def shape_text(shape: Sequence[int]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
 
 

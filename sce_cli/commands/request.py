@@ -94,7 +94,8 @@ class Request:
             ):
                 continue
             value = self.given[name]
-            for each in value if isinstance(value, tuple) else [value]:
+            values = value if isinstance(value, tuple) else [value]
+            for each in values:
                 words += [option.opts[0]] if each is True else [option.opts[0], str(each)]
         return tuple(words)
 

@@ -155,13 +155,14 @@ def _scattered(
     problem: Problem, plan: Plan, names: Sequence[str], region: Box
 ) -> Iterator[tuple[str, Array, Box]]:
     """Yield the arrays whose blocks lie scattered in their file, and the region's box in each."""
-    for name in () if plan.is_one_block else names:
-        if (array := getattr(problem, name)) is not None:
-            block, box = whole(plan.steps()), region
-            if len(array.shape) > len(region):
-                block, box = problem.with_classes(block), problem.with_classes(box)
-            if is_scattered(array, extents(block), LONG_RUN):
-                yield name, array, box
+    if not plan.is_one_block:
+        for name in names:
+            if (array := getattr(problem, name)) is not None:
+                block, box = whole(plan.steps()), region
+                if len(array.shape) > len(region):
+                    block, box = problem.with_classes(block), problem.with_classes(box)
+                if is_scattered(array, extents(block), LONG_RUN):
+                    yield name, array, box
 
 
 def _regions(problem: Problem, plan: Plan, names: Sequence[str]) -> list[Box]:

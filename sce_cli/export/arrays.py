@@ -148,5 +148,7 @@ def write_json(shape: Shape, stretches: Stretches, to: Destination) -> None:
                     words[first] = "[" + words[first]
                 for last in range((-done - 1) % size, len(words), size):
                     words[last] += "]"
-            to.write(", " * bool(done) + ", ".join(words))
+            if done:
+                to.write(", ")
+            to.write(", ".join(words))
             done += len(words)

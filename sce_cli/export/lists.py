@@ -44,7 +44,9 @@ def write_json_keys(breakdown: Breakdown, problem: Problem, to: Destination) -> 
     if breakdown.wanted.listed.details:
         to.write(', "details": [')
         for number, columns in enumerate(_columns(breakdown, problem)):
-            to.write(", " * bool(number) + strict_json(_objects(columns))[1:-1])
+            if number:
+                to.write(", ")
+            to.write(strict_json(_objects(columns))[1:-1])
         to.write("]")
 
 
@@ -109,7 +111,9 @@ def _of_rows(breakdown: Breakdown, rows: Rows, problem: Problem) -> dict[str, li
         return columns
 
     def named(classes: Rows) -> list[Any]:
-        return [None if c < 0 else class_names[c] if class_names else c for c in classes.tolist()]
+        if class_names:
+            return [class_names[index] if index >= 0 else None for index in classes.tolist()]
+        return [index if index >= 0 else None for index in classes.tolist()]
 
     if listing.per == "class":
         columns["name"] = named(rows["index"]) if class_names else [None] * len(rows)

@@ -67,7 +67,8 @@ def write(breakdown: Breakdown, to: Destination) -> None:
     chunk(b"IDAT", compressor.flush())
     chunk(b"IEND", b"")
     images = prod(losses.shape[:-2])
+    order = ", top to bottom" if images > 1 else ""
     note(
         "map-legend",
-        f"The map shows {counted(images, 'image')}{', top to bottom' * (images > 1)}: {legend}.",
+        f"The map shows {counted(images, 'image')}{order}: {legend}.",
     )

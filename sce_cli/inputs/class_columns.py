@@ -64,7 +64,7 @@ class ClassColumns:
     def _called(self, class_names: Sequence[str]) -> list[Candidate]:
         wanted = set(map(names.key, class_names))
         columns = [column for column in self.numeric if column.key in wanted]
-        is_complete = len(columns) == len(wanted) > 1 and self.labels.fit(columns)
+        is_complete = len(wanted) > 1 and len(columns) == len(wanted) and self.labels.fit(columns)
         if not is_complete or self.is_binary or all(column.is_whole for column in columns):
             return []
         return [Candidate(in_order_of_numbers(columns))]
@@ -185,18 +185,21 @@ class ClassColumns:
     def unexplained(self) -> list[Column]:
         """Return the sound columns of numbers, less counts and results that no label needs."""
         columns = self.numeric
-        for find in (bystanders.counts, bystanders.results) if self.sheet.has_names else ():
-            aside = find(columns, self.sheet, self.labels, self.kind)
-            rest = [column for column in columns if column not in aside or self.labels.name(column)]
-            # Whole numbers beside one column of fractions could be the other class's logits.
-            is_one_score = len(rest) == 1 and (
-                self.is_binary or find is bystanders.results or is_like_a_score(rest[0])
-            )
-            labels_need_more = self.labels.fit(columns) and not self.labels.fit(rest)
-            if (is_one_score and self.labels.are_binary) or (rest and not labels_need_more):
-                columns = rest
-            elif rest:
-                self.needed |= set(columns) - set(rest)
+        if self.sheet.has_names:
+            for find in (bystanders.counts, bystanders.results):
+                aside = find(columns, self.sheet, self.labels, self.kind)
+                rest = [
+                    column for column in columns if column not in aside or self.labels.name(column)
+                ]
+                # Whole numbers beside one column of fractions could be the other class's logits.
+                is_one_score = len(rest) == 1 and (
+                    self.is_binary or find is bystanders.results or is_like_a_score(rest[0])
+                )
+                labels_need_more = self.labels.fit(columns) and not self.labels.fit(rest)
+                if (is_one_score and self.labels.are_binary) or (rest and not labels_need_more):
+                    columns = rest
+                elif rest:
+                    self.needed |= set(columns) - set(rest)
         return columns
 
     def _the_rest(self) -> list[Candidate]:

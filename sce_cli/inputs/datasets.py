@@ -90,9 +90,10 @@ def _shards(call: Call) -> list[tuple[Argument, ...]]:
     _check_sides(call)
     many = [argument for argument in call.arguments if argument.members]
     found = []
-    for paths in paired_files(many) if many else ():
-        members = iter(paths)
-        found.append(tuple(a.member(next(members)) if a.members else a for a in call.arguments))
+    if many:
+        for paths in paired_files(many):
+            members = iter(paths)
+            found.append(tuple(a.member(next(members)) if a.members else a for a in call.arguments))
     return found
 
 
@@ -140,7 +141,9 @@ def _check_sides(call: Call) -> None:
     logits = call.arguments[0]
     for argument in call.arguments[1:]:
         can_be_many = bool(logits.members) and argument.role.lines_up_with == "positions"
-        if not can_be_many if argument.members else logits.members and argument.role is OTHER:
+        must_be_many = bool(logits.members) and argument.role is OTHER
+        is_many = bool(argument.members)
+        if (is_many and not can_be_many) or (must_be_many and not is_many):
             many, one = (argument, logits) if argument.members else (logits, argument)
             raise InputError(
                 f"{many.path} is a data set, but {one.text[:200]} is not. Give a folder or "

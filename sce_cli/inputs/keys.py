@@ -112,7 +112,8 @@ def _usable(side: Picked, holds_scores: bool) -> list[Column]:
             return False
         own = column.ids[: len(top)].tolist()
         pairs = set(zip(own, top.tolist(), strict=True))
-        is_renaming = len(pairs) == len(set(own)) == len(set(top.tolist())) <= len(own) / 2
+        is_one_to_one = len(pairs) == len(set(own)) == len(set(top.tolist()))
+        is_renaming = is_one_to_one and len(pairs) <= len(own) / 2
         return is_renaming or own == top.tolist()
 
     def is_usable(column: Column) -> bool:

@@ -73,7 +73,8 @@ class PartnerColumns:
             doubt = "No column has a usual name for them, such as label."
             flags = [column for column in self.free if self.classes_in(column) == 2]
             fractional = [column for column in self.class_columns if column.has_fractions]
-            if len(flags) == len(fractional) > 1:  # one-hot, or a column for each question
+            # One-hot, or a column for each question.
+            if len(flags) > 1 and len(flags) == len(fractional):
                 yield [Candidate(flags, doubt), *each_alone(flags)]
             yield each_alone(self._class_names() or self._fitting(lambda _: True), doubt)
 
@@ -111,9 +112,8 @@ class PartnerColumns:
         """Return the columns that are named as the classes are, if they can be one-hot or soft."""
         wanted = set(map(names.key, self.scores.class_names))
         named = [column for column in self.free if column.key in wanted and column.kind != "text"]
-        if len(named) == len(wanted) > 1 and any(
-            c.has_words or c.numbers.min() >= 0 for c in named
-        ):
+        has_them_all = len(wanted) > 1 and len(named) == len(wanted)
+        if has_them_all and any(c.has_words or c.numbers.min() >= 0 for c in named):
             return [Candidate(in_order_of_numbers(named))]
         shares = [c for c in named if c.kind == "truth" or evidence.are_shares([c])]
         shares = [column for column in shares if column.key not in self.scores.keys]

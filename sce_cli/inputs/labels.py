@@ -85,13 +85,18 @@ def _of_words(words: Data, own: Data, named: Data, settings: Settings) -> Data:
         labels = classes.as_numbers(words, side)
         return replace(labels, were_names=are_names or bool(settings.first_label))
     digits = [word for word in distinct if float(word) not in settings.ignore_labels]
-    for side in (own, named) if settings.options.first_label is None else ():
-        places = dict(zip(distinct, map(ClassFinder(side.class_names).find, distinct), strict=True))
-        are_names = all(places[word] is not None for word in digits)
-        if are_names and any(place not in (None, float(word)) for word, place in places.items()):
-            return replace(
-                classes.as_numbers(words, side), were_names=True, meaning=BY_NUMERIC_NAME
+    if settings.options.first_label is None:
+        for side in (own, named):
+            places = dict(
+                zip(distinct, map(ClassFinder(side.class_names).find, distinct), strict=True)
             )
+            are_names = all(places[word] is not None for word in digits)
+            if are_names and any(
+                place not in (None, float(word)) for word, place in places.items()
+            ):
+                return replace(
+                    classes.as_numbers(words, side), were_names=True, meaning=BY_NUMERIC_NAME
+                )
     return replace(classes.as_numbers(words), meaning=_BY_INDEX)
 
 

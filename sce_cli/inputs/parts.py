@@ -334,7 +334,8 @@ class Chooser:
 def values_of(given: Given, parts: list[Any]) -> Picked:
     """Return a partner's values, under the name that messages call them by."""
     source = given.source
-    part = given.name or (parts[0].title if len(source.parts) > 1 == len(parts) else None)
+    is_one_of_several = len(parts) == 1 and len(source.parts) > 1
+    part = given.name or (parts[0].title if is_one_of_several else None)
     return source.take(parts, f"{source.name}:{part}" if part else source.name)
 
 

@@ -69,7 +69,8 @@ class Check(Metric):
         self.by_losses = by_losses
 
     def measure(self, block: Block) -> None:
-        for each in (block, block.other) if block.problem.other else (block,):
+        sides = [block, block.other] if block.problem.other else [block]
+        for each in sides:
             if not each.settings.has_classes:
                 return  # their view has looked at every value
             if each.scores.kind != "logits":

@@ -187,8 +187,9 @@ class ByPosition(Listing):
             {"file": block.problem.file, "index": flat, **columns, "context": context}
         )
         rows = worst_of(rows, self.top)
-        for row in rows if self.details else ():
-            row["context"] = _tokens_before(block.problem, int(row["index"]))
+        if self.details:
+            for row in rows:
+                row["context"] = _tokens_before(block.problem, int(row["index"]))
         return block.box, rows
 
     def add(self, part: tuple[Box, Rows] | None) -> None:
@@ -203,9 +204,10 @@ class ByPosition(Listing):
         return self._assembly.finish()
 
     def _of_last_file(self) -> Iterator[Rows]:
-        for box, rows in pieces(self.array()) if self._assembly else ():
-            columns = {name: rows[name].ravel() for name in self.fields}
-            yield self._records(flat_start(box, self.file_shape(-1)), columns)
+        if self._assembly:
+            for box, rows in pieces(self.array()):
+                columns = {name: rows[name].ravel() for name in self.fields}
+                yield self._records(flat_start(box, self.file_shape(-1)), columns)
 
 
 def _tokens_before(problem: Problem, flat: int) -> list[int]:

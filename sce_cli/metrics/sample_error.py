@@ -83,8 +83,9 @@ class SampleError(Metric):
                 waiting[part[0]] += sums
 
     def _finish_the_file(self) -> None:
-        for box, sums in pieces(self._waiting[0]) if self._waiting else ():
-            self.add(RatioSums.of(sums, self._waiting[1][box]))
+        if self._waiting:
+            for box, sums in pieces(self._waiting[0]):
+                self.add(RatioSums.of(sums, self._waiting[1][box]))
         self._waiting = []
 
     def result(self) -> tuple[float, int]:

@@ -104,13 +104,9 @@ def of_loss(problem: Problem) -> Working:
     log, binary = LOGARITHMS[problem.settings.options.base], problem.settings.binary
     if targets.is_one_class_each:
         term = "q" if binary else "p"
-        title = (
-            "q = p if 1, else 1 - p"
-            if binary
-            else "p = its share"
-            if scores.takes_softmax
-            else "its p"
-        )
+        title = "p = its share" if scores.takes_softmax else "its p"
+        if binary:
+            title = "q = p if 1, else 1 - p"
         lines = [
             Line("label" if binary else "true class", targets.labels),
             Line(title, core.pick(scores.probabilities, targets.labels)),
@@ -168,7 +164,9 @@ def _by_class(block: Block, title: str, rows: core.Floats) -> list[Line]:
 
 def _logits(block: Block) -> tuple[str, core.Floats]:
     scores = block.scores
-    term = ("z" if scores.kind == "logits" else "ln p") + "/T" * (scores.temperature != 1)
+    term = "z" if scores.kind == "logits" else "ln p"
+    if scores.temperature != 1:
+        term += "/T"
     return term, core.as_rows(scores.untempered, 1) / scores.temperature
 
 

@@ -152,8 +152,9 @@ def _with_answers(problem: Problem) -> Problem:
             wrong = box, first, float(values.flat[first])
     if wrong and (are_signs or _has_two_plain_labels(problem)):
         return _with_a_positive(problem, data)
-    yes = ["1"] if has_others else ["255"] * has_255
-    problem = _meaning(problem, Answers(yes, ["0"] * has_0).meaning)
+    yes = ["1" if has_others else "255"] if has_others or has_255 else []
+    no = ["0"] if has_0 else []
+    problem = _meaning(problem, Answers(yes, no).meaning)
     if has_255 and not has_others:
         note("mask-of-255", f"{data.source} holds only 0 and 255, so 255 is read as 1.")
         return replace(problem, labels=mapped(labels, lambda y: np.where(y == 255, 1, y)))

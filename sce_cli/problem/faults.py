@@ -65,7 +65,7 @@ def impossible_probability(source: str, value: float, place: str, option: str) -
         "not-probabilities",
         f"{source} holds {value:.9g} at {place}, but probabilities lie between 0 and 1.",
         f"If these are raw scores, use {option} logits; if logarithms, {option} log-probabilities."
-        + " Divide percentages by 100." * (1 < value <= 100),
+        + (" Divide percentages by 100." if 1 < value <= 100 else ""),
     )
 
 

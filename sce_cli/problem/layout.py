@@ -93,13 +93,9 @@ class Layout:
 
     @property
     def user_axis(self) -> int | None:
-        return (
-            None
-            if self.binary_shape or not self.has_classes
-            else 0
-            if self.is_vector
-            else self.axis
-        )
+        if self.binary_shape or not self.has_classes:
+            return None
+        return 0 if self.is_vector else self.axis
 
     @property
     def batch_size(self) -> int:
@@ -190,7 +186,7 @@ def _ask_if_unlikely(layout: Layout, logits: Data, settings: Settings) -> None:
             "and the top class's alone cannot give it. If these are the classes of one sample, "
             "to be scored against each label, add --axis 0."
         )
-    is_square = len(shape) == 3 and shape[1] == shape[2] > 1
+    is_square = len(shape) == 3 and shape[1] == shape[2] and shape[1] > 1
     if settings.shift and is_square and layout.axis == 1 and not layout.soft:
         raise Question(
             f"{source} ({shape_text(shape)}) has as many tokens as classes, so either axis could "
@@ -229,7 +225,9 @@ class _Rules:
             self.settings.options.shape,
             self.settings.layer,
         )
-        wanted = tuple(given) if given else layer.shape if layer else None
+        wanted = layer.shape if layer else None
+        if given:
+            wanted = tuple(given)
         if wanted is None:
             return own, False
         if agree(own, wanted):
@@ -300,7 +298,8 @@ class _Rules:
         if (
             self.given_axis is not None
             or self.usual_axis != last
-            or not self.shape[1] == 1 < self.shape[last]
+            or self.shape[1] != 1
+            or self.shape[last] == 1
         ):
             return False
         return labels.values.shape == self.shape and sums_to_one(labels.values, last)

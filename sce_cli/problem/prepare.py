@@ -108,7 +108,9 @@ def _other_axes(problem: Problem, before_resizing: Inputs | None) -> tuple[int, 
         return ()
     if before_resizing:
         return (resize.other_end(before_resizing.logits.values.shape, layout.axis),)
-    alike = (axis for axis, length in enumerate(layout.shape) if length == layout.classes > 1)
+    if layout.classes == 1:
+        return ()
+    alike = (axis for axis, length in enumerate(layout.shape) if length == layout.classes)
     return tuple(axis for axis in alike if axis != layout.axis)
 
 
@@ -268,9 +270,9 @@ def _at_positions(data: Data, layout: Layout, need: str) -> Array:
     elif is_per_sample:
         shape = (layout.samples, *[1] * (len(layout.positions) - 1))
     else:
-        per_position = f" or per position ({shape_text(layout.positions)})" * bool(
-            layout.sample_shape
-        )
+        per_position = ""
+        if layout.sample_shape:
+            per_position = f" or per position ({shape_text(layout.positions)})"
         raise InputError(
             f"{need} per sample ({layout.samples:,}){per_position}, but {data.source} has the "
             f"shape {shape_text(given)}."

@@ -60,7 +60,8 @@ def resized(inputs: Inputs, settings: Settings) -> tuple[Inputs, int | None]:
 
 def _without_one_channel(shape: Shape) -> Shape:
     """Drop the labels' axis of one channel. Keras keeps masks as H×W×1."""
-    return shape[:-1] if len(shape) > 2 and shape[-1] == 1 < shape[-3] else shape
+    has_a_channel = len(shape) > 2 and shape[-1] == 1 and shape[-3] > 1
+    return shape[:-1] if has_a_channel else shape
 
 
 def _class_axis(shape: Shape, settings: Settings) -> int:

@@ -102,6 +102,9 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         raise InputError(f"--loss-weight must be finite, not {loss_weight}.")
     if (options.soft_cap or options.z_loss) and (options.from_ or defaults.kind) != "logits":
         raise InputError("--soft-cap and --z-loss act on logits, so they need --from logits.")
+    shift = options.shift
+    if shift is None:
+        shift = convention.shifts and options.from_ != TOKEN_LOGPROBS
     return Settings(
         options,
         layer,
@@ -111,27 +114,31 @@ def resolve(options: Options, layer: Layer | None = None) -> Settings:
         tuple(options.ignore_label) or defaults.ignore_labels,
         normalization,
         loss_weight,
-        convention.shifts and options.from_ != TOKEN_LOGPROBS
-        if options.shift is None
-        else options.shift,
+        shift,
     )
 
 
 def check(options: Options) -> None:
     """Stop at an option that is out of range, or that contradicts another."""
+    _check_choices(options)
+    _check_ranges(options)
+    _check_pairs(options)
+
+
+def _check_choices(options: Options) -> None:
     for name, declared in DECLARED.items():
         given = getattr(options, name)
         if not isinstance(declared.type, tuple):
             continue
-        for value in given if name in REPEATABLE else [given]:
+        values = given if name in REPEATABLE else [given]
+        for value in values:
             if value not in (None, *declared.type):
                 choices = listed(declared.type, 20)
                 raise InputError(f"{flag(name)} must be one of {choices}, not {value!r}.")
-    smoothing, reduction, divisor = (
-        options.label_smoothing,
-        options.reduction,
-        options.normalization,
-    )
+
+
+def _check_ranges(options: Options) -> None:
+    smoothing = options.label_smoothing
     if not 0 <= smoothing <= 1:
         raise InputError(f"--label-smoothing must lie between 0 and 1, not {smoothing}.")
     if not 0 < options.temperature < math.inf:
@@ -142,16 +149,20 @@ def check(options: Options) -> None:
         raise InputError(f"--z-loss must be finite and not negative, not {options.z_loss}.")
     if options.vocab_size is not None and (options.vocab_size < 1 or options.binary):
         raise InputError("--vocab-size counts classes, so it must be 1 or more, without --binary.")
-    if reduction and divisor and (reduction == "sum") != (divisor == "none"):
-        raise InputError(
-            f"--reduction {reduction} contradicts --normalization {divisor}. Give only one."
-        )
     if any(abs(label) >= 2**63 for label in options.ignore_label):
         raise InputError("--ignore-label must fit in 64 bits, as labels do.")
     if abs(options.first_label or 0) >= 2**31:
         raise InputError("--first-label must fit in 32 bits. It is usually 0 or 1.")
     if options.shape is not None:
         limits.check_shape(options.shape, "--shape")
+
+
+def _check_pairs(options: Options) -> None:
+    reduction, divisor = options.reduction, options.normalization
+    if reduction and divisor and (reduction == "sum") != (divisor == "none"):
+        raise InputError(
+            f"--reduction {reduction} contradicts --normalization {divisor}. Give only one."
+        )
     if options.head is None and options.head_b is None:
         if options.head_bias is not None or options.device is not None:
             raise InputError("--head-bias and --device act on a head, so they need --head.")

@@ -23,7 +23,7 @@ def records(content: dict[str, Any], source: str) -> list[Any] | None:
 def _of_split(titles: list[Any], rows: list[Any], index: Any) -> list[Any]:
     """Return the rows of orient="split", with their index if it is a plain one."""
     found = [dict(zip(map(str, titles), row, strict=True)) for row in rows]
-    has_index = isinstance(index, list) and len(index) == len(rows) > 0
+    has_index = isinstance(index, list) and len(rows) > 0 and len(index) == len(rows)
     if has_index and type(index[0]) in (int, str):
         return [{INDEX: name} | row for name, row in zip(index, found, strict=True)]
     return found
@@ -33,7 +33,8 @@ def _of_lists(content: dict[str, Any]) -> list[Any] | None:
     """Return the rows of to_dict("list"); None if the lists are named arrays instead."""
     columns = list(content.values())
     if len(columns) < 3 or not all(
-        isinstance(column, list) and len(column) == len(columns[0]) > 1 for column in columns
+        isinstance(column, list) and len(column) > 1 and len(column) == len(columns[0])
+        for column in columns
     ):
         return None
     is_flat = not any(isinstance(column[0], list) for column in columns)

@@ -4,6 +4,8 @@ One rule reads them: every bracketed run of numbers is an array, and the word be
 """
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -133,6 +135,17 @@ def _unexpected(
     )
 
 
+def _numbers_in(word: str, offset: int, unexpected: Callable[[str, int], Exception]) -> list[Any]:
+    if word.casefold() in cells.TRUTH:
+        return [cells.TRUTH[word.casefold()]]
+    parts = word.split("," if "," in word else None)
+    if "_" not in word:  # which float would take
+        with suppress(ValueError):
+            return list(map(float, parts))
+    bad = next(part for part in parts if not cells.is_plain_number(part.strip()))
+    raise unexpected(bad.strip(), offset + word.find(bad))
+
+
 def _array_at(text: str, start: int, source: str) -> tuple[Any, int]:
     """Return the nested lists in the brackets that open here, and where they end."""
     unexpected = partial(_unexpected, text, source)
@@ -160,16 +173,7 @@ def _array_at(text: str, start: int, source: str) -> tuple[Any, int]:
                 raise unexpected(word, offset)
         elif kind == "text":
             items.append(word[1:-1])
-        elif word.casefold() in cells.TRUTH:
-            items.append(cells.TRUTH[word.casefold()])
         else:
-            parts = word.split("," if "," in word else None)
-            try:
-                if "_" in word:
-                    raise ValueError
-                items.extend(map(float, parts))
-            except ValueError:
-                bad = next(part for part in parts if not cells.is_plain_number(part.strip()))
-                raise unexpected(bad.strip(), offset + word.find(bad)) from None
+            items.extend(_numbers_in(word, offset, unexpected))
         after_value = kind not in ("call", "open", "comma")
     raise InputError(f"{source} ends before its brackets are closed. Copy all of it.")

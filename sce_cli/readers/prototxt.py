@@ -90,14 +90,19 @@ def _fields_by_layer(source: str, path: str) -> list[list[str]]:
     for token in re.finditer(r"\b(\w++)(?=\s*+[:{<])|[{<>}]", re.sub(_SKIPPED, "", source)):
         if token[1]:
             name, in_layer = token[1], inside[:1] in (["layer"], ["layers"])
-            (layers[-1] if in_layer else loose).append(".".join([*inside[in_layer:], name]))
+            if in_layer:
+                layers[-1].append(".".join([*inside[1:], name]))
+            else:
+                loose.append(".".join([*inside, name]))
         elif token[0] in "{<":
-            layers += [[]] if not inside and name in ("layer", "layers") else []
+            if not inside and name in ("layer", "layers"):
+                layers.append([])
             inside.append(name)
         elif inside:
             name = inside.pop()
-    for field in {"loss_param", "loss_weight", "softmax_param"} & set(loose) if layers else ():
-        stop("skipped-field", f"{path} has {field} outside every layer, where it is skipped.")
+    if layers:
+        for field in {"loss_param", "loss_weight", "softmax_param"} & set(loose):
+            stop("skipped-field", f"{path} has {field} outside every layer, where it is skipped.")
     return layers or [loose]
 
 

@@ -54,7 +54,8 @@ def _tensors(saved: Any, tensor_type: type, name: str, depth: int) -> Iterator[t
     if isinstance(saved, tensor_type):
         yield name, saved
     elif depth and isinstance(saved, dict | list | tuple):
-        for key, item in saved.items() if isinstance(saved, dict) else enumerate(saved):
+        items = saved.items() if isinstance(saved, dict) else enumerate(saved)
+        for key, item in items:
             yield from _tensors(item, tensor_type, f"{name}/{key}" if name else str(key), depth - 1)
 
 

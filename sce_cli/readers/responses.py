@@ -91,7 +91,9 @@ def _lines(file: File) -> Iterator[tuple[bytes, int]]:
     size, parts, number = file.size() or 0, list[bytes](), 0
     for start in range(0, size + 1, _PIECE_BYTES):
         count = min(_PIECE_BYTES, size - start)
-        piece = (file.read(start, count) if count else b"") + b"\n" * (count < _PIECE_BYTES)
+        piece = file.read(start, count) if count else b""
+        if count < _PIECE_BYTES:  # the last line may have no end
+            piece += b"\n"
         *ends, rest = piece.split(b"\n")
         for end in ends:
             line, parts, number = b"".join([*parts, end]), [], number + 1

@@ -82,7 +82,7 @@ def _comment_header(first: Row, splitter: Splitter) -> tuple[str, ...]:
     """Return the names in the comment above the first row, where np.savetxt writes its header."""
     comment = splitter.comment_above.get(first.line, "")
     words = tuple(cell.strip() for cell in splitter.plain_cells(comment))
-    if not len(words) == len(first.cells) > 1 or any(map(cells.is_number, words)):
+    if len(words) < 2 or len(words) != len(first.cells) or any(map(cells.is_number, words)):
         return ()
     note("header", f"Taking the comment above {splitter.source} as its header: {listed(words)}.")
     return words

@@ -85,7 +85,8 @@ class Splitter:
                     "for a row. Save the array as npy."
                 )
             if is_blank(line):
-                self.blank += [number] * bool(line.strip(" ")) * (self.width > 1)
+                if line.strip(" ") and self.width > 1:
+                    self.blank.append(number)
             elif has_hash(line) and not self._could_be_a_row(line, number):
                 self.comment_above = {number + 1: line.strip()[1:]}
             elif '"' in line:
@@ -105,7 +106,8 @@ class Splitter:
         fits = len(found) == self.width and (has_numbers or not self.rows_have_numbers)
         if self.hash_rows and (fits or opens_a_cell):
             return True
-        self.commented_out += [number] * (has_numbers and len(found) >= self.width)
+        if has_numbers and len(found) >= self.width:
+            self.commented_out.append(number)
         return False
 
     def _with_quotes(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:

@@ -23,10 +23,11 @@ def show(page: Page, report: "Preview | GradientVerdict") -> None:
     page.say(report.verdict, style="bold green" if report.is_clear else "bold red")
     error, largest = report.relative_error, report.max_difference
     page.say(f"Relative error {error:.3g}, largest difference {largest:.3g}.")
-    for match in () if report.is_clear else report.matches:
-        page.line()
-        page.say(match.code, style="bold yellow")
-        page.say(match.explanation, indent="  ")
+    if not report.is_clear:
+        for match in report.matches:
+            page.line()
+            page.say(match.code, style="bold yellow")
+            page.say(match.explanation, indent="  ")
 
 
 def _gradient(page: Page, preview: Preview) -> None:
@@ -35,7 +36,11 @@ def _gradient(page: Page, preview: Preview) -> None:
     facts.state(page, problem, preview.counts)
 
     def pushed(slope: float) -> Cell:
-        arrow, style = ("↑", "green") if slope < 0 else ("↓", "red") if slope > 0 else ("·", "dim")
+        arrow, style = "·", "dim"
+        if slope < 0:
+            arrow, style = "↑", "green"
+        elif slope > 0:
+            arrow, style = "↓", "red"
         return Text.assemble(page.number(slope), " ", (arrow, style))
 
     if preview.steps:

@@ -13,9 +13,9 @@ def for_a_screen(dataset: Dataset, asked: Listed, steps: bool, width: int) -> Wa
     if per == "sample" and size == layout.samples and (asked.top or asked.details):
         per = "position"
     if per in ("class", "group", "label"):  # the table itself ranks and cuts these
-        worst = ("position",) * (per == "class")
+        worst = ("position",) if per == "class" else ()
         return Wanted(Listed(per, None, True), asked, worst, steps=steps)
-    length = files if per == "file" else size if per == "position" else layout.samples
+    length = {"file": files, "position": size}.get(per or "", layout.samples)
     if per and (asked.top or (length <= MOST_LISTED and (per == "file" or not dataset.is_many))):
         return Wanted(Listed(per, asked.top, True), asked, steps=steps)
     kinds = {

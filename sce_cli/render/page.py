@@ -87,7 +87,9 @@ class Page:
 
         lines = [Text(), joined(header, "bold"), rule]
         for index, row in enumerate(rows):
-            lines += [rule] * (index > 0 and index in ruled_before) + [joined(row)]
+            if index > 0 and index in ruled_before:
+                lines.append(rule)
+            lines.append(joined(row))
         self.line(Text("\n").join(lines))
 
     def column_groups(

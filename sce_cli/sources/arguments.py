@@ -105,7 +105,8 @@ def _in_folder(folder: str) -> tuple[str, ...]:
             os.path.dirname(path) == os.path.dirname(os.path.join(folder, "x")) for path in paths
         )
         usual = max(sorted(set(suffixes)), key=suffixes.count)
-        pattern = os.path.join(glob.escape(folder), *["**"] * (not is_flat), f"*{usual}")
+        subfolders = "" if is_flat else "**"
+        pattern = os.path.join(glob.escape(folder), subfolders, f"*{usual}")
         raise InputError(
             f"The folder {folder} mixes kinds of files: "
             f"{listed(sorted(s or 'no suffix' for s in set(suffixes)))}. "

@@ -80,7 +80,7 @@ def _of_indexed_lines(lines: list[str], source: str) -> Names | None:
         for place in (0, -1):
             body = rows if len(rows[0]) > 1 and rows[0][place].isdecimal() else rows[1:]
             if len(body) > 1 and all(
-                row[1:] and re.fullmatch("[0-9]{1,9}", row[place]) for row in body
+                len(row) > 1 and re.fullmatch("[0-9]{1,9}", row[place]) for row in body
             ):
                 pairs = [(int(row[place]), row[place + 1].strip()) for row in body]
                 first = int(sorted(index for index, _ in pairs) == [*range(1, len(pairs) + 1)])
@@ -125,8 +125,10 @@ def _of_mapping(document: dict[Any, Any], source: str) -> Names:
                 f"{source} holds no class names: it has no id2label, and no vocabulary."
             )
     added = document.get("added_tokens")
-    for token in added if isinstance(added, list) else ():
-        pairs += [(token.get("id"), token.get("content"))] if isinstance(token, dict) else []
+    if isinstance(added, list):
+        for token in added:
+            if isinstance(token, dict):
+                pairs.append((token.get("id"), token.get("content")))
     tokens = _numbered(pairs, source, True)
     tokens.spellings = _spellings(document, tokens.words, {index for index, _ in pairs})
     return tokens

@@ -39,7 +39,9 @@ def without_prefix(class_names: Sequence[str]) -> list[str]:
     """Return the names without the words that all share: prob_cat and P(cat) both give cat."""
     words = [re.split(r"(?<=[_ .:/(\[-])|(?=[_ )\]])", name) for name in class_names]
     for end in (0, -1):
-        while len(words) > 1 and all(each[1:] and each[end] == words[0][end] for each in words):
+        while len(words) > 1 and all(
+            len(each) > 1 and each[end] == words[0][end] for each in words
+        ):
             words = [each[1:] if end == 0 else each[:-1] for each in words]
     return ["".join(each).strip("_ ") for each in words]
 

@@ -132,8 +132,9 @@ def no_gradient(make: Maker) -> Iterator[Case]:
 def upstream_gradient(make: Maker) -> Iterator[Case]:
     factors = np.r_[2.5, make.rng.integers(1, 16, 12) / 8]  # exact in every type
     yield replace(make.batch(13), upstream=factors)
-    for case in ignored_labels(make) if make.ignored else ():
-        yield replace(case, upstream=factors)
+    if make.ignored:
+        for case in ignored_labels(make):
+            yield replace(case, upstream=factors)
 
 
 class Probe(NamedTuple):

@@ -144,9 +144,10 @@ def _training_recipes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[M
         yield Match(
             "soft-cap", finish(sums[f"cap {cap}"]), f"The logits were capped: --soft-cap {cap}."
         )
-    for alpha in () if math.isclose(sums["focal"], float(loss.exact)) else (1, 0.25):
-        explanation = f"The focal loss, {alpha:g} × (1 - p)² × the cross-entropy."
-        yield Match("focal", alpha * finish(sums["focal"]), explanation)
+    if not math.isclose(sums["focal"], float(loss.exact)):
+        for alpha in (1, 0.25):
+            explanation = f"The focal loss, {alpha:g} × (1 - p)² × the cross-entropy."
+            yield Match("focal", alpha * finish(sums["focal"]), explanation)
     for step in PADDING_STEPS:
         explanation = (
             f"Logits of 0 pad the classes to {padded_count(classes, step):,}. Pad with -inf."
@@ -223,10 +224,11 @@ def _parts(survey: Survey, loss: Loss) -> Iterator[Match]:
     """Yield the loss of one of the first samples alone, or of one position with another label."""
     first = survey.first
     rows = next(survey.samples.batches())[:_FIRST_SAMPLES] if survey.samples else ()
-    for row in rows if loss.divisor.samples > 1 else ():
-        if row["scored"]:
-            explanation = f"The loss of sample {row['index']} alone."
-            yield Match("one-sample", float(row["value"]), explanation)
+    if loss.divisor.samples > 1:
+        for row in rows:
+            if row["scored"]:
+                explanation = f"The loss of sample {row['index']} alone."
+                yield Match("one-sample", float(row["value"]), explanation)
     if loss.divisor.positions == 1 and first.layout.classes <= _FEW_CLASSES:
         block = first_block(first, 1)
         for index, log in enumerate(block.scores.log_probabilities[0].tolist()):
@@ -309,17 +311,20 @@ def _smoothings(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
     classes, own = survey.first.layout.classes, sums["unsmoothed"]
     spread = sums["uniform-targets"]
     over_the_others = (classes * spread - own) / max(1, classes - 1)
-    for amount in SMOOTHINGS if not math.isclose(own, spread) else ():
-        explanation = f"The labels were smoothed: --label-smoothing {amount}."
-        yield Match(
-            "label-smoothing", loss.divisor.apply((1 - amount) * own + amount * spread), explanation
-        )
-        explanation = (
-            f"The labels were smoothed by {amount} over the other classes only: "
-            f"--label-smoothing {amount * classes / max(1, classes - 1):.9g}."
-        )
-        total = (1 - amount) * own + amount * over_the_others
-        yield Match("label-smoothing", loss.divisor.apply(total), explanation)
+    if not math.isclose(own, spread):
+        for amount in SMOOTHINGS:
+            explanation = f"The labels were smoothed: --label-smoothing {amount}."
+            yield Match(
+                "label-smoothing",
+                loss.divisor.apply((1 - amount) * own + amount * spread),
+                explanation,
+            )
+            explanation = (
+                f"The labels were smoothed by {amount} over the other classes only: "
+                f"--label-smoothing {amount * classes / max(1, classes - 1):.9g}."
+            )
+            total = (1 - amount) * own + amount * over_the_others
+            yield Match("label-smoothing", loss.divisor.apply(total), explanation)
 
 
 def _clips(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:

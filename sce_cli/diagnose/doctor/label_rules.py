@@ -15,6 +15,7 @@ from sce_cli.diagnose.doctor.experiments import Advice, attempt, with_options
 from sce_cli.diagnose.doctor.survey import Agreement, Survey
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.targets import LabelError
+from sce_cli.maths import core
 from sce_cli.problem.faults import Finding
 
 SIGNIFICANT = 1e-4
@@ -102,12 +103,11 @@ def labels_offset(survey: Survey) -> Advice | None:
     return Advice(Finding("labels-offset", message, fix), repair)
 
 
-def classes_permuted(survey: Survey) -> Advice | None:
-    """Return advice if the predictions clearly fit the labels with classes swapped."""
-    agreement, loss, layout = survey.agreement, survey.loss, survey.first.layout
-    if not agreement or not loss or agreement.confusion is None:
+def _better_order(agreement: Agreement) -> tuple[core.Ints, int] | None:
+    """Return an order of the classes that gains far more hits than chance could, and its gain."""
+    if agreement.confusion is None:
         return None
-    confusion, classes = agreement.confusion, np.arange(layout.classes)
+    confusion, classes = agreement.confusion, np.arange(len(agreement.labels))
     # Only a class that is mostly taken for one other is moved: lesser confusions are the model's.
     usual = np.where(2 * confusion >= agreement.labels[:, None], confusion, 0)
     if usual.sum() == usual.trace():
@@ -127,10 +127,20 @@ def classes_permuted(survey: Survey) -> Advice | None:
         / count
         / agreement.count
     )
-    orders = int(moved.sum()) * math.log(layout.classes)  # ln of how many it was picked from
+    orders = int(moved.sum()) * math.log(len(classes))  # ln of how many it was picked from
     if (odds := surprise(after, count, chance)) and math.log(odds / SIGNIFICANT) + orders >= 0:
         return None
-    hits = agreement.hits[0] - before + after
+    return order, after - before
+
+
+def classes_permuted(survey: Survey) -> Advice | None:
+    """Return advice if the predictions clearly fit the labels with classes swapped."""
+    agreement, loss, layout = survey.agreement, survey.loss, survey.first.layout
+    if not agreement or not loss or not (better := _better_order(agreement)):
+        return None
+    order, gain = better
+    moved = order != np.arange(layout.classes)
+    count, hits = int(agreement.labels[moved].sum()), agreement.hits[0] + gain
     if (
         layout.classes > 2
         and not layout.soft

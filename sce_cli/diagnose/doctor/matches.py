@@ -93,7 +93,9 @@ def _add_costly_formulas(reported: Reported, survey: Survey, noise: Noise, gain:
 
 def _low_precision(loss: float) -> Iterator[Match]:
     """Yield the numbers of a 16-bit type that lie within two of its steps of the loss."""
-    for name, bits in _SIGNIFICAND_BITS.items() if math.isfinite(loss) and loss else ():
+    if not math.isfinite(loss) or loss == 0:
+        return
+    for name, bits in _SIGNIFICAND_BITS.items():
         step = 2.0 ** (math.frexp(loss)[1] - bits)
         for count in range(math.ceil(loss / step - 2), math.floor(loss / step + 2) + 1):
             explanation = (

@@ -60,7 +60,8 @@ def wrong_axis(survey: Survey) -> Advice | None:
     through, kind = (np.exp, "log-probabilities") if are_logs else (np.asarray, "probabilities")
     if len(squeezed(layout.shape)) < 2 or sums_to_one(problem.logits, layout.axis, through):
         return None
-    subject = f"The {'exponentials of the ' * are_logs}values in {problem.source} sum to 1"
+    what = "exponentials of the values" if are_logs else "values"
+    subject = f"The {what} in {problem.source} sum to 1"
     fix = f"Take the model's softmax along axis {layout.axis}, or give its raw logits."
     for axis, length in enumerate(layout.shape):
         if axis != layout.axis and length > 1 and sums_to_one(problem.logits, axis, through):
