@@ -17,7 +17,7 @@ from sce_cli.base.notices import Notice, allow, now_at_file
 from sce_cli.base.questions import Question
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import walk
-from sce_cli.inputs import datasets
+from sce_cli.inputs import datasets, repeats
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.reader import Files
 from sce_cli.metrics.breakdown import Wanted
@@ -85,11 +85,11 @@ class Meter:
         given = self._options | {name: value for name, value in batch.items() if value is not None}
 
         def run() -> None:
-            call = call_of("Meter", given, self._list)
             now_at_file(self._count, self._count + 1)
             try:
-                self._add(call)
+                self._add(given)
             except Question as question:
+                call = call_of("Meter", given, self._list)
                 raise with_answers(question, call, self._as_the_only_batch) from None
 
         listened_to(run, given.get("strict", False), earlier=self._notices)
@@ -109,7 +109,15 @@ class Meter:
 
         return listened_to(run, self._options.get("strict", False), earlier=dict(self._notices))
 
-    def _dataset(self, call: Call, looks: Looks) -> Dataset:
+    def _read(self, given: dict[str, Any]) -> tuple[Inputs, Settings]:
+        first = self._first.inputs if self._first else None
+        is_a_pair = given.keys() - self._options.keys() == {"logits", "labels"}
+        if first and self._shared and is_a_pair:
+            inputs = repeats.of_arrays(given["logits"], given["labels"], first)
+            if inputs:
+                allow(self._shared[1].options.allow)
+                return inputs, self._shared[1]
+        call = call_of("Meter", given, self._list)
         if self._shared is None or self._shared[0].call.options.names is not call.options.names:
             files, settings = datasets.files_of(call, Opener())
             self._shared = files._replace(call=call._replace(arguments=()), arguments=()), settings
@@ -119,28 +127,24 @@ class Meter:
         allow(call.options.allow)
         opener = Opener(shared.open, call.arguments)
         files = shared._replace(call=call, arguments=call.arguments, open=opener)
+        return files.read(settings, first), settings
 
-        def load(file: int, first: Inputs | None) -> Inputs:
-            return files.read(settings, first)
+    def _as_the_only_batch(self, call: Call) -> Dataset:
+        """Return the data set on which the answers to a question are tried."""
+        return datasets.opened(call, Opener()).seen_through(Looks(1))
 
-        return Dataset(
+    def _add(self, given: dict[str, Any]) -> None:
+        first, looks = self._first, copy.copy(self._looks)
+        inputs, settings = self._read(given)
+        dataset = Dataset(
             ["batch 0"],
-            load,
+            lambda file, first: inputs,
             settings,
             lambda edit: "",
             is_many=True,
             view=looks,
             repeats=self._repeats,
         )
-
-    def _as_the_only_batch(self, call: Call) -> Dataset:
-        """Return the data set on which the answers to a question are tried."""
-        return datasets.opened(call, Opener()).seen_through(Looks(1))
-
-    def _add(self, call: Call) -> None:
-        first, looks = self._first, copy.copy(self._looks)
-        dataset = self._dataset(call, looks)
-        inputs = dataset.load(self._count, first.inputs if first else None)
         problem = dataset.prepared(self._count, inputs, first)
         meanings = meanings_with(problem, self._meanings)
         if first and _outline(problem) != _outline(first):

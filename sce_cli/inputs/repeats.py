@@ -3,10 +3,14 @@
 from dataclasses import replace
 from math import prod
 
+import numpy as np
+
+from sce_cli.arrays import Array
 from sce_cli.arrays.scratch import in_memory
 from sce_cli.inputs.parts import Given
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.roles import LABELS, LOGITS
+from sce_cli.readers.contents import UNNAMED
 from sce_cli.sources.bundles import Bundle
 
 _SMALL = 2**14  # values; reading so few once is quicker than reading them for each look
@@ -55,8 +59,27 @@ def _same_array(given: Given, first: Data) -> Data | None:
     assert isinstance(source, Bundle)
     parts = source.named(first.titles[0])
     values = parts[0].kept
-    if values.shape != first.values.shape or values.dtype != first.values.dtype:
+    if not _is_alike(values, first.values):
         return None
     if prod(values.shape) <= _SMALL:
         values = in_memory(values)
     return replace(first, values=values, source=source.describe(parts))
+
+
+def of_arrays(logits: object, labels: object, first: Inputs) -> Inputs | None:
+    """Return the same for two arrays or tensors, if the first batch was two as well."""
+    from sce_cli.readers.objects import without_torch
+
+    if first.outline != ((UNNAMED,), (UNNAMED,)) or first.labels is None:
+        return None
+    found = []
+    for value, like in ((logits, first.logits), (labels, first.labels)):
+        array = without_torch(value)
+        if type(array) is not np.ndarray or not _is_alike(array, like.values):
+            return None
+        found.append(replace(like, values=array))
+    return replace(first, logits=found[0], labels=found[1])
+
+
+def _is_alike(values: Array, first: Array) -> bool:
+    return values.shape == first.shape and values.dtype == first.dtype
