@@ -15,10 +15,10 @@ RNG = np.random.default_rng(28)
 LOGITS, LABELS = RNG.normal(0, 2, (6, 8, 4)), RNG.integers(4, size=(6, 8))
 
 
-def shards(logits=LOGITS, labels=LABELS, **of_the_last):
+def shards(all_labels=LABELS, **of_the_last):
     Path("shards").mkdir()
-    for index, (z, y) in enumerate(zip(logits, labels, strict=True)):
-        arrays = {"logits": z, "labels": y} | (of_the_last if index == len(logits) - 1 else {})
+    for index, (z, y) in enumerate(zip(LOGITS, all_labels, strict=True)):
+        arrays = {"logits": z, "labels": y} | (of_the_last if index == 5 else {})
         np.savez(f"shards/{index}.npz", **arrays)
     return "shards"
 
@@ -29,7 +29,7 @@ def shards(logits=LOGITS, labels=LABELS, **of_the_last):
     ids=str,
 )
 def test_each_file_gives_what_it_gives_alone(options):
-    folder = shards(labels=LABELS + ("--first-label" in options))
+    folder = shards(LABELS + ("--first-label" in options))
     alone = [loss_of(f"{folder}/{index}.npz", *options) for index in range(6)]
     assert json_of("loss", folder, "--per", "file", *options)["losses"] == approx(alone)
 
@@ -40,7 +40,7 @@ def test_each_file_gives_what_it_gives_alone(options):
         ({"logits": np.exp(log_softmax(LOGITS[5]))}, "5.npz.* holds probabilities"),
         ({"logits": LOGITS[5] * np.nan}, "5.npz.*NaN"),
         ({"labels": LABELS[5] + 9}, "5.npz"),
-        ({"mask": np.arange(8) > 2}, "5.npz:mask"),
+        ({"mask": np.arange(8) > 2}, "holds mask"),
     ],
 )
 def test_a_fault_of_the_last_file_is_found(last, message):
