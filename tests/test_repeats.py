@@ -38,7 +38,7 @@ def test_each_file_gives_what_it_gives_alone(options):
     ("last", "message"),
     [
         ({"logits": np.exp(log_softmax(LOGITS[5]))}, "5.npz.* holds probabilities"),
-        ({"logits": LOGITS[5] * np.nan}, "5.npz.*NaN"),
+        ({"logits": LOGITS[5] * np.nan}, "5.npz.*nan"),
         ({"labels": LABELS[5] + 9}, "5.npz"),
         ({"mask": np.arange(8) > 2}, "holds mask"),
     ],

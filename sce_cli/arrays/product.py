@@ -90,6 +90,10 @@ class Product:
         # The first stretch is short.
         numbers, places = np.divmod(ranks[rows] + self._offset, self._length)
         places[numbers == 0] -= self._offset
+        is_one_run = len(rows) == len(flat) and places[-1] - places[0] == len(flat) - 1
+        if is_one_run and numbers[0] == numbers[-1]:  # then no copy is needed
+            stretch = self._stretch(int(numbers[0]))
+            return stretch[places[0] : places[-1] + 1, box[-1]].reshape(extents(box))
         logits = np.zeros((len(flat), extents(box)[-1]))
         for number in np.unique(numbers).tolist():
             own = numbers == number

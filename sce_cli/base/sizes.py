@@ -18,7 +18,7 @@ class Sizes(NamedTuple):
     memory_bytes: int = 2**23  # a larger working copy goes to a temporary file
     tile_bytes: int = 2**24  # for a change of memory order
     window_bytes: int = 56 * 2**20  # for blocks that lie scattered over their file
-    product_values: int = 3 * 2**23  # of logits made at a time; with fewer, the product is slow
+    product_values: int = 2**25  # of logits made at a time; with fewer, the product is slow
     text_values: int = 2**15  # formatted at a time: as Python objects they take ten times the room
     text_bytes: int = 2**22  # of a table, parsed at a time
     threads: int = _usable_cores()
