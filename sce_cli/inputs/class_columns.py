@@ -1,4 +1,4 @@
-"""The candidates for a table's classes, in tiers. docs/inputs.md states the rules."""
+"""The candidates for a table's classes, in tiers. docs/reading.md states the rules."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What can be wrong between the logits and the labels. docs/debugging.md gives the thresholds.
+"""What can be wrong between the logits and the labels.
 
 Untrained networks also sort clustered data, by accident but without conviction. So a rule that
 would move the labels asks for a much lower loss, and not only for more hits.

@@ -1,4 +1,4 @@
-"""What can be wrong with the logits themselves. docs/debugging.md gives the thresholds.
+"""What can be wrong with the logits themselves.
 
 A false alarm costs more than a miss, so each rule asks for more than its obvious sign.
 """
