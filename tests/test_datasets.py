@@ -127,6 +127,14 @@ def test_files_pair_by_their_names(scenes):
     assert loss_of("preds", "gt") == loss_of("preds/*/*.npy", "gt/**/*Ids.png") == approx(scenes)
 
 
+def test_a_first_word_is_left_out_only_if_it_names_the_contents():
+    for index, rows in enumerate(np.array_split(np.arange(len(LABELS)), 3)):
+        for name, array in (("logits", LOGITS), ("labels", LABELS), ("test", LABELS)):
+            np.save(f"{name}_{index}", array[rows])
+    assert loss_of("logits_*.npy", "labels_*.npy") == approx(mean_loss(LOGITS, LABELS))
+    assert_refused("no partner", "loss", "logits_*.npy", "test_*.npy")
+
+
 def test_a_missing_partner_is_an_error_for_logits_and_a_stop_for_labels(scenes):
     os.remove("preds/bonn/bonn_02_leftImg8bit.npy")
     past_the_stop("unpaired-files", "loss", "preds", "gt")

@@ -4,12 +4,15 @@ import os
 import re
 
 from sce_cli import readers
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, stop
 from sce_cli.base.words import counted, listed
 from sce_cli.sources.arguments import Argument, suffix_of
 
 Key = tuple[str, ...]
+# Other first words stay, since val_0.npy is no partner of test_0.npy.
+_CONTENTS = {*names.SCORES, *names.LABELS, "mask", "masks"}
 
 
 def paired_files(many: list[Argument]) -> list[tuple[str, ...]]:
@@ -55,7 +58,7 @@ def _partners(logits: Argument, other: Argument) -> tuple[str, ...]:
 def _by_key(argument: Argument, *, with_folders: bool = True) -> dict[Key, str]:
     """Return the files by the key that pairs them.
 
-    a_pred.npy and a_gtFine_labelTrainIds.png both have the key a.
+    logits_a.npy, a_pred.npy and a_gtFine_labelTrainIds.png all have the key a.
     """
     places = [
         os.path.split(os.path.relpath(path, argument.root or ".")) for path in argument.members
@@ -65,6 +68,7 @@ def _by_key(argument: Argument, *, with_folders: bool = True) -> dict[Key, str]:
         len(each) > 1 and each[-1] == words[0][-1] and not each[-1].isdigit() for each in words
     ):
         words = [each[:-1] for each in words]
+    words = [each[1:] if len(each) > 1 and each[0] in _CONTENTS else each for each in words]
     found: dict[Key, str] = {}
     for path, (folder, _), each in zip(argument.members, places, words, strict=True):
         if (twin := found.setdefault((folder if with_folders else "", *each), path)) != path:
