@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import assert_refused, codes_of, json_of, loss_of, npy_of
+from support import assert_refused, codes_of, json_of, loss_of, npy_of, offered_losses
 
 import sce_cli
 
@@ -18,7 +18,14 @@ LOSS = (np.logaddexp(0, Z) - Y * Z).mean()
 @pytest.mark.parametrize("pair", [(1, -1), ("yes", "no"), ("Yes", "NO"), ("True", "False")])
 def test_plain_pairs_need_no_option(pair):
     assert loss_of(Z, np.where(Y, *pair), "--binary") == approx(LOSS)
-    assert codes_of("loss", Z, np.where(Y, *pair), "--binary") == ["positive-label"]
+    notes = [] if pair[0] in ("yes", "Yes") else ["positive-label"]
+    assert codes_of("loss", Z, np.where(Y, *pair), "--binary") == notes
+
+
+def test_a_column_of_two_words_is_offered_as_the_labels():
+    table = {"p_churn": 1 / (1 + np.exp(-Z)), "churned": np.where(Y, "yes", "no")}
+    pd.DataFrame(table).to_csv("churn.csv", index=False)
+    assert offered_losses("churn.csv") == approx([LOSS])
 
 
 @pytest.mark.parametrize("pair", [("churn", "stay"), (2, 1), (0, 1), (4.0, 2.0), ("no", "yes")])

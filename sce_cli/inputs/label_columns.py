@@ -77,6 +77,7 @@ class PartnerColumns:
             if len(flags) > 1 and len(flags) == len(fractional):
                 yield [Candidate(flags, doubt), *each_alone(flags)]
             yield each_alone(self._class_names() or self._fitting(lambda _: True), doubt)
+            yield each_alone(flags if self.may_be_binary else [], doubt)
 
     def tiers(
         self, role: Role, have_classes: Callable[[Column], bool]

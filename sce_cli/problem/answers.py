@@ -31,9 +31,10 @@ class Answers(NamedTuple):
 
     def decision(self, source: str, *, is_stated: bool) -> Decision:
         text = " and ".join(text for _, text in self.meaning)
-        if not is_stated:
+        is_obvious = all(text == f"{side} for {side}" for side, text in self.meaning)
+        if not is_stated and not is_obvious:
             note("positive-label", f"Reading the labels of {source} with {text}.")
-        return Decision("classes", text)
+        return Decision("classes", text, is_plain=is_obvious)
 
 
 def answers_among(labels: Sequence[str], positive: str | None, source: str) -> Answers:
