@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import copy
 
 from sce_cli.asking import sequences
+from sce_cli.asking.binary_models import ask_if_each_column_is_a_model
 from sce_cli.asking.conventions import ConventionCheck
 from sce_cli.asking.kinds import KindSettler
 from sce_cli.asking.needed import without_unneeded_products
@@ -30,6 +31,7 @@ class Looks:
     def __call__(self, problem: Problem) -> Problem:
         problem = sequences.with_the_inputs_own_settings(problem)
         problem = self._kinds(sequences.without_an_unused_mask(problem))
+        ask_if_each_column_is_a_model(problem)
         return without_unneeded_products(self._conventions(problem))
 
 

@@ -274,7 +274,10 @@ class ClassColumns:
         )
         every, fewer = [Candidate(columns, doubt)], [Candidate(each) for each in narrower[:5]]
         chance_of_a_miss = len(columns) * (1 - 1 / len(columns)) ** labels.rows
-        return fewer + every if chance_of_a_miss < 0.2 else every + fewer
+        found = fewer + every if chance_of_a_miss < 0.2 else every + fewer
+        if labels.are_binary:
+            found += [Candidate([column], is_binary=True) for column in columns]
+        return found
 
     def _bad_cell(self, column: Column) -> InputError:
         error = self.sheet.bad_cell(column)

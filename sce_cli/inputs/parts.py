@@ -350,6 +350,7 @@ def _as_scores(given: Given, parts: list[Any], streams: bool) -> Picked:
         picked.data,
         class_names=picked.data.class_names or picked.class_list,
         is_typed=not argument.path and isinstance(argument.value, list | tuple | None),
+        is_picked=bool(given.name),
         named_kind=names.kind_in([part.key for part in parts]),
     )
     if isinstance(source, Sheet) and source.table.keeps_axes and parts[0].kind != "lists":

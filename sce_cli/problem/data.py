@@ -20,6 +20,7 @@ class Data:
     ids: Callable[[], dict[str, list[str]]] = dict  # the columns that name its rows, by title
     batches: tuple[int, ...] = ()  # the lengths of the batches that it was joined from
     is_typed: bool = False  # as an argument, or as a Python list
+    is_picked: bool = False  # the user named its columns or its array
     header: tuple[str, ...] = ()  # of its table, if someone named the columns
     titles: tuple[str, ...] = ()  # of its own columns, or of its array
     named_kind: str | None = None  # what its name says that it holds, such as logits

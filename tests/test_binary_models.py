@@ -1,0 +1,45 @@
+"""Several binary models' logits in one table are not taken for one model's classes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from support import loss_of, mean_loss, offered_losses
+
+import sce_cli
+
+
+def models(count):
+    """Gives the logits of so many models of one truth, sorted by their label, and the labels."""
+    rng = np.random.default_rng(count)
+    truth = 2 * rng.standard_normal(6000)
+    labels = (rng.logistic(size=6000) < truth).astype(int)
+    logits = truth[:, None] + rng.standard_normal((6000, count)) / 2
+    return logits[labels.argsort()], np.sort(labels)
+
+
+@pytest.mark.parametrize("titles", ["logit_0 logit_1", "lr svm", "lr svm gbm", "z0 z1 z2"])
+def test_each_model_is_offered(titles):
+    logits, labels = models(len(titles.split()))
+    pd.DataFrame(logits, columns=titles.split()).assign(label=labels).to_csv("t.csv", index=False)
+    offered = offered_losses("t.csv")
+    for column in logits.T:
+        assert approx((np.logaddexp(0, column) - labels * column).mean()) in offered
+    assert approx(mean_loss(logits, labels)) in offered
+
+
+def test_picked_columns_are_classes():
+    logits, labels = models(2)
+    pd.DataFrame(logits).add_prefix("z").assign(label=labels).to_csv("t.csv", index=False)
+    assert loss_of("t.csv:z0..z1") == approx(mean_loss(logits, labels))
+
+
+@pytest.mark.parametrize("skill", [0, 0.3, 3])
+def test_two_classes_are_not_questioned(skill):
+    for seed in range(50):
+        rng = np.random.default_rng(seed)
+        labels = rng.integers(2, size=500)
+        features = rng.standard_normal((2, 16))[labels] + rng.standard_normal((500, 16))
+        logits = features @ rng.standard_normal((16, 2)) / 20 + skill * np.eye(2)[labels]
+        table = pd.DataFrame(logits).add_prefix("logit_")
+        assert sce_cli.loss(table, labels) == approx(mean_loss(logits, labels))
