@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 from support import DIGITS, ROOT, json_of, mean_loss, saved, sce, shell
 
 from sce_cli.api import checks, meter, numbers, reports
-from sce_cli.commands import cli
+from sce_cli.commands import COMMANDS, command_named
 
 PAGES = {path.name: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*")]}
 EXAMPLES = [
@@ -47,9 +47,9 @@ def test_python_examples():
         assert result.attempted and not result.failed
 
 
-@pytest.mark.parametrize("name", cli.commands)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_documented_and_every_help_example_parses(name):
-    command = cli.commands[name]
+    command = command_named(name)
     options = [word for param in command.params for word in param.opts if word.startswith("-")]
     assert not [option for option in options if f"`{option}" not in PAGES["commands.md"]]
     examples = re.findall(rf"^    sce {name} (.*)", sce(name, "--help").stdout, re.MULTILINE)

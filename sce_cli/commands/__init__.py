@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import click
@@ -10,8 +11,15 @@ from sce_cli import __version__
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import listening
 from sce_cli.base.questions import Asked
-from sce_cli.commands import calibrate, check, compare, doctor, grad, loss, sanity, softmax
 from sce_cli.render.listener import StandardError
+
+# Each is the function of that name, in the module of that name.
+COMMANDS = ("loss", "softmax", "grad", "sanity", "doctor", "compare", "calibrate", "check")
+
+
+def command_named(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"sce_cli.commands.{name}"), name)
+    return command
 
 
 @contextmanager
@@ -45,6 +53,9 @@ def _reporting() -> Iterator[StandardError]:
 
 class _Group(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Declaring all the commands' options would slow the start of the one that runs.
+        for name in args[:1] if args and args[0] in COMMANDS else COMMANDS:
+            self.add_command(command_named(name))
         with _reporting():  # --help and --version write here
             return super().parse_args(ctx, args)
 
@@ -53,7 +64,7 @@ class _Group(click.Group):
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
 
 
 def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> None:
@@ -64,20 +75,7 @@ def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> Non
         ctx.exit()
 
 
-@click.group(
-    cls=_Group,
-    commands=[
-        loss.loss,
-        softmax.softmax,
-        grad.grad,
-        sanity.sanity,
-        doctor.doctor,
-        compare.compare,
-        calibrate.calibrate,
-        check.check,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--version",
     is_flag=True,
