@@ -31,6 +31,7 @@ class Looks:
     def __call__(self, problem: Problem) -> Problem:
         problem = sequences.with_the_inputs_own_settings(problem)
         problem = self._kinds(sequences.without_an_unused_mask(problem))
+        sequences.ask_about_padding(problem)
         ask_if_each_column_is_a_model(problem)
         return without_unneeded_products(self._conventions(problem))
 

@@ -13,6 +13,7 @@ from sce_cli.arrays import Box
 from sce_cli.arrays.boxes import extents, pieces, replaced, squeezed
 from sce_cli.arrays.scratch import is_scattered
 from sce_cli.asking.sample import NOT_SCORED, labels_in, looking_at, scored_stretches
+from sce_cli.asking.sequences import VOCABULARY
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import silenced
 from sce_cli.base.questions import Edit, Question
@@ -34,13 +35,17 @@ _MANY_CLASSES = 10  # with fewer, an untrained model may fit all but one class b
 
 
 class Fit(NamedTuple):
-    """The losses and the labels of some scored positions."""
+    """The losses and the labels of some positions."""
 
     losses: core.Floats
     labels: core.Ints
 
     def joined(self, more: "Fit") -> "Fit":
         return Fit(np.r_[self.losses, more.losses], np.r_[self.labels, more.labels])
+
+    def scored(self, among: core.Bools | bool = True) -> "Fit":
+        counts = among & (self.labels != NOT_SCORED) & ~np.isnan(self.losses)
+        return Fit(self.losses[counts], self.labels[counts])
 
 
 _NO_FIT = Fit(np.zeros(0), np.zeros(0, np.intp))
@@ -209,16 +214,25 @@ def _fits(
     own, *others = _sampled(problem, relabelled, wanted)
     found = []
     for alternative in alternatives:
-        if alternative.axis is None:
-            found.append((own, others.pop(0)))
+        if alternative.axis is not None:
+            found.append((own.scored(), _fit_on_axis(problem, alternative.axis, wanted)))
             continue
-        try:
-            with silenced():
-                turned = prepared_again(problem, axis=alternative.axis)
-            found.append((own, _sampled(turned, [], wanted)[0]))
-        except InputError:
-            found.append((own, _NO_FIT))
+        other = others.pop(0)
+        # A run of one token, such as padding, says nothing about a shift, and would drown the rest.
+        # Among few classes, leaving out equal neighbours would favour the shift.
+        drops_runs = alternative.step and problem.layout.classes >= VOCABULARY
+        tells = own.labels != other.labels if drops_runs else True
+        found.append((own.scored(tells), other.scored(tells)))
     return found
+
+
+def _fit_on_axis(problem: Problem, axis: int, wanted: int) -> Fit:
+    try:
+        with silenced():
+            turned = prepared_again(problem, axis=axis)
+        return _sampled(turned, [], wanted)[0].scored()
+    except InputError:
+        return _NO_FIT
 
 
 def _sampled(problem: Problem, alternatives: Sequence[Alternative], wanted: int) -> list[Fit]:
@@ -239,9 +253,7 @@ def _sampled(problem: Problem, alternatives: Sequence[Alternative], wanted: int)
                 for place, boxed in enumerate(every):
                     classes = boxed[within].ravel(plan.order)
                     losses = -np.log(scores.probabilities_of(classes.clip(min=0)))
-                    counts = (classes != NOT_SCORED) & ~np.isnan(losses)
-                    fit = Fit(losses[counts].clip(max=_WORST_LOSS), classes[counts])
-                    fits[place] = fits[place].joined(fit)
+                    fits[place] = fits[place].joined(Fit(losses.clip(max=_WORST_LOSS), classes))
     return fits
 
 

@@ -1,5 +1,6 @@
 """The shift and the masks of a language model's batch, where the user has not stated them."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,10 @@ from sce_cli.metrics.checks import UnusedMasks
 from sce_cli.problem.prepare import prepare
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import SHIFTED, UNSHIFTED, Decision
+
+VOCABULARY = 2000  # classes; with fewer, such as a tagger's, runs of one label are usual
+_RUN = 3  # equal tokens at an end of a sequence
+_MOST_SEQUENCES = 256  # that are looked at
 
 
 def labels_are_the_input(problem: Problem) -> bool:
@@ -75,3 +80,46 @@ def without_an_unused_mask(problem: Problem) -> Problem:
     if not usable:
         text += " To leave out padding, save a mask that is 0 there, and give it to --mask."
     raise Question(text, edits)
+
+
+def padding_token(problem: Problem) -> int | None:
+    """Return the token that pads half of the sequences, where nothing leaves it out."""
+    labels, layout = problem.inputs.labels, problem.layout
+    if labels is None or layout.classes < VOCABULARY or layout.soft or layout.is_one_sample:
+        return None
+    shape = labels.values.shape
+    has_a_mask = problem.inputs.mask or problem.unused_masks or problem.settings.options.mask
+    if has_a_mask or len(shape) != 2 or shape[0] < 2 or shape[1] <= _RUN:
+        return None
+    sequences = slice(0, min(shape[0], _MOST_SEQUENCES))
+    runs: Counter[int] = Counter()
+    for end in (slice(0, _RUN), slice(shape[1] - _RUN, shape[1])):
+        tokens = labels.values[sequences, end]
+        is_a_run = (tokens == tokens[:, :1]).all(axis=1) & np.isfinite(tokens[:, 0])
+        runs.update(map(int, tokens[is_a_run, 0]))
+    for token, count in runs.most_common():
+        if 2 * count >= sequences.stop and token not in problem.settings.ignore_labels:
+            return token
+    return None
+
+
+def about_padding(problem: Problem, token: int) -> tuple[str, Edit]:
+    """Return what shows that this token is padding, and the edit that leaves it out."""
+    labels = problem.inputs.labels
+    assert labels is not None
+    text = (
+        f"Sequences of {labels.source} start or end with a run of the token "
+        f"{token}, like padding, and no mask leaves it out."
+    )
+    ignored = problem.settings.told_to_ignore
+    if not ignored and any((part == -100).any() for _, part in pieces(labels.values)):
+        ignored = (-100,)  # the option replaces this default
+    return text, Edit(f"{token} is padding", {"ignore_label": (*ignored, token)})
+
+
+def ask_about_padding(problem: Problem) -> None:
+    """Ask if padding would be scored. A framework would score it too."""
+    token = None if problem.settings.imitates else padding_token(problem)
+    if token is not None:
+        text, ignoring = about_padding(problem, token)
+        raise Question(text, [ignoring, Edit("every position counts", {"mask": ("none",)})])

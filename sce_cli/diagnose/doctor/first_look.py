@@ -5,9 +5,16 @@ from typing import Any
 from sce_cli.asking import kinds, sequences
 from sce_cli.asking.conventions import ConventionCheck, Doubt
 from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Edit
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import SHIFTED, UNSHIFTED, Alternative
+
+_OWN_INPUT = Doubt(
+    Alternative("labels-unshifted", UNSHIFTED, SHIFTED, step=1),
+    "The labels are the model's own input, so each token is scored against itself.",
+)
 
 
 class FirstLook(Metric):
@@ -17,6 +24,7 @@ class FirstLook(Metric):
         self.probabilities: Problem | None = None
         self.token_ids: Problem | None = None
         self.doubt: Doubt | None = None
+        self.padding: tuple[str, Edit] | None = None  # that no mask marks
         # The options under which `sce loss` reads the inputs as literally as the doctor does.
         self.as_given: dict[str, Any] = {}
         self._conventions = ConventionCheck(doubts_the_user=True)
@@ -31,7 +39,11 @@ class FirstLook(Metric):
             self.as_given["from_"] = problem.settings.kind
         if problem.settings.options.shift is None and sequences.labels_are_the_input(problem):
             self.as_given["shift"] = problem.settings.shift
-        if problem.unused_masks:
+            if not self.doubt and not problem.settings.shift:
+                self.doubt = _OWN_INPUT
+        if not self.padding and (token := sequences.padding_token(problem)) is not None:
+            self.padding = sequences.about_padding(problem, token)
+        if problem.unused_masks or self.padding:
             self.as_given["mask"] = ("none",)
         if not self.doubt and (doubt := self._conventions.doubt_in(problem)):
             self.doubt = doubt

@@ -48,6 +48,10 @@ def bad_labels(error: LabelError) -> Advice:
 
 
 def padding_scored(survey: Survey) -> Advice | None:
+    if survey.loss and survey.look.padding:
+        text, ignoring = survey.look.padding
+        finding = Finding("padding-scored", text, "Give the padding the label -100, or ignore it.")
+        return Advice(finding, with_options(**ignoring.options, mask=()))
     if not survey.loss or not survey.unused_masks.counts:
         return None
     name, count = next(iter(survey.unused_masks.counts.items()))

@@ -1,0 +1,86 @@
+"""Padding that no mask marks is asked about, and does not hide a missing shift."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from support import json_of, loss_of, mean_loss, offered_losses, position_losses
+
+import sce_cli
+
+PAD = 1999
+
+
+def padded(lengths=(12, 5), *, on_the_left=False):
+    """Gives the logits of a model that knows its text but not the padding, and the tokens."""
+    rng = np.random.default_rng(0)
+    tokens = rng.integers(PAD, size=(len(lengths), max(lengths)))
+    logits = rng.standard_normal((*tokens.shape, PAD + 1))
+    for row, length in enumerate(lengths):
+        tokens[row, slice(0, -length) if on_the_left else slice(length, None)] = PAD
+        logits[row, np.arange(max(lengths) - 1), tokens[row, 1:]] += 5
+    logits[..., PAD] = -15
+    return logits, tokens
+
+
+def without_padding(logits, tokens):
+    return position_losses(logits[:, :-1], tokens[:, 1:])[tokens[:, 1:] != PAD].mean()
+
+
+@pytest.mark.parametrize("on_the_left", [False, True])
+def test_padding_is_asked_about(on_the_left):
+    logits, tokens = padded(on_the_left=on_the_left)
+    with_padding = mean_loss(logits[:, :-1], tokens[:, 1:])
+    expected = [without_padding(logits, tokens), with_padding]
+    assert offered_losses(logits, tokens, "--shift") == approx(expected)
+    assert offered_losses(logits, tokens)[0] == approx(expected[0])
+    assert loss_of(logits, tokens, "--like", "transformers") == approx(with_padding)
+
+
+def test_padding_beside_an_ignored_prompt():
+    logits, tokens = padded((12, 7))
+    losses = position_losses(logits[:, :-1], tokens[:, 1:])[:, 2:]
+    expected = losses[tokens[:, 3:] != PAD].mean()
+    tokens[:, :3] = -100
+    assert offered_losses(logits, tokens, "--shift")[0] == approx(expected)
+    report = json_of("doctor", logits, tokens, "--shift", "--reported", f"{expected:.5f}", code=1)
+    assert [match["code"] for match in report["matches"]] == ["as-repaired"]
+
+
+def test_a_run_in_one_of_many_sequences_is_text():
+    logits, tokens = padded((12, 12, 12, 12, 8))
+    assert loss_of(logits, tokens, "--shift") == approx(mean_loss(logits[:, :-1], tokens[:, 1:]))
+
+
+def test_a_meter_asks_at_the_first_padded_batch():
+    meter = sce_cli.Meter(shift=True)
+    meter.update(*padded((12, 12)))
+    meter.update(*padded((12, 12)))
+    with pytest.raises(sce_cli.InputError, match=f"ignore_label.*{PAD}"):
+        meter.update(*padded())
+
+
+def test_padding_does_not_hide_the_shift():
+    logits, tokens = padded((12, 3, 3))
+    losses = offered_losses(logits, tokens, "--mask", "none")
+    assert losses[0] == approx(mean_loss(logits[:, :-1], tokens[:, 1:]))
+
+
+@pytest.mark.parametrize("inputs", ["batch.npz", "logits.npy tokens.npy"])
+def test_the_doctor_reaches_the_right_loss(inputs):
+    logits, tokens = padded()
+    np.savez("batch", logits=logits, input_ids=tokens, attention_mask=tokens != PAD)
+    np.save("logits", logits)
+    np.save("tokens", tokens)
+    reported = f"{without_padding(logits, tokens):.5f}"
+    report = json_of("doctor", *inputs.split(), "--reported", reported, code=1)
+    assert [each["code"] for each in report["findings"]] == ["padding-scored", "labels-unshifted"]
+    assert [match["code"] for match in report["matches"]] == ["as-repaired"]
+
+
+def test_the_doctor_needs_no_fit_to_see_that_the_labels_are_the_input():
+    np.savez(
+        "batch", logits=np.random.default_rng(0).normal(size=(1, 4, 9)), input_ids=[[3, 1, 4, 1]]
+    )
+    (finding,) = json_of("doctor", "batch.npz", code=1)["findings"]
+    assert finding["code"] == "labels-unshifted"
+    assert f"gives {loss_of('batch.npz'):.7g}" in finding["fix"]
