@@ -254,6 +254,7 @@ def test_a_failure_is_shrunk_and_its_numbers_are_true():
     ("code", "pattern"),
     [
         ("import no_such_thing", r"ModuleNotFoundError.*line 1: import no_such_thing"),
+        ("import no_such_thing", "Install sce in the Python environment"),
         ("def f(z, y:\n", "SyntaxError.*line 1"),
         ("def ff(z, y): pass", "no 'f'. It has ff"),
         ("\ndef f(z): pass", r"\(logits, labels\).*m.py, line 2"),

@@ -111,6 +111,10 @@ def test_other_forms_of_a_head():
     assert offered_losses(H, Y, "--head", folder) == [loss_with(Z)]
 
 
+def test_a_hubs_name_is_not_downloaded():
+    assert_refused("save_pretrained", "loss", H, Y, "--head", "distilbert/distilgpt2")
+
+
 def test_only_the_shard_with_the_head_is_needed():
     save_file({"lm_head.weight": W}, "b.safetensors")
     shards = {"layers.0.weight": "a.safetensors", "lm_head.weight": "b.safetensors"}

@@ -50,8 +50,8 @@ def infinite_loss(count: int, source: str, place: str, value: float) -> Finding:
         f"The exact loss is inf at {counted(count, 'position')}, first at {place} of {source}: "
         "a class that the target needs has a probability of 0 (a logit of -inf), or float64 "
         "overflows.",
-        "If probabilities were rounded to 0, --like sklearn or --like keras clips them. If classes "
-        "are masked, spare the label, and use no label smoothing.",
+        "If probabilities were rounded to 0, --like sklearn or --like keras clips them. If you "
+        "mask classes, never mask the true one, and use no label smoothing.",
     )
 
 

@@ -1,6 +1,7 @@
 """--head: the output layer that turns hidden states into logits."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -23,6 +24,8 @@ from sce_cli.sources import checkpoints
 from sce_cli.sources.arguments import Argument, parse
 from sce_cli.sources.opener import Opener
 from sce_cli.sources.source import picked_parts
+
+_is_like_a_hub_name = re.compile(r"[A-Za-z][\w-]*(/[\w.-]+)?").fullmatch
 
 
 def read(option: str, options: Options, opener: Opener) -> Head:
@@ -54,7 +57,13 @@ def _argument(value: Any, option: str) -> Argument:
     folder, _, name = text.rpartition(":") if not os.path.exists(text) else (text, "", "")
     if os.path.isdir(folder):
         return Argument(text, checkpoints.main_file(folder), name or None)
-    return parse(text)
+    argument = parse(text)
+    if not argument.path and _is_like_a_hub_name(text):
+        raise InputError(
+            f"There is no file or folder {text!r}. sce downloads nothing: save a hub's model with "
+            "model.save_pretrained(FOLDER), and give that folder."
+        )
+    return argument
 
 
 def _array(argument: Argument, opener: Opener) -> Array:

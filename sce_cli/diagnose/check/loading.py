@@ -37,7 +37,10 @@ def load(target: str) -> tuple[Any, list[str]]:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot load {target}: {described(error)}") from None
+        text = f"Cannot load {target}: {described(error)}"
+        if isinstance(error, ModuleNotFoundError):
+            text += "\nInstall sce in the Python environment that your code runs in."
+        raise InputError(text) from None
     if not callable(found):
         raise InputError(f"{target} is {quoted(found)}, and not a function.")
     return found, sorted(absent & sys.modules.keys())

@@ -148,5 +148,5 @@ class Run:
             return "" if miss.broken else probe.cause, probe.fix
         cause = " Or: ".join(match.explanation for match in matches[:2])
         if probe is ORDINARY:
-            return cause, "Take that out or, if it is meant, give any option that is named."
+            return cause, "Correct that or, if it is meant, state it with --like or an option."
         return cause, probe.fix
