@@ -128,19 +128,22 @@ def _shares(column: Column, scale: str, rows: int | None = None) -> core.Floats:
     return values / 100 if scale == "percentages" else values
 
 
-def _miss(columns: list[Column], scale: str) -> float:
-    return float(np.abs(sum(_shares(column, scale) for column in columns) - np.ones(1)).max())
+def _miss(columns: list[Column], scale: str, rows: int | None = None) -> float:
+    sums = sum(_shares(column, scale, rows) for column in columns)
+    return float(np.abs(sums - np.ones(1)).max())
 
 
-def miss_of_one(columns: list[Column], kind: str | None = "probabilities") -> float:
+def miss_of_one(
+    columns: list[Column], kind: str | None = "probabilities", rows: int | None = None
+) -> float:
     """Return by how much the worst row's sum misses 1."""
     if any(column.has_words for column in columns):
         return np.inf
-    return min(_miss(columns, scale) for scale in _scales(kind))
+    return min(_miss(columns, scale, rows) for scale in _scales(kind))
 
 
 def sums_to_one(columns: list[Column], kind: str | None = "probabilities") -> bool:
-    return miss_of_one(columns, kind) <= core.SUM_TOLERANCE
+    return all(miss_of_one(columns, kind, rows) <= core.SUM_TOLERANCE for rows in (GLANCE, None))
 
 
 def longest_runs(columns: list[Column], kind: str | None) -> list[list[Column]]:

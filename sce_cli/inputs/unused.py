@@ -42,10 +42,11 @@ def note_columns(scores: Taken, taken: set[Any]) -> None:
     sheet = scores.given.source
     if not isinstance(sheet, Sheet) or scores.given.name:
         return
+    # Ids go first: judging the kind of a million of them takes seconds.
     left_out = [
         column
         for column in sheet.parts
-        if column.kind == "numbers" and column not in taken and column not in sheet.ids
+        if column not in taken and column not in sheet.ids and column.kind == "numbers"
         if not names.is_label(column.key) or column.has_fractions
     ]
     if left_out:
