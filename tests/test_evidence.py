@@ -120,8 +120,10 @@ def test_two_whole_files_are_not_scored_against_each_other():
 def test_a_column_that_is_never_the_label_is_asked_about_unless_the_rows_are_few():
     many, labels = np.tile(Z, (10, 1)), np.arange(50) % 2
     expected = [mean_loss(many[:, kept], labels) for kept in ([0, 1], [1, 2], [0, 1, 2])]
-    offered = offered_losses(table("a,b,c,label", many, labels))[:3]  # then each as a binary model
-    assert sorted(offered) == approx(sorted(expected)) and offered[-1] == approx(expected[-1])
+    offered = offered_losses(table("a,b,c,label", many, labels))
+    assert sorted(offered[:3]) == approx(sorted(expected)) and offered[2] == approx(expected[-1])
+    as_binary_models = [(np.logaddexp(0, z) - labels * z).mean() for z in many.T]
+    assert offered[3:] == approx(as_binary_models)
     report = json_of("loss", table("a,b,c,label", Z, Y % 2), "--strict")
     assert [each["role"] for each in report["reading"] if each["guessed"]] == ["logits"]
     assert report["loss"] == approx(mean_loss(Z, Y % 2))
