@@ -21,7 +21,7 @@ def ask_if_each_column_is_a_model(problem: Problem) -> None:
         return
     with looking_at(problem) as plan:
         labels = labels_in(problem, plan, (slice(0, problem.size),))
-    if set(np.unique(labels)) - {NOT_SCORED} != {0, 1}:
+    if labels.max() != 1 or 0 not in labels:
         return
     rows = np.flatnonzero(labels != NOT_SCORED)
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]

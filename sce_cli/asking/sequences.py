@@ -82,7 +82,7 @@ def without_an_unused_mask(problem: Problem) -> Problem:
     raise Question(text, edits)
 
 
-def padding_token(problem: Problem) -> int | None:
+def _padding_token(problem: Problem) -> int | None:
     """Return the token that pads half of the sequences, where nothing leaves it out."""
     labels, layout = problem.inputs.labels, problem.layout
     if labels is None or layout.classes < VOCABULARY or layout.soft or layout.is_one_sample:
@@ -103,10 +103,11 @@ def padding_token(problem: Problem) -> int | None:
     return None
 
 
-def about_padding(problem: Problem, token: int) -> tuple[str, Edit]:
-    """Return what shows that this token is padding, and the edit that leaves it out."""
-    labels = problem.inputs.labels
-    assert labels is not None
+def unmarked_padding(problem: Problem) -> tuple[str, Edit] | None:
+    """Return what shows that some token is padding, and the edit that leaves it out."""
+    labels, token = problem.inputs.labels, _padding_token(problem)
+    if labels is None or token is None:
+        return None
     text = (
         f"Sequences of {labels.source} start or end with a run of the token "
         f"{token}, like padding, and no mask leaves it out."
@@ -119,7 +120,6 @@ def about_padding(problem: Problem, token: int) -> tuple[str, Edit]:
 
 def ask_about_padding(problem: Problem) -> None:
     """Ask if padding would be scored. A framework would score it too."""
-    token = None if problem.settings.imitates else padding_token(problem)
-    if token is not None:
-        text, ignoring = about_padding(problem, token)
+    if not problem.settings.imitates and (padding := unmarked_padding(problem)):
+        text, ignoring = padding
         raise Question(text, [ignoring, Edit("every position counts", {"mask": ("none",)})])

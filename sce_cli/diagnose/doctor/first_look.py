@@ -41,8 +41,7 @@ class FirstLook(Metric):
             self.as_given["shift"] = problem.settings.shift
             if not self.doubt and not problem.settings.shift:
                 self.doubt = _OWN_INPUT
-        if not self.padding and (token := sequences.padding_token(problem)) is not None:
-            self.padding = sequences.about_padding(problem, token)
+        self.padding = self.padding or sequences.unmarked_padding(problem)
         if problem.unused_masks or self.padding:
             self.as_given["mask"] = ("none",)
         if not self.doubt and (doubt := self._conventions.doubt_in(problem)):
