@@ -49,12 +49,18 @@ def evaluate(
     *,
     labels_only: bool = False,
     by_summary: bool = False,
+    is_light: bool = False,
 ) -> None:
     """Take all the metrics in one pass. `walk` explains the options."""
     wanted = [metric for metric in metrics if metric]
     for problem in problems:
         for _ in walk(
-            problem, wanted, lambda block: None, labels_only=labels_only, by_summary=by_summary
+            problem,
+            wanted,
+            lambda block: None,
+            labels_only=labels_only,
+            by_summary=by_summary,
+            is_light=is_light,
         ):
             pass
 
@@ -72,11 +78,13 @@ def walk(
     *,
     labels_only: bool = False,
     by_summary: bool = False,
+    is_light: bool = False,
 ) -> Iterator[Result]:
     """Take the metrics, and yield `work` of each block.
 
     `labels_only` leaves the logits unread. `by_summary` is for work that seldom needs more of
-    them than a `Summary` holds; it changes only the speed.
+    them than a `Summary` holds; it changes only the speed. `is_light` work takes nothing but the
+    loss, which needs so little memory that it may use every core.
     """
     if kernel.was_rejected:
         note(
@@ -107,7 +115,7 @@ def walk(
     for metric in metrics:
         metric.begin(problem)
     regions, done = _regions(problem, plan, names), 0
-    threads = _threads(plan, regions, is_light=by_summary and has_a_plain_loss(problem))
+    threads = _threads(plan, regions, is_light=is_light and has_a_plain_loss(problem))
     try:
         summary = summarize(problem, plan) if by_summary and gains_by_summary(problem) else None
         for region in regions:

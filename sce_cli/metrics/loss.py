@@ -81,7 +81,8 @@ def checked_loss(dataset: Dataset, *also: Metric | None, needs_all: bool = False
     The metrics `also` share the pass. `needs_all` says that they need every class's probability.
     """
     loss, kinds = Loss(), KindCheck(needs_all=needs_all)
-    evaluate(dataset, [Check(by_losses=True), loss, kinds, *also], by_summary=not needs_all)
+    metrics = [Check(by_losses=True), loss, kinds, *also]
+    evaluate(dataset, metrics, by_summary=not needs_all, is_light=not needs_all and not also)
     kinds.raise_any()
     _warn_of(loss)
     return loss
@@ -111,7 +112,8 @@ def could_be_shown_whole(problem: Problem) -> bool:
 def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:
     """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
     tally, kinds = LossTally(dataset, dataset.first, wanted, loss_alone=loss_alone), KindCheck()
-    evaluate(dataset, [Check(by_losses=True), kinds, *tally.metrics], by_summary=True)
+    metrics = [Check(by_losses=True), kinds, *tally.metrics]
+    evaluate(dataset, metrics, by_summary=True, is_light=tally.metrics == [tally.loss])
     kinds.raise_any()
     return tally.report(dataset.first)
 
