@@ -2,15 +2,10 @@
 
 import gc
 import os
-import signal
 import sys
 from contextlib import suppress
 
-
-def _stop(number: int, frame: object) -> None:
-    """Unwind, so that a half-written output file is removed."""
-    signal.signal(number, signal.SIG_IGN)
-    raise SystemExit(128 + number)
+from sce_cli.signals import exit_on_signals
 
 
 def main() -> None:
@@ -19,9 +14,7 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # The usual rate of collections slows the imports, and the reading of large text.
     gc.set_threshold(200_000)
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _stop)
+    exit_on_signals()
     code = 0
     try:
         from sce_cli.commands import cli

@@ -63,6 +63,44 @@ def test_a_signal_ends_quietly_and_leaves_nothing(stop, code, big):
     )
 
 
+SIGNALLED = """
+import multiprocessing, os, signal, threading, time, weakref
+
+def wait_for_ever():
+    os.read(os.pipe()[0], 1)
+
+def unnoticed(logits, labels):
+    "A signal that does not end the main thread's wait, like one that comes just before it."
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()
+    wait_for_ever()
+
+def in_a_finalizer(logits, labels):
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    wait_for_ever()
+
+def not_for_us(logits, labels):
+    child = multiprocessing.get_context("fork").Process(target=wait_for_ever)
+    child.start()
+    time.sleep(0.2)
+    child.terminate()
+    signal.signal(signal.SIGUSR1, lambda *_: print("heard", flush=True))
+    signal.raise_signal(signal.SIGUSR1)
+    time.sleep(0.4)
+    os._exit(7)
+"""
+
+
+@pytest.mark.parametrize(
+    ("function", "code", "times_heard"),
+    [("unnoticed", 143, 0), ("in_a_finalizer", 143, 0), ("not_for_us", 7, 1)],
+)
+def test_no_signal_is_lost_and_none_is_made_up(function, code, times_heard):
+    saved("signalled.py", SIGNALLED)
+    command = [*COMMAND, "check", f"signalled.py:{function}"]
+    result = subprocess.run(command, capture_output=True, text=True, env=ENV, timeout=30)
+    assert (result.returncode, result.stderr.split()) == (code, ["heard"] * times_heard)
+
+
 @pytest.mark.parametrize(
     "args", ["softmax x.npy -f csv", "loss x.npy y.npy", "loss 1,2 0 -q", "--help"]
 )
