@@ -84,3 +84,19 @@ def test_the_doctor_needs_no_fit_to_see_that_the_labels_are_the_input():
     (finding,) = json_of("doctor", "batch.npz", code=1)["findings"]
     assert finding["code"] == "labels-unshifted"
     assert f"gives {loss_of('batch.npz'):.7g}" in finding["fix"]
+
+
+@pytest.mark.parametrize(("void", "first"), [(255, 0), (0, 1)])
+def test_advice_to_ignore_a_label_keeps_ignoring_minus_100(void, first):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(11, size=2000)
+    logits = rng.standard_normal((2000, 12)) + 5 * np.eye(12)[classes]
+    labels = np.r_[[void] * 100, [-100] * 100, classes[200:] + first]
+    expected = mean_loss(logits[200:], classes[200:])
+    assert offered_losses(logits, labels)[0] == approx(expected)
+    report = json_of("doctor", logits, labels, "--reported", f"{expected:.5f}", code=1)
+    (finding,) = report["findings"]
+    assert "as-repaired" in [match["code"] for match in report["matches"]]
+    if void == 255:
+        advice = finding["fix"].partition(" add ")[2].partition(".")[0].split()
+        assert loss_of(logits, labels, *advice) == approx(expected)

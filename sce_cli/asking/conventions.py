@@ -200,7 +200,7 @@ def _completed(alternative: Alternative, problem: Problem) -> Alternative:
     """Return the alternative, with the label 0 ignored if the classes count from 1."""
     if alternative.other is not FROM_1 or not _has_label_0(problem):
         return alternative
-    options = {"first_label": 1, "ignore_label": (*problem.settings.told_to_ignore, 0)}
+    options = {"first_label": 1, "ignore_label": (*problem.labels_to_keep_ignoring(), 0)}
     return alternative._replace(other=Edit(f"{FROM_1.meaning}, and 0 means no label", options))
 
 

@@ -112,10 +112,8 @@ def unmarked_padding(problem: Problem) -> tuple[str, Edit] | None:
         f"Sequences of {labels.source} start or end with a run of the token "
         f"{token}, like padding, and no mask leaves it out."
     )
-    ignored = problem.settings.told_to_ignore
-    if not ignored and any((part == -100).any() for _, part in pieces(labels.values)):
-        ignored = (-100,)  # the option replaces this default
-    return text, Edit(f"{token} is padding", {"ignore_label": (*ignored, token)})
+    ignored = (*problem.labels_to_keep_ignoring(), token)
+    return text, Edit(f"{token} is padding", {"ignore_label": ignored})
 
 
 def ask_about_padding(problem: Problem) -> None:

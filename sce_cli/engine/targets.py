@@ -185,5 +185,5 @@ def explain_labels(problem: Problem, plan: Plan) -> InputError:
     bad = bad_labels.survey_labels(batches(), classes, first_label)
     (position, value), source = first[0], problem.inputs.labels.source
     place = problem.label_place(position)
-    finding = bad_labels.label_fault(bad, source, value, place, classes)
-    return LabelError(finding, bad_labels.readings(bad, classes, problem.settings))
+    finding = bad_labels.label_fault(bad, source, value, place, problem)
+    return LabelError(finding, bad_labels.readings(bad, problem))

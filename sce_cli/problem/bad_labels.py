@@ -11,7 +11,7 @@ from sce_cli.base.questions import Edit
 from sce_cli.base.words import counted, listed
 from sce_cli.maths import core
 from sce_cli.problem.faults import Finding
-from sce_cli.problem.settings import Settings
+from sce_cli.problem.problem import Problem
 
 VOID_LABELS = (255, -1, -100)
 _DISTINCT_KEPT = 8
@@ -67,28 +67,28 @@ def survey_labels(batches: Iterable[NDArray[Any]], classes: int, first: int) -> 
     return BadLabels(first, count, tuple(distinct.tolist()), fraction, good_range, few)
 
 
-def readings(bad: BadLabels, classes: int, settings: Settings) -> list[Edit]:
+def readings(bad: BadLabels, problem: Problem) -> list[Edit]:
     """Return the ways in which such labels make sense, the likeliest first."""
-    first, edits = bad.first_label, []
+    first, classes, edits = bad.first_label, problem.layout.classes, []
     from_next = Edit(f"the labels count from {first + 1}", {"first_label": first + 1})
     if bad.are_one_based(classes):
         return [from_next]
     if bad.void is not None:
-        ignored = (*settings.told_to_ignore, bad.void)
+        ignored = (*problem.labels_to_keep_ignoring(), bad.void)
         edits.append(Edit(f"{bad.void} marks what to leave out", {"ignore_label": ignored}))
     elif bad.distinct == (first + classes,):
-        options = {**from_next.options, "ignore_label": (*settings.told_to_ignore, first)}
+        options = {**from_next.options, "ignore_label": (*problem.labels_to_keep_ignoring(), first)}
         edits.append(Edit(f"{from_next.meaning}, and {first} means no label", options))
-    is_named = settings.options.names is not None
+    is_named = problem.settings.options.names is not None
     if len(bad.every) == classes and bad.fraction is None and not is_named:
         names = [f"{label:.0f}" for label in bad.every]
         edits.append(Edit(f"the classes are {listed(names, 6)}, in that order", {"names": names}))
     return edits
 
 
-def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: int) -> Finding:
+def label_fault(bad: BadLabels, source: str, value: float, place: str, problem: Problem) -> Finding:
     """Return the one best explanation of labels that are no class index."""
-    first = bad.first_label
+    first, classes = bad.first_label, problem.layout.classes
     seen = (
         f"{source} holds the label {value:.9g} at {place}, but with {counted(classes, 'class')} "
         f"a label is a whole number from {first} to {first + classes - 1}"
@@ -110,7 +110,9 @@ def label_fault(bad: BadLabels, source: str, value: float, place: str, classes: 
             f"Add --first-label {first + 1}.",
         )
     if bad.void is not None:
-        fix = f"If it marks positions to leave out, add --ignore-label {bad.void}."
+        repeated = set(problem.labels_to_keep_ignoring()) - {*problem.settings.options.ignore_label}
+        options = " ".join(f"--ignore-label {label}" for label in (*repeated, bad.void))
+        fix = f"If it marks positions to leave out, add {options}."
         if bad.void == 255 and bad.good_range == (0, 0):
             fix += (
                 " If 255 is the foreground of a black-and-white mask, change it to 1 instead, or "

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from sce_cli.arrays import Array, Box, Shape
-from sce_cli.arrays.boxes import inserted
+from sce_cli.arrays.boxes import inserted, pieces
 from sce_cli.maths import core
 from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.layout import Layout
@@ -60,6 +60,17 @@ class Problem:
     def shown_names(self) -> Sequence[str]:
         """Return what lists call the classes: their names, or a binary model's own labels."""
         return self.class_names or (self.inputs.labels.answers if self.inputs.labels else ())
+
+    def labels_to_keep_ignoring(self) -> tuple[int, ...]:
+        """Return what a further --ignore-label must repeat, since it replaces the default."""
+        labels = self.inputs.labels
+        if self.settings.told_to_ignore or labels is None:
+            return self.settings.told_to_ignore
+        return tuple(
+            label
+            for label in self.settings.ignore_labels
+            if any((part == label).any() for _, part in pieces(labels.values))
+        )
 
     def ids(self) -> Sequence[str]:
         """Return the samples' names, if their file gives any."""

@@ -81,10 +81,7 @@ def labels_offset(survey: Survey) -> Advice | None:
         return None
     if hits / count - chance < 0.2 * (1 - chance):
         return None
-    first, ignored = (
-        survey.dataset.settings.first_label,
-        survey.dataset.settings.told_to_ignore,
-    )
+    first, ignored = survey.dataset.settings.first_label, survey.first.labels_to_keep_ignoring()
     edge = 0 if offset < 0 else layout.classes - 1  # the label that would leave the range
     if agreement.labels[edge]:
         ignored = (*ignored, first + edge)
