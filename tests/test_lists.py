@@ -215,3 +215,10 @@ def test_a_picked_column_of_labels_does_not_name_the_rows():
     saved("t.csv", ",oak,elm,kind\n17,0.5,1.5,oak\n4,2.5,0.25,oak\n")
     rows = json_of("loss", "t.csv", "t.csv:kind", "--details")["details"]
     assert [row["name"] for row in rows] == ["17", "4"]
+
+
+@pytest.mark.parametrize("beside", [{"age": [7, 5, 7, 3]}, {"lengths": [3, 2, 1, 4]}])
+def test_a_count_does_not_stand_for_the_number_of_a_row(beside):
+    np.savez("x", logits=[[0, 1.5], [0, 4.5], [0, 2.5], [0, -1.5]], labels=[0, 0, 0, 0], **beside)
+    lines = sce("loss", "x.npz", "--top", 3).stdout.splitlines()
+    assert [line.split()[0] for line in lines if "0.9" in line or "0.8" in line] == ["1", "2", "0"]

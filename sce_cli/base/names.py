@@ -109,6 +109,11 @@ def names_rows(name: str) -> bool:
     return is_id(name) or is_index(name)
 
 
+def is_lengths(name: str) -> bool:
+    """Return whether this names the lengths of sequences, as seq_len and target_lengths do."""
+    return bool(re.fullmatch(r"(seq|sequence|target|label|valid)?_?len(gth)?s?", last_key(name)))
+
+
 def is_text(name: str) -> bool:
     return key(name) in _TEXTS
 

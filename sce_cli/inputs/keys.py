@@ -137,13 +137,14 @@ def id_columns(keys: Sequence[Column], stated: str | None) -> dict[str, list[str
 def _naming_the_rows(keys: Sequence[Column]) -> list[Column]:
     """Return an id, text or the index; else the first two columns that do so together."""
     usable = [c for c in keys if not (names.is_label(c.key) or names.is_prediction(c.key))]
+    usable = [c for c in usable if not names.is_lengths(c.key)]
     usable = [c for c in usable if not (c.place < 0 and not c.title and c.counts_up)]
 
     def rank(column: Column) -> tuple[bool, ...]:
         is_id, is_text = names.is_id(column.title or ""), names.is_text(column.key)
         return column.key == "id", is_id, is_text, column.is_unique, not column.is_index
 
-    telling = (c for c in usable if c.has_words or names.names_rows(c.key) or c.is_unique)
+    telling = (c for c in usable if _is_text(c) or names.names_rows(c.key) or c.is_unique)
     best = max(telling, key=rank, default=None)
     if best and (best.is_unique or names.is_text(best.key)):
         return [best]
@@ -154,3 +155,8 @@ def _naming_the_rows(keys: Sequence[Column]) -> list[Column]:
     if best and (names.names_rows(best.key) or 2 * len(best.counts) > len(best.ids)):
         return [best]
     return []
+
+
+def _is_text(column: Column) -> bool:
+    """A count that repeats, such as an age, would pass for the number of its row."""
+    return column.has_words and (names.is_text(column.key) or column.ids.dtype.kind == "O")
