@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support import json_of, loss_of, mean_loss, offered_losses, position_losses
+from support import (
+    answers_to,
+    assert_refused,
+    json_of,
+    loss_of,
+    mean_loss,
+    offered_losses,
+    position_losses,
+)
 
 import sce_cli
 
@@ -100,3 +108,61 @@ def test_advice_to_ignore_a_label_keeps_ignoring_minus_100(void, first):
     if void == 255:
         advice = finding["fix"].partition(" add ")[2].partition(".")[0].split()
         assert loss_of(logits, labels, *advice) == approx(expected)
+
+
+def tagged(lengths=(6, 2, 4, 5)):
+    """Gives a tagger's logits, its labels padded with the class 0, and the loss without those."""
+    rng = np.random.default_rng(0)
+    is_real = np.arange(6) < np.array(lengths)[:, None]
+    labels = rng.integers(5, size=is_real.shape) * is_real
+    logits = rng.standard_normal((*labels.shape, 5)) + 3 * np.eye(5)[labels] * is_real[..., None]
+    return logits, labels, position_losses(logits, labels)[is_real].mean()
+
+
+@pytest.mark.parametrize("name", ["lengths", "seq_len", "target_lengths"])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["batch first", "time first"])
+def test_lengths_beside_padded_labels_are_asked_about(name, order):
+    logits, labels, expected = tagged()
+    arrays = {"logits": logits.transpose(*order, 2), "labels": labels.transpose(order)}
+    np.savez("batch", **arrays, **{name: [6, 2, 4, 5]})
+    assert offered_losses("batch.npz") == approx([expected, mean_loss(logits, labels)])
+
+
+def test_lengths_are_asked_about_with_one_hot_targets_and_without_labels():
+    logits, labels, expected = tagged()
+    np.savez("soft", logits=logits, labels=np.eye(5)[labels], lengths=[6, 2, 4, 5])
+    assert offered_losses("soft.npz", "--axis", -1)[0] == approx(expected)
+    np.savez("a", logits=logits, lengths=[6, 2, 4, 5])
+    first, *_ = answers_to("compare", "a.npz", 2 * logits, "--axis", -1)
+    assert json_of(*first)["ignored"] == 7
+    np.savez("tokens", token_logprobs=-position_losses(logits, labels), lengths=[6, 2, 4, 5])
+    assert offered_losses("tokens.npz", "--from", "token-logprobs")[0] == approx(expected)
+
+
+def test_lengths_as_a_mask_follow_the_shift():
+    logits, labels, _ = tagged()
+    is_scored = np.arange(1, 6) < np.array([[6], [2], [4], [5]])
+    expected = position_losses(logits[:, :-1], labels[:, 1:])[is_scored].mean()
+    assert loss_of(logits, labels, "--shift", "--mask", "6,2,4,5") == approx(expected)
+    assert sce_cli.loss(logits, labels, shift=True, mask=[6, 2, 4, 5]) == approx(expected)
+
+
+@pytest.mark.parametrize("lengths", ["6,2,4,7", "1,0,1,1", "6,2,4,4.5", "6,2,4", "6,2,4,-1"])
+def test_what_are_no_lengths_is_no_mask(lengths):
+    assert_refused("length of each sequence", "loss", *tagged()[:2], "--mask", lengths)
+
+
+def test_lengths_that_mark_no_scored_padding_are_left_alone():
+    logits, labels, expected = tagged()
+    np.savez("of_the_source", logits=logits, labels=labels, lengths=[2, 2, 3, 2])
+    assert loss_of("of_the_source.npz") == approx(mean_loss(logits, labels))
+    labels[np.arange(6) >= np.array([[6], [2], [4], [5]])] = -100
+    np.savez("ignored", logits=logits, labels=labels, lengths=[6, 2, 4, 5])
+    assert loss_of("ignored.npz") == approx(expected)
+    np.savez("texts", logits=logits[:, 0], labels=labels[:, 0], lengths=[9, 0, 4, 2])
+    assert loss_of("texts.npz") == approx(mean_loss(logits[:, 0], labels[:, 0]))
+
+
+def test_lengths_are_not_taken_for_the_labels():
+    np.savez("x", logits=tagged()[0][:, 0], lengths=[3, 2, 4, 1])
+    assert_refused("Cannot tell which are the labels", "loss", "x.npz")

@@ -75,6 +75,8 @@ def test_a_padded_array_needs_its_mask():
     np.savez("r", logprobs=padded, response_mask=padded < 0)
     assert loss_of("r.npz", *FROM, "--mask", "response_mask") == approx(LOSS)
     assert offered_losses("r.npz", *FROM) == approx([LOSS, -padded.mean()])
+    np.savez("of_prompts", logprobs=padded, lengths=[50] * len(padded))
+    assert_refused("looks like padding", "loss", "of_prompts.npz", *FROM)
     assert_refused("looks like padding.*--mask none", "loss", padded, *FROM)
     assert loss_of(padded, *FROM, "--mask", "none") == approx(-padded.mean())
 

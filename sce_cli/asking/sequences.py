@@ -66,7 +66,7 @@ def without_an_unused_mask(problem: Problem) -> Problem:
     applied, found = tuple(mask.source for mask in problem.inputs.mask), tuple(unused.counts)
     # A padding_mask is true where the others are false.
     usable = [name for name in found if "pad" not in name.rpartition(":")[2]]
-    edits = [Edit(f"only what {name} keeps counts", {"mask": (*applied, name)}) for name in usable]
+    edits = [Edit(_meaning_of_mask(name), {"mask": (*applied, name)}) for name in usable]
     if len(usable) > 1:
         edits.insert(0, Edit(f"all of {listed(usable)} apply", {"mask": (*applied, *usable)}))
     edits.append(
@@ -76,10 +76,16 @@ def without_an_unused_mask(problem: Problem) -> Problem:
         )
     )
     count = counted(unused.counts[found[0]], "position")
-    text = f"The input holds {found[0]}, which is 0 at {count} that would be scored."
+    text = f"The input holds {found[0]}, which as a mask would leave out {count}."
     if not usable:
         text += " To leave out padding, save a mask that is 0 there, and give it to --mask."
     raise Question(text, edits)
+
+
+def _meaning_of_mask(name: str) -> str:
+    if names.is_lengths(name.rpartition(":")[2]):
+        return f"each sequence is padded at its end, past {name}"
+    return f"only what {name} keeps counts"
 
 
 def _padding_token(problem: Problem) -> int | None:

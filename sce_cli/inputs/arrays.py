@@ -31,7 +31,7 @@ def free_arrays(bundle: Bundle, taken: set[Stored]) -> list[Stored]:
         part
         for part in bundle.parts
         if part not in taken and part.key not in _ASIDE and not part.names_rows
-        if not _holds_predicted_classes(part, bundle)
+        if not names.is_lengths(part.title) and not _holds_predicted_classes(part, bundle)
     ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sce_cli.arrays.boxes import pieces
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
@@ -15,6 +16,7 @@ from sce_cli.inputs import classes, labels
 from sce_cli.inputs.call import Call
 from sce_cli.inputs.parts import Given, Taken, values_of
 from sce_cli.problem.data import Data
+from sce_cli.problem.lengths import mask_of_lengths
 from sce_cli.problem.roles import LABELS, LOGITS
 from sce_cli.sources.columns import titles
 from sce_cli.sources.sheets import Sheet
@@ -62,14 +64,13 @@ def note_columns(scores: Taken, taken: set[Any]) -> None:
 
 def masks(every: list[Given], taken: set[Any], used: Data | None, call: Call) -> Iterator[Data]:
     """Yield the masks that no option names, each under the name that would pick it."""
-    for given, part in _parts_in(every, taken):
-        if "mask" not in part.key:
-            continue
+    unused = list(_parts_in(every, taken))
+    found = [(given, part) for given, part in unused if "mask" in part.key]
+    found = found or [(given, part) for given, part in unused if names.is_lengths(part.key)]
+    for given, part in found:
         with suppress(InputError):
             mask = classes.as_numbers(values_of(given._replace(name=None), [part]).data)
-            if part.key not in names.MASKS and not np.isin(labels.opening(mask), (0, 1)).all():
-                continue
-            if part.key == "attention_mask" and used and _is_the_encoders(mask, used, given):
+            if not _could_mask(mask, part.key, used, given):
                 continue
             typed = call.argument(given.role)
             is_bare = given.role in (LOGITS, LABELS) and not os.path.exists(part.title)
@@ -79,6 +80,25 @@ def masks(every: list[Given], taken: set[Any], used: Data | None, call: Call) ->
                 else f"{typed.path}:{part.title}"
             )
             yield replace(mask, source=name)
+
+
+def _could_mask(mask: Data, key: str, used: Data | None, given: Given) -> bool:
+    if names.is_lengths(key):
+        return _marks_padding(mask, used)
+    if key == "attention_mask" and used:
+        return not _is_the_encoders(mask, used, given)
+    return key in names.MASKS or bool(np.isin(labels.opening(mask), (0, 1)).all())
+
+
+def _marks_padding(lengths: Data, used: Data | None) -> bool:
+    """Return whether any labels past these lengths are all one, as padding is."""
+    if used is None or len(used.values.shape) > 2:  # only the layout will show the positions
+        return bool(labels.opening(lengths).min() > 0)
+    keep = mask_of_lengths(lengths.values, used.values.shape)
+    if keep is None:
+        return False
+    box, tokens = next(pieces(used.values))
+    return len(np.unique(tokens[~keep[box]])) <= 1
 
 
 def _is_the_encoders(mask: Data, used: Data, given: Given) -> bool:

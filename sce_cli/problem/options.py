@@ -87,7 +87,7 @@ class Options:
         COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()
     )
     mask: Any = _option(
-        COUNTING, "Leave out the labels where this is 0; several, or none.", "INPUT", "input"
+        COUNTING, "Leave out where this is 0, or past these lengths; or none.", "INPUT", "input"
     )
     shift: bool | None = _option(COUNTING, "Score each token against the next label, or do not.")
 

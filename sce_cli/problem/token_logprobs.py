@@ -50,7 +50,8 @@ def as_problem(inputs: Inputs, settings: Settings) -> Problem:
         if isinstance(data.values, Uneven):
             _check_lengths(data, inputs.logits, layout)
     problem = _scored(inputs, inputs.logits, settings, layout)
-    if settings.options.mask in (None, ()) and not inputs.unused_masks:
+    unused = (views.lined_up_mask(mask, layout.positions) for mask in inputs.unused_masks)
+    if settings.options.mask in (None, ()) and all(keep is None for keep in unused):
         _stop_at_padding(problem)
     if inputs.other is None:
         return problem

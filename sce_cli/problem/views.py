@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from sce_cli.arrays import Array, Box
+from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
 from sce_cli.arrays.views import Computed, Repeated, cut, mapped
@@ -15,6 +15,7 @@ from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
 from sce_cli.problem.layout import agree
+from sce_cli.problem.lengths import mask_of_lengths
 from sce_cli.problem.problem import Problem
 
 
@@ -73,20 +74,29 @@ def masked(problem: Problem) -> Problem:
     """Leave out the positions where any mask is 0, and line up the masks that lie unused."""
     positions = problem.layout.positions
     unused = {
-        mask.source: reshaped(mask.values, positions)
+        mask.source: keep
         for mask in problem.inputs.unused_masks
-        if agree(mask.values.shape, positions)
+        if (keep := lined_up_mask(mask, positions)) is not None
     }
     problem = replace(problem, unused_masks=unused)
     for mask in problem.inputs.mask:
-        if not agree(mask.values.shape, positions):
+        keep = lined_up_mask(mask, positions)
+        if keep is None:
+            lengths = " or the length of each sequence" if len(positions) == 2 else ""
             raise InputError(
-                f"--mask needs one value per position ({shape_text(positions)}), but {mask.source} "
-                f"has the shape {shape_text(mask.values.shape)}."
+                f"--mask needs one value per position ({shape_text(positions)}){lengths}, but "
+                f"{mask.source} has the shape {shape_text(mask.values.shape)}."
             )
         _check_mask(mask)
-        problem = keeping(problem, reshaped(mask.values, positions))
+        problem = keeping(problem, keep)
     return problem
+
+
+def lined_up_mask(mask: Data, positions: Shape) -> Array | None:
+    """Return the mask in the shape of the positions, or None if it does not fit them."""
+    if agree(mask.values.shape, positions):
+        return reshaped(mask.values, positions)
+    return mask_of_lengths(mask.values, positions)
 
 
 def _check_mask(mask: Data) -> None:
