@@ -125,7 +125,7 @@ def fits_clearly_better(other: Fit, own: Fit, classes: int) -> bool:
     count = min(len(own.losses), len(other.losses))
     if count < 2:
         return False
-    baseline = _base_rate_loss(other.labels, classes)
+    baseline = base_rate_loss(other.labels, classes)
     least_gain = max(CLEAR_GAIN / count, baseline * math.log(classes) / 40)
     noise = math.sqrt((own.losses.var() + other.losses.var()) / count)
     loss = other.losses.mean()
@@ -134,7 +134,7 @@ def fits_clearly_better(other: Fit, own: Fit, classes: int) -> bool:
     )
 
 
-def _base_rate_loss(labels: core.Ints, classes: int) -> float:
+def base_rate_loss(labels: core.Ints, classes: int) -> float:
     """Return the loss of predicting each label from how common it is among the others."""
     others_alike = np.bincount(labels)[labels] - 1
     shares = (others_alike + 0.5) / (len(labels) - 1 + 0.5 * classes)

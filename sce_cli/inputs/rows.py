@@ -18,12 +18,11 @@ from sce_cli.inputs.keys import MOST_KEY_COLUMNS, Match, Sides
 from sce_cli.inputs.parts import Taken
 from sce_cli.maths import core
 from sce_cli.problem.data import Data
-from sce_cli.problem.reading import Alternative, Decision
+from sce_cli.problem.reading import IN_ORDER, UNKEYED, Alternative, Decision
 from sce_cli.problem.roles import GROUPS, LABELS, MASK, OTHER, SAMPLE_WEIGHTS
 from sce_cli.sources.columns import Column
 from sce_cli.sources.source import Picked, Source, with_name
 
-_IN_ORDER = Edit("the rows pair in order", {"id": "none"})
 _ADVICE = "State the key with --id COLUMN, or pair the rows in order with --id none."
 _BY_ROW = (MASK, SAMPLE_WEIGHTS, GROUPS)
 
@@ -115,14 +114,12 @@ class Pairings:
         key = _shuffled_index(sides)
         if key and role is LABELS:
             other = _joined_on(key)
-            self.alternatives.append(
-                Alternative("labels-shuffled", _IN_ORDER, other, rows=key.rows)
-            )
+            self.alternatives.append(Alternative("labels-shuffled", IN_ORDER, other, rows=key.rows))
         elif key and sides.same_ids:  # no result could show it
             raise Question(
                 f"The {key.name} of {sides.left_name} and of {sides.right_name} number the same "
                 "rows in different orders.",
-                [_joined_on(key), _IN_ORDER],
+                [_joined_on(key), IN_ORDER],
             )
 
 
@@ -141,7 +138,7 @@ def pair(sides: Sides, stated: str | None, *, must_have_it: bool) -> Pairing:
     _stop_at_moved_fractions(sides)
     _stop_at_a_disagreement(sides)
     _stop_at_other_ids(sides)
-    return Pairing(Decision("rows", "paired in order", is_plain=not sides.shared))
+    return Pairing(replace(UNKEYED, is_plain=not sides.shared))
 
 
 def _stated_key(sides: Sides, stated: str, must_have_it: bool) -> Match | None:
@@ -233,7 +230,7 @@ def _same_ids(sides: Sides) -> Match | None:
             raise Question(
                 f"The column {key.first} of {sides.left_name} and the column {key.theirs} of "
                 f"{sides.right_name} both number the rows, in different orders.",
-                [_joined_on(key), _IN_ORDER],
+                [_joined_on(key), IN_ORDER],
             )
         return key
     return None
@@ -253,7 +250,7 @@ def _stop_at_moved_fractions(sides: Sides) -> None:
             raise Question(
                 f"The {match.name} of {sides.left_name} and of {sides.right_name} hold the same "
                 "fractions in different orders.",
-                [_joined_on(match), _IN_ORDER],
+                [_joined_on(match), IN_ORDER],
             )
 
 
@@ -302,7 +299,7 @@ def _stop_at_other_ids(sides: Sides) -> None:
         raise Question(
             f"{sides.left_name} and {sides.right_name} have different ids, so they may not hold "
             "the same rows.",
-            [_IN_ORDER],
+            [IN_ORDER],
         )
 
 

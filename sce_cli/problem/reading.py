@@ -11,6 +11,7 @@ SHIFTED = Edit("each token predicts the next label", {"shift": True})
 UNSHIFTED = Edit("the labels line up as they are", {"shift": False})
 FROM_0 = Edit("the labels count from 0", {"first_label": 0})
 FROM_1 = Edit("the labels count from 1", {"first_label": 1})
+IN_ORDER = Edit("the rows pair in order", {"id": "none"})
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Decision:
     text: str
     guessed: bool = False
     is_plain: bool = unpublished(False)  # there was nothing to decide, so tables leave it out
+
+
+UNKEYED = Decision("rows", "paired in order", is_plain=True)
 
 
 class Alternative(NamedTuple):
