@@ -79,10 +79,10 @@ def in_a_finalizer(logits, labels):
     wait_for_ever()
 
 def not_for_us(logits, labels):
-    child = multiprocessing.get_context("fork").Process(target=wait_for_ever)
+    forking = multiprocessing.get_context("fork")
+    child = forking.Process(target=signal.raise_signal, args=[signal.SIGTERM])
     child.start()
-    time.sleep(0.2)
-    child.terminate()
+    child.join()
     signal.signal(signal.SIGUSR1, lambda *_: print("heard", flush=True))
     signal.raise_signal(signal.SIGUSR1)
     time.sleep(0.4)
