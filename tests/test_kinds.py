@@ -143,3 +143,9 @@ def test_labels_that_are_no_indices_get_an_answer_that_works(names):
 
 def test_sanity_takes_a_bare_count_for_the_classes():
     assert float(sce("sanity", "10", "-q").stdout) == approx(np.log(10))
+
+
+def test_no_two_answers_about_two_models_read_alike():
+    a, b = np.random.default_rng(0).random((2, 30))
+    meanings = [line for line in sce("compare", a, b, code=2).stderr.splitlines() if "  If" in line]
+    assert len(set(meanings)) == len(meanings) == 6

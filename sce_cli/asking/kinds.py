@@ -107,7 +107,8 @@ def _on_both(a: str | Question, b: str | Question) -> Question:
             if of_a.options == of_b.options or 1 in map(len, sides):
                 alike.append(Edit(own, options))
         else:
-            meaning = f"A holds {kind_a} and B {kind_b}"
+            details = [each.meaning for each in (of_a, of_b) if len(each.options) > 1]
+            meaning = ", and ".join([f"A holds {kind_a} and B {kind_b}", *details])
             mixed.append(Edit(meaning, options | {"from_b": kind_b}))
     return Question(texts[0], alike + mixed)
 
