@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pytest import approx
-from support import assert_refused, log_softmax, loss_of, saved
+from support import assert_refused, log_softmax, loss_of, offered_losses, saved
 
 import sce_cli
 
@@ -125,3 +125,15 @@ def test_blocks_of_rows_are_samples():
 @pytest.mark.parametrize("path", [str, Path])
 def test_paths_in_python(path):
     assert sce_cli.loss(path(saved("z.npy", LOGITS)), path(saved("y.npy", LABELS))) == LOSS
+
+
+@pytest.mark.parametrize("scale", ["link", "response"])
+def test_brooms_fitted_values_are_offered_first(scale):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(60)
+    p = 1 / (1 + np.exp(-2 * x))
+    y = rng.random(60) < p
+    table = {"truth": np.where(y, "yes", "no"), "x": x, ".fitted": 2 * x if scale == "link" else p}
+    table |= {".resid": y - p, ".hat": rng.random(60) / 9, ".cooksd": rng.random(60) / 99}
+    pd.DataFrame(table).to_csv("augmented.csv", index=False)
+    assert offered_losses("augmented.csv")[0] == approx(-np.log(np.where(y, p, 1 - p)).mean())

@@ -23,7 +23,7 @@ OF_KIND = {
 }
 # Scores where they hold fractions, and predicted classes where they do not.
 PREDICTIONS = ("predictions", "prediction", "preds", "pred", "y_pred", "predicted", "y_hat", "yhat")
-ANY_KIND = ("scores", "score", "y_score", "outputs", "output", *PREDICTIONS)
+ANY_KIND = ("scores", "score", "y_score", "outputs", "output", ".fitted", *PREDICTIONS)
 SCORES = (*(name for of_kind in OF_KIND.values() for name in of_kind), *ANY_KIND)
 LABELS = (
     *("labels", "label", "targets", "target", "y_true", "true_label", "true_class", "label_ids"),

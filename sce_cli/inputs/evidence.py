@@ -14,7 +14,7 @@ from sce_cli.sources.sheets import numbers_of
 
 TELLING_ROWS = 5  # in fewer, a logit may be whole, or equal to a probability, by chance
 
-_WORDS = "|".join(sorted(names.SCORES, key=len, reverse=True))
+_WORDS = "|".join(map(re.escape, sorted(names.SCORES, key=len, reverse=True)))
 _with_prefix = re.compile(
     rf"\.?(?P<word>{_WORDS})(?:[-_.:/(\[]+|(?=\d+$))(?P<rest>.+?)[)\]]?"
 ).fullmatch
