@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from copy import copy
 
 from sce_cli.asking import sequences
-from sce_cli.asking.binary_models import ask_if_each_column_is_a_model
 from sce_cli.asking.conventions import ConventionCheck
 from sce_cli.asking.kinds import KindSettler
 from sce_cli.asking.needed import without_unneeded_products
 from sce_cli.asking.sorted_rows import ask_if_only_the_scores_are_sorted
+from sce_cli.asking.table_logits import ask_if_the_columns_are_no_classes
 from sce_cli.base.questions import Question
 from sce_cli.inputs import datasets
 from sce_cli.inputs.call import Call
@@ -33,7 +33,7 @@ class Looks:
         problem = sequences.with_the_inputs_own_settings(problem)
         problem = self._kinds(sequences.without_an_unused_mask(problem))
         sequences.ask_about_padding(problem)
-        ask_if_each_column_is_a_model(problem)
+        ask_if_the_columns_are_no_classes(problem)
         problem = self._conventions(problem)
         ask_if_only_the_scores_are_sorted(problem)
         return without_unneeded_products(problem)

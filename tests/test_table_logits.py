@@ -1,4 +1,4 @@
-"""Several binary models' logits in one table are not taken for one model's classes."""
+"""Several binary models, or features, in one table are not taken for one model's classes."""
 
 import numpy as np
 import pandas as pd
@@ -43,3 +43,14 @@ def test_two_classes_are_not_questioned(skill):
         logits = features @ rng.standard_normal((16, 2)) / 20 + skill * np.eye(2)[labels]
         table = pd.DataFrame(logits).add_prefix("logit_")
         assert sce_cli.loss(table, labels) == approx(mean_loss(logits, labels))
+
+
+def test_raw_features_are_asked_about_unless_they_are_called_logits():
+    rng = np.random.default_rng(0)
+    values, labels = rng.normal([40, 170, 2e4], [10, 9, 3e3], (50, 3)), rng.integers(3, size=50)
+    table, loss = pd.DataFrame(values).assign(label=labels), mean_loss(values, labels)
+    table.to_csv("t.csv", header=["age", "height", "income", "label"], index=False)
+    assert offered_losses("t.csv") == approx([loss])
+    assert loss_of("t.csv", "--from", "logits") == approx(loss)
+    table.to_csv("t.csv", header=["logit_0", "logit_1", "logit_2", "label"], index=False)
+    assert loss_of("t.csv") == approx(loss)
