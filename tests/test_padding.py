@@ -149,7 +149,7 @@ def test_lengths_as_a_mask_follow_the_shift():
 
 @pytest.mark.parametrize("lengths", ["6,2,4,7", "1,0,1,1", "6,2,4,4.5", "6,2,4", "6,2,4,-1"])
 def test_what_are_no_lengths_is_no_mask(lengths):
-    assert_refused("length of each sequence", "loss", *tagged()[:2], "--mask", lengths)
+    assert_refused("4 whole numbers up to 6", "loss", *tagged()[:2], "--mask", lengths)
 
 
 def test_lengths_that_mark_no_scored_padding_are_left_alone():

@@ -82,11 +82,7 @@ def masked(problem: Problem) -> Problem:
     for mask in problem.inputs.mask:
         keep = lined_up_mask(mask, positions)
         if keep is None:
-            lengths = " or the length of each sequence" if len(positions) == 2 else ""
-            raise InputError(
-                f"--mask needs one value per position ({shape_text(positions)}){lengths}, but "
-                f"{mask.source} has the shape {shape_text(mask.values.shape)}."
-            )
+            raise _misfit_error(mask, positions)
         _check_mask(mask)
         problem = keeping(problem, keep)
     return problem
@@ -97,6 +93,19 @@ def lined_up_mask(mask: Data, positions: Shape) -> Array | None:
     if agree(mask.values.shape, positions):
         return reshaped(mask.values, positions)
     return mask_of_lengths(mask.values, positions)
+
+
+def _misfit_error(mask: Data, positions: Shape) -> InputError:
+    text = (
+        f"--mask needs one value per position ({shape_text(positions)}), but {mask.source} has "
+        f"the shape {shape_text(mask.values.shape)}."
+    )
+    if len(positions) == 2 and len(mask.values.shape) == 1:
+        text += (
+            f" As the length of each sequence, it needs {positions[0]:,} whole numbers up to "
+            f"{positions[1]:,}, and some above 1."
+        )
+    return InputError(text)
 
 
 def _check_mask(mask: Data) -> None:
