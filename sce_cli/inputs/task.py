@@ -20,21 +20,27 @@ _MANY = 10
 _ONE_SAMPLE = Edit("they are the classes of one sample", {"axis": 0})
 
 
-def is_binary(scores: Data, labels: Data, settings: Settings) -> bool:
-    """Return whether there is one score for each sample, and the labels have two values."""
+def has_one_score_for_each_label(scores: Data, labels: Data, settings: Settings) -> bool:
+    """Return whether both are vectors of one length, which nothing marks as one sample."""
     options, shape = settings.options, scores.values.shape
     if options.shape or options.axis is not None or settings.layer:
         return False
     if scores.class_names or squeezed(shape) != shape[:1]:
         return False  # one row of a table or a matrix is one sample
-    if squeezed(labels.values.shape) != shape[:1] or labels.class_names:
+    return squeezed(labels.values.shape) == shape[:1] and not labels.class_names
+
+
+def is_binary(scores: Data, labels: Data, settings: Settings) -> bool:
+    """Return whether there is one score for each sample, and the labels have two values."""
+    if not has_one_score_for_each_label(scores, labels, settings):
         return False
+    shape = scores.values.shape
     distinct = _distinct(labels) - {*settings.ignore_labels}
     are_answers = {str(label).removesuffix(".0") for label in distinct} <= {"0", "1"}
     if not are_answers and (len(distinct) != 2 or any(map(_is_a_fraction, distinct))):
         return False
     is_one_hot = are_answers and labels.values.dtype.kind != "O" and _total(labels) == 1
-    if options.like == "sklearn":  # it takes a vector for the probabilities of yes
+    if settings.options.like == "sklearn":  # it takes a vector for the probabilities of yes
         return not (is_one_hot and core.near_one(_total(scores)))
     if is_one_hot and shape[0] >= _MANY and (scores.is_named_column or len(shape) > 1):
         raise Question(
