@@ -370,6 +370,14 @@ def test_a_score_that_is_named_after_no_is_asked_about(title, named, other):
     assert loss_of(*words, named, "--strict") == approx(expected[0])
 
 
+@pytest.mark.parametrize("scores", ["0.9,0.1,0.2,0.65", "[[0.9],[0.1],[0.2],[0.65]]"])
+def test_a_few_binary_scores_are_offered_as_probabilities_and_as_logits(scores):
+    as_probabilities = -np.log([0.9, 0.9, 0.8, 0.65]).mean()
+    as_logits = np.logaddexp(0, [-0.9, 0.1, 0.2, -0.65]).mean()
+    assert offered_losses(scores, "1,0,0,1")[:2] == approx([as_probabilities, as_logits])
+    assert loss_of(scores, "1,0,0,1", "--binary") == approx(as_logits)
+
+
 def test_a_positive_that_no_label_has_is_doubted():
     past_the_stop("positive-unseen", "loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")

@@ -13,7 +13,7 @@ from sce_cli.base.questions import Edit, Question
 from sce_cli.engine.block import Block
 from sce_cli.maths import core
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
-from sce_cli.problem.layout import SWAPPED
+from sce_cli.problem.layout import BINARY_PROBABILITIES, FEWEST_BINARY, SWAPPED
 from sce_cli.problem.prepare import prepared_again
 from sce_cli.problem.problem import Problem
 
@@ -27,9 +27,6 @@ LOGITS = Edit("they are logits", {"from_": "logits"})
 PROBABILITIES = Edit("they are probabilities", {"from_": "probabilities"})
 OF_TOKENS = Edit("each is the log-probability of a token", {"from_": TOKEN_LOGPROBS})
 _LOGARITHMS = Edit("they are log-probabilities", {"from_": "log-probabilities"})
-_EACH_BINARY = Edit(
-    "each is the probability of yes to its own question", {"from_": "probabilities", "binary": True}
-)
 _INCOMPLETE = Edit(
     "they are probabilities, to be used as they are",
     {"from_": "probabilities", "allow": ("not-probabilities",)},
@@ -241,7 +238,7 @@ def _of_other_values(problem: Problem, side: Problem, rows: core.Floats) -> str 
         return Question(
             f"The scores of {source} lie between 0 and 1, like probabilities, but do not sum to "
             "1. A class may be missing, or each column may be a binary model.",
-            [_EACH_BINARY, _INCOMPLETE, LOGITS],
+            [BINARY_PROBABILITIES, _INCOMPLETE, LOGITS],
         )
     if _in_unit_range(rows) and (edits := _along_other_axes(side)):
         return Question(
@@ -305,7 +302,7 @@ def _of_a_binary_model(side: Problem, values: core.Floats) -> str | Question:
             [_LOGARITHMS, LOGITS],
         )
     is_named_so = data.named_kind == "probabilities"
-    if len(values) < FEWEST and not is_named_so:
+    if len(values) < FEWEST_BINARY and not is_named_so:
         return "logits"
     taker = _who_takes_logits(side)
     if (is_named_so or data.header) and not taker:

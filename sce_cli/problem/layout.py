@@ -24,6 +24,13 @@ from sce_cli.problem.settings import Settings
 
 _BINARY = "If each value answers its own yes-or-no question, add --binary."
 BINARY = Edit("each value answers its own yes-or-no question", {"binary": True})
+BINARY_PROBABILITIES = Edit(
+    "each is the probability of yes to its own question", {"from_": "probabilities", "binary": True}
+)
+_BINARY_LOGITS = Edit(
+    "each is the logit of yes to its own question", {"from_": "logits", "binary": True}
+)
+FEWEST_BINARY = 5  # under --binary, fewer values without a header are logits even in [0, 1]
 SWAPPED = Edit("the labels came first", inputs=("labels", "logits"))
 _RESIZED = Edit("the logits are images of another size", {"resize": True})
 _MANY_VALUES = 10  # more than a typed prediction with as many answers has
@@ -139,6 +146,16 @@ def axis_edit(shape: Shape, axis: int) -> Edit:
     return Edit(meaning, {"axis": axis})
 
 
+def binary_edits(scores: Data, settings: Settings) -> list[Edit]:
+    """Return the edits for a binary model. They state the kind where --binary would not ask."""
+    is_open = settings.options.from_ is None and settings.kind == "logits"
+    if is_open and not scores.named_kind and prod(scores.values.shape) < FEWEST_BINARY:
+        values = in_memory(scores.values)
+        if values.min() >= 0 and values.max() <= 1:
+            return [BINARY_PROBABILITIES, _BINARY_LOGITS]
+    return [BINARY]
+
+
 def infer_layout(
     logits: Data, labels: Data | None, settings: Settings, known_axis: int | None = None
 ) -> Layout:
@@ -172,7 +189,7 @@ def _stop_at_one_class(layout: Layout, logits: Data, settings: Settings) -> None
         stop("one-class", text)
     except InputError as error:
         longer = [axis for axis, length in enumerate(layout.shape) if length > 1]
-        edits = [BINARY, *(axis_edit(layout.shape, axis) for axis in longer)]
+        edits = binary_edits(logits, settings) + [axis_edit(layout.shape, axis) for axis in longer]
         raise Question(str(error), edits) from None
 
 
@@ -361,7 +378,7 @@ class _Rules:
             raise Question(
                 f"{self.logits.source} has one value for each label, as a binary model does, but "
                 "a softmax needs a logit for each class.",
-                [BINARY],
+                binary_edits(self.logits, self.settings),
             )
         axis = self.usual_axis if self.given_axis is None else self.given_axis
         where = "any axis" if axis is None else f"axis {0 if self.is_vector else axis}"
@@ -372,7 +389,7 @@ class _Rules:
         if axis is None or not self.settings.imitates:
             raise Question(
                 f"{claim}. If they should, normalise them, or add --like to use them as they are.",
-                [BINARY],
+                binary_edits(self.logits, self.settings),
             )
         warn("unnormalized-targets", f"{claim}. They are used as they are. {_BINARY}")
         return Layout(shape, axis, soft=True)
