@@ -378,6 +378,11 @@ def test_a_few_binary_scores_are_offered_as_probabilities_and_as_logits(scores):
     assert loss_of(scores, "1,0,0,1", "--binary") == approx(as_logits)
 
 
+def test_a_short_tables_scores_from_0_to_1_are_not_taken_for_logits():
+    table = saved("t.csv", "label,score\n1,0.9\n0,0.1\n0,0.2\n1,0.65\n")
+    assert offered_losses(table, "--binary")[0] == approx(-np.log([0.9, 0.9, 0.8, 0.65]).mean())
+
+
 def test_a_positive_that_no_label_has_is_doubted():
     past_the_stop("positive-unseen", "loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")

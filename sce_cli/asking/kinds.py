@@ -302,10 +302,11 @@ def _of_a_binary_model(side: Problem, values: core.Floats) -> str | Question:
             [_LOGARITHMS, LOGITS],
         )
     is_named_so = data.named_kind == "probabilities"
-    if len(values) < FEWEST_BINARY and not is_named_so:
+    are_few = len(values) < FEWEST_BINARY
+    if are_few and not (is_named_so or data.header):
         return "logits"
     taker = _who_takes_logits(side)
-    if (is_named_so or data.header) and not taker:
+    if (is_named_so or (data.header and not are_few)) and not taker:
         return "probabilities"
     return Question(
         f"The scores of {source} lie between 0 and 1, like a binary model's probabilities, but "
