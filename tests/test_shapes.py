@@ -70,6 +70,14 @@ def test_one_sample_is_repeated_with_a_note(logits, labels, options, expected):
     assert "repeated" in result.stderr
 
 
+@pytest.mark.parametrize("labels", [[0, 1, 0], [1, 0, 0], [0, 1, 1], [1, 0]])
+def test_names_are_never_a_one_hot_target(labels):
+    logits, names = [2, 1, 0][: len(labels)], ["cat", "dog", "fox"][: len(labels)]
+    typed = (",".join(map(str, each)) for each in (logits, [names[label] for label in labels]))
+    expected = mean_loss([logits] * len(labels), labels)
+    assert loss_of(*typed, "--names", ",".join(names)) == approx(expected)
+
+
 def test_one_label_is_not_repeated_over_a_batch():
     assert_refused("450 labels", "loss", np.zeros((450, 10)), "2")
 

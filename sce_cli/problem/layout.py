@@ -368,6 +368,8 @@ class _Rules:
         if squeezed(labels.values.shape) not in own_shapes or size != prod(shape):
             return None
         is_one_row = len(squeezed(shape)) == 1
+        if is_one_row and labels.were_names:
+            return None  # cat, dog, cat has become 0, 1, 0, but is no one-hot target
         if is_one_row and size <= limits.CLASSES and _are_answers(labels, self.logits.source):
             return None
         targets = reshaped(labels.values, shape)
