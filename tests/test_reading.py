@@ -383,6 +383,23 @@ def test_a_short_tables_scores_from_0_to_1_are_not_taken_for_logits():
     assert offered_losses(table, "--binary")[0] == approx(-np.log([0.9, 0.9, 0.8, 0.65]).mean())
 
 
+@pytest.mark.parametrize("rows", [2, 3, 4])
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("spam", "ham")])
+def test_a_few_scores_with_words_for_labels_are_offered_as_a_binary_model(rows, yes, no):
+    scores, words = np.array([0.9, 0.25, 0.2, 0.65])[:rows], np.array([yes, no, no, yes])[:rows]
+    expected = approx(-np.log(np.where(words == yes, scores, 1 - scores)).mean())
+    table = "label,p\n" + "".join(f"{w},{p}\n" for w, p in zip(words, scores, strict=True))
+    assert expected in offered_losses(saved("t.csv", table))
+    assert expected in offered_losses(",".join(map(str, scores)), ",".join(words))
+
+
+def test_a_few_scores_with_names_are_the_classes_of_one_sample():
+    words = "2,1,0", "cat,dog,cat"
+    assert_refused("one sample instead.*--names", "loss", *words)
+    expected = mean_loss([[2, 1, 0]] * 3, [0, 1, 0])
+    assert loss_of(*words, "--names", "cat,dog,fox") == approx(expected)
+
+
 def test_a_positive_that_no_label_has_is_doubted():
     past_the_stop("positive-unseen", "loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")

@@ -13,7 +13,9 @@ from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
 from sce_cli.inputs.labels import BY_NUMERIC_NAME
 from sce_cli.inputs.parts import Taken
+from sce_cli.inputs.task import has_one_score_for_each_label
 from sce_cli.problem.data import Data
+from sce_cli.problem.layout import binary_edits
 from sce_cli.problem.reading import FROM_0, FROM_1, Alternative
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
@@ -39,6 +41,12 @@ def sorted_names(labels: Data, logits: Data, settings: Settings) -> Names | None
         is_a_value = cells.is_plain_number(word) or word.casefold() in cells.TRUTH
         if is_a_value or not word or finder.find(word) is not None:
             return None
+    if len(words) == 2 and has_one_score_for_each_label(logits, labels, settings):
+        raise Question(  # too few of them to settle it
+            f"{logits.source} has one score for each label, as a binary model does. If they are "
+            "the classes of one sample instead, give the classes' names with --names.",
+            binary_edits(logits, settings),
+        )
     if len(words) not in (logits.values.shape[1:] or logits.values.shape):
         return None  # a class is missing among them
     if settings.options.like == "sklearn":
