@@ -400,6 +400,19 @@ def test_a_few_scores_with_names_are_the_classes_of_one_sample():
     assert loss_of(*words, "--names", "cat,dog,fox") == approx(expected)
 
 
+@pytest.mark.parametrize(("named", "other"), [("sick", "well"), ("well", "sick")])
+def test_an_answer_does_not_say_what_its_command_takes_back(named, other):
+    table = saved("t.csv", f"label,p_{named}\n{named},0.75\n" + f"{other},0.125\n" * 4)
+    assert sce("loss", table, code=2).stderr.splitlines()[1:] == [
+        f"  If a high score means {named}:",
+        f"    sce loss t.csv --positive {named}",
+        f"  If a high score means {other}, and the column's name is misleading:",
+        f"    sce loss t.csv --positive {other} --allow doubtful-order",
+    ]
+    likelihoods = np.array([0.75 * 0.875**4, 0.25 * 0.125**4])
+    assert offered_losses(table) == approx(-np.log(likelihoods) / 5)
+
+
 def test_a_positive_that_no_label_has_is_doubted():
     past_the_stop("positive-unseen", "loss", "0.3,1.2", "1,1", "--binary", "--positive", "true")
     assert not codes_of("loss", "0.3,1.2", "1,1", "--binary", "--positive", "1")

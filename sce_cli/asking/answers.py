@@ -38,8 +38,14 @@ def with_answers(
         if causes and len(set(map(str, search.errors))) == 1:
             return causes[0]
         return InputError(" ".join(map(str, [question, *causes])))
-    meanings = {each.call.spelt(): ", and ".join(each.meanings) for each in found}
-    answers = [Answer(f"If {meaning}:", spelt) for spelt, meaning in meanings.items()]
+    ways: dict[str, list[tuple[str, ...]]] = {}
+    for each in found:
+        ways.setdefault(each.call.spelt(), []).append(each.meanings)
+    # A longer way to the same call has an answer that a later one takes back.
+    answers = [
+        Answer(f"If {', and '.join(min(meanings, key=len))}:", spelt)
+        for spelt, meanings in ways.items()
+    ]
     return Asked(str(question), answers)
 
 
