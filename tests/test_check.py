@@ -244,6 +244,20 @@ def test_pytorch_passes(dtype, seed):
         assert found.verdict == "pass" and "gradient" in found.passed, found
 
 
+def test_a_language_models_loss_is_told_to_add_a_batch_axis():
+    def next_token(z, y):
+        return sound(z[:, :-1].reshape(-1, z.shape[-1]), y[:, 1:].ravel())
+
+    assert "logits[None] and labels[None]" in sce_cli.check(next_token, shift=True).findings[0].fix
+    assert sce_cli.check(lambda z, y: next_token(z[None], y[None]), shift=True).verdict == "pass"
+
+
+def test_the_probe_of_ignored_labels_names_the_option_that_runs_it():
+    assert "--ignore-label" in sce_cli.check(sound).skipped["ignored-labels"]
+    found = sce_cli.check(lambda z, y: sound(z[y >= 0], y[y >= 0]), ignore_label=-100)
+    assert "ignored-labels" in found.passed
+
+
 def test_a_failure_is_shrunk_and_its_numbers_are_true():
     failure = json_of("check", f"{SAMPLES}/textbook.py:naive", code=1)["findings"][0]
     assert np.size(failure["logits"]) <= 3 and failure["got"] == "nan"

@@ -139,8 +139,10 @@ class Run:
         """Return the likely cause and the fix."""
         if miss.broken and probe is ORDINARY:
             return "", (
-                f"It is called with {self.subject.parameters}. If it expects other arrays, name "
-                "them, as with --arrays numpy. See also --one-hot, --classes and --linear."
+                f"It is called with {self.subject.parameters}, one row for each label. If it needs "
+                f"a batch axis, check a wrapper that passes {self.subject.inputs[0]}[None] and "
+                "labels[None]. If it expects other arrays, name them, as with --arrays numpy. "
+                "See also --one-hot, --classes and --linear."
             )
         if probe is GRADIENT and source in (LONG_BATCH, STRIDED):
             probe = source  # the backward pass has that probe's fault
