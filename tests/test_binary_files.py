@@ -100,9 +100,11 @@ def test_png_masks(mode):
     assert loss_of(LOGITS, "mask.png") == approx(LOSS)
 
 
-def test_a_colour_png_is_refused():
+def test_a_colour_png_is_refused_with_advice_that_works():
     Image.new("RGB", (8, 6), "red").save("mask.png")
-    assert_refused("colour image", "loss", LOGITS, "mask.png")
+    assert_refused("colour image.*class index", "loss", LOGITS, "mask.png")
+    Image.fromarray(LABELS[0].astype("u1")).save("mask.png")
+    assert loss_of(LOGITS, "mask.png") == approx(LOSS)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -55,7 +55,8 @@ def _grey_levels(pixels: NDArray[Any], bits: int, source: str) -> NDArray[Any]:
     """Return the levels of a grey mask that was saved as RGB, or with an alpha channel."""
     has_alpha = pixels.shape[2] % 2 == 0
     colours = pixels[..., :-1] if has_alpha else pixels
-    advice = "Save the mask with palette indices or grey levels (Pillow's mode P or L)."
+    # Pillow's convert() would give brightnesses or palette slots, which may pass for classes.
+    advice = "Make an array of each pixel's class index, and save that as a PNG or an npy file."
     if bits > 8 or (colours != colours[..., :1]).any():
         raise InputError(
             f"{source} is a colour image, and colours do not say which class a pixel has. {advice}"
