@@ -105,6 +105,14 @@ def test_the_tolerance_follows_the_digits():
     assert "few digits" in sce("doctor", *EXAMPLE, "--reported", "0.5", code=None).stdout
 
 
+def test_no_match_points_to_class_weights():
+    logits, labels = np.array([[2, 1, 0.1], [0.5, 2.5, -1]]), np.array([0, 2])
+    weighted = np.average(position_losses(logits, labels), weights=[1, 3])
+    words = "doctor", logits, labels, "--reported", f"{weighted:.5f}"
+    assert "--class-weights" in sce(*words, code=1).stdout
+    assert "as-given" in sce(*words, "--class-weights", "1,2,3").stdout
+
+
 def test_no_match_gives_the_difference():
     text = sce("doctor", *EXAMPLE, "--reported", "7.123456", code=1).stdout
     assert "6.6307410 above" in text and "decay" in text

@@ -74,5 +74,6 @@ def _explain(page: Page, diagnosis: Diagnosis, reported: Reported) -> None:
         page.say(
             f"It is {page.number(abs(difference))} {'above' if difference > 0 else 'below'} the "
             "loss as given. Logits and labels cannot show weight decay, auxiliary losses, dropout, "
-            "or a running average over steps."
+            "or a running average over steps. If your code weights the classes, give "
+            "--class-weights."
         )
