@@ -111,6 +111,12 @@ def test_other_forms_of_a_head():
     assert offered_losses(H, Y, "--head", folder) == [loss_with(Z)]
 
 
+def test_the_states_of_every_layer_are_named():
+    layers, head = np.stack([-H, H]), ("--head", saved("w.npy", W))
+    assert_refused("head's output.*only the last layer's", "loss", layers, Y, *head)
+    assert loss_of(layers[-1], Y, *head) == approx(LOSS)
+
+
 def test_a_hubs_name_is_not_downloaded():
     assert_refused("save_pretrained", "loss", H, Y, "--head", "distilbert/distilgpt2")
 

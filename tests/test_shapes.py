@@ -78,6 +78,12 @@ def test_names_are_never_a_one_hot_target(labels):
     assert loss_of(*typed, "--names", ",".join(names)) == approx(expected)
 
 
+def test_a_misfit_of_three_axes_names_the_class_axis_only_if_it_is_known():
+    arrays = np.zeros((4, 12, 16)), np.zeros((48, 64), int)
+    assert_refused("without the classes' axis.*--resize", "loss", *arrays)
+    assert_refused("axis 0 it needs 192 labels", "loss", *arrays, "--axis", 0)
+
+
 def test_one_label_is_not_repeated_over_a_batch():
     assert_refused("450 labels", "loss", np.zeros((450, 10)), "2")
 

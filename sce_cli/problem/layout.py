@@ -435,6 +435,8 @@ class _Rules:
             edits = [SWAPPED]
         elif prod(given) == prod(positions):
             advice = "The count is right but the order of the axes is not: transpose the labels."
+        elif self.settings.options.head is not None and given == positions[1:]:
+            advice = "If these are the hidden states of every layer, save only the last layer's."
         elif self.logits.batches:
             advice = "If the list's tensors are samples, not batches, save torch.stack of them."
         elif self.settings.shift and given == (*self.shape[:-2], self.shape[-2] - 1):
@@ -448,14 +450,26 @@ class _Rules:
             abs(prod(given) - prod(positions)) == 1 or given == (self.shape[0] + 1, *self.shape[1:])
         ):
             advice = "One row is over: --header or --no-header says whether it holds names."
-        shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
         return Misfit(
             f"The labels in {labels.source} (shape {shape_text(given)}) do not fit "
-            f"{self.logits.source} (shape {shape_text(shape)}). With the classes on axis {axis} "
-            f"it needs {counted(prod(positions), 'label')}, shaped {shape_text(positions)}, or "
-            f"targets in its own shape. {advice}",
+            f"{self._what_it_needs(axis)} {advice}",
             edits,
         )
+
+    def _what_it_needs(self, axis: int) -> str:
+        """Return the logits' shape with that of the labels which would fit them."""
+        positions, source = without(self.shape, axis), self.logits.source
+        if self.settings.options.head is not None:
+            source = f"the head's output for {source}"
+        shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
+        needs = (
+            f"With the classes on axis {axis} it needs {counted(prod(positions), 'label')}, "
+            f"shaped {shape_text(positions)}"
+        )
+        if len(shape) == 3 and self.given_axis is None and self.usual_axis is None:
+            # C×H×W and N×T×C are as common as N×C×T, so naming an axis would mislead.
+            needs = "It needs labels in that shape without the classes' axis"
+        return f"{source} (shape {shape_text(shape)}). {needs}, or targets in its own shape."
 
 
 def _are_answers(labels: Data, logits_source: str) -> bool:
