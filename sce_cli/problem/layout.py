@@ -468,7 +468,7 @@ class _Rules:
         )
         if len(shape) == 3 and self.given_axis is None and self.usual_axis is None:
             # C×H×W and N×T×C are as common as N×C×T, so naming an axis would mislead.
-            needs = "It needs labels in that shape without the classes' axis"
+            needs = "It needs labels in its shape without the classes' axis"
         return f"{source} (shape {shape_text(shape)}). {needs}, or targets in its own shape."
 
 

@@ -111,7 +111,7 @@ def masked_classes(make: Maker) -> Iterator[Case]:
 
 def ignored_labels(make: Maker) -> Iterator[Case]:
     if not make.ignored:
-        raise Skip("needs --ignore-label, and no --one-hot")
+        raise Skip("needs --ignore-label, no --one-hot")
     for label in make.ignored:
         case = make.batch(13)
         case.labels[[0, 4, 5, 12]] = label
