@@ -38,14 +38,12 @@ def with_answers(
         if causes and len(set(map(str, search.errors))) == 1:
             return causes[0]
         return InputError(" ".join(map(str, [question, *causes])))
-    ways: dict[str, list[tuple[str, ...]]] = {}
+    shortest: dict[str, tuple[str, ...]] = {}
     for each in found:
-        ways.setdefault(each.call.spelt(), []).append(each.meanings)
-    # A longer way to the same call has an answer that a later one takes back.
-    answers = [
-        Answer(f"If {', and '.join(min(meanings, key=len))}:", spelt)
-        for spelt, meanings in ways.items()
-    ]
+        # A longer way to the same call has an answer that a later one takes back.
+        spelt = each.call.spelt()
+        shortest[spelt] = min(shortest.get(spelt, each.meanings), each.meanings, key=len)
+    answers = [Answer(f"If {', and '.join(way)}:", spelt) for spelt, way in shortest.items()]
     return Asked(str(question), answers)
 
 
