@@ -13,11 +13,10 @@ from sce_cli.base.questions import Edit, Question
 from sce_cli.engine.block import Block
 from sce_cli.maths import core
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
-from sce_cli.problem.layout import BINARY_PROBABILITIES, FEWEST_BINARY, SWAPPED
+from sce_cli.problem.layout import BINARY_PROBABILITIES, FEWEST, SWAPPED
 from sce_cli.problem.prepare import prepared_again
 from sce_cli.problem.problem import Problem
 
-FEWEST = 5  # positions; fewer logits may look like probabilities by chance
 _VALUES = 2**16  # that are looked at
 _FEWEST_STORED = 12  # values; fewer may have been typed, and be anything
 _TOKEN_ID = 1000  # no logit is as large
@@ -302,7 +301,7 @@ def _of_a_binary_model(side: Problem, values: core.Floats) -> str | Question:
             [_LOGARITHMS, LOGITS],
         )
     is_named_so = data.named_kind == "probabilities"
-    are_few = len(values) < FEWEST_BINARY
+    are_few = len(values) < FEWEST
     if are_few and not (is_named_so or data.header):
         return "logits"
     taker = _who_takes_logits(side)

@@ -30,9 +30,9 @@ BINARY_PROBABILITIES = Edit(
 _BINARY_LOGITS = Edit(
     "each is the logit of yes to its own question", {"from_": "logits", "binary": True}
 )
-FEWEST_BINARY = 5  # under --binary, fewer values without a header are logits even in [0, 1]
 SWAPPED = Edit("the labels came first", inputs=("labels", "logits"))
 _RESIZED = Edit("the logits are images of another size", {"resize": True})
+FEWEST = 5  # positions; fewer logits may look like probabilities by chance
 _MANY_VALUES = 10  # more than a typed prediction with as many answers has
 
 
@@ -149,7 +149,7 @@ def axis_edit(shape: Shape, axis: int) -> Edit:
 def binary_edits(scores: Data, settings: Settings) -> list[Edit]:
     """Return the edits for a binary model. They state the kind where --binary would not ask."""
     is_open = settings.options.from_ is None and settings.kind == "logits"
-    if is_open and not scores.named_kind and prod(scores.values.shape) < FEWEST_BINARY:
+    if is_open and not scores.named_kind and prod(scores.values.shape) < FEWEST:
         values = in_memory(scores.values)
         if values.min() >= 0 and values.max() <= 1:
             return [BINARY_PROBABILITIES, _BINARY_LOGITS]
