@@ -462,13 +462,14 @@ class _Rules:
         if self.settings.options.head is not None:
             source = f"the head's output for {source}"
         shape, axis = (self.shape[1:], 0) if self.is_vector else (self.shape, axis)
-        needs = (
-            f"With the classes on axis {axis} it needs {counted(prod(positions), 'label')}, "
-            f"shaped {shape_text(positions)}"
-        )
         if len(shape) == 3 and self.given_axis is None and self.usual_axis is None:
             # C×H×W and N×T×C are as common as N×C×T, so naming an axis would mislead.
             needs = "It needs labels in its shape without the classes' axis"
+        else:
+            needs = (
+                f"With the classes on axis {axis} it needs {counted(prod(positions), 'label')}, "
+                f"shaped {shape_text(positions)}"
+            )
         return f"{source} (shape {shape_text(shape)}). {needs}, or targets in its own shape."
 
 
