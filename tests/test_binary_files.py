@@ -100,6 +100,15 @@ def test_png_masks(mode):
     assert loss_of(LOGITS, "mask.png") == approx(LOSS)
 
 
+def test_a_png_with_a_damaged_byte_among_its_pixels_is_refused():
+    Image.fromarray(LABELS[0].astype("u1")).save(stream := io.BytesIO(), "PNG", compress_level=0)
+    data = stream.getvalue()
+    start = data.index(b"IDAT")
+    for place in range(start, data.index(b"IEND") - 4):
+        path = saved("mask.png", data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+        assert_refused("mask.png is a damaged", "loss", LOGITS, path)
+
+
 def test_a_colour_png_is_refused_with_advice_that_works():
     Image.new("RGB", (8, 6), "red").save("mask.png")
     assert_refused("colour image.*class index", "loss", LOGITS, "mask.png")

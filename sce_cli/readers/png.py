@@ -25,8 +25,10 @@ def read(file: File, hints: Hints) -> Arrays:
             f"{limits.PNG_PIXELS:,}. Save the mask as npy."
         )
     pillow = imported("PIL.Image", "pillow", file.name)
-    with reading(file.name, "PNG"), pillow.open(file.handle, formats=["PNG"]) as image:
-        mask, palette = np.asarray(image), image.getpalette() if image.mode == "P" else None
+    with reading(file.name, "PNG"):
+        pillow.open(file.handle, formats=["PNG"]).verify()  # loading skips the pixels' checksums
+        with pillow.open(file.handle, formats=["PNG"]) as image:
+            mask, palette = np.asarray(image), image.getpalette() if image.mode == "P" else None
     if palette:
         _doubt_a_grey_palette(mask, np.reshape(palette, (-1, 3)), file.name)
     if mask.ndim == 3:
