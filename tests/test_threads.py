@@ -47,3 +47,17 @@ def test_stopping_early_ends_the_workers_and_draws_little_more():
         worker.join(30)
     assert workers and not any(worker.is_alive() for worker in workers)
     assert next(tasks) < 10
+
+
+@pytest.mark.parametrize("kind", [SystemExit, KeyboardInterrupt, GeneratorExit])
+def test_an_exit_in_a_worker_reaches_the_caller(kind):
+    caller, has_left = threading.current_thread(), threading.Event()
+
+    def work(task):
+        if threading.current_thread() is caller:
+            return has_left.wait(30)
+        has_left.set()
+        raise kind
+
+    with pytest.raises(kind):
+        list(ordered_map(work, range(100)))

@@ -46,9 +46,9 @@ def _on_threads(
     # Only primitives written in C: Ctrl-C can leave a Semaphore or an Event locked for good.
     drawing, stopped = Lock(), False
     tickets: SimpleQueue[None] = SimpleQueue()  # each allows one task
-    finished: SimpleQueue[tuple[int, Result | Exception]] = SimpleQueue()
+    finished: SimpleQueue[tuple[int, Result | BaseException]] = SimpleQueue()
 
-    def work_once() -> None:
+    def work_once(passed_on: type[BaseException]) -> None:
         try:
             with drawing:
                 number = next(numbers)
@@ -58,19 +58,19 @@ def _on_threads(
         except StopIteration:
             # The end takes its turn like a result. A new one has no traceback to pin the work.
             finished.put((number, StopIteration()))
-        except Exception as error:
+        except passed_on as error:
             finished.put((number, error))
 
     def keep_working() -> None:
         while tickets.get() is None and not stopped:
-            work_once()
+            work_once(BaseException)  # or the caller would wait for this result for ever
 
     def issue(amount: int) -> None:
         for _ in range(amount):
             tickets.put(None)
 
     issue(threads + 3)
-    early: dict[int, Result | Exception] = {}
+    early: dict[int, Result | BaseException] = {}
     workers = [
         Thread(target=copy_context().run, args=(keep_working,), daemon=True)
         for _ in range(threads - 1)
@@ -83,12 +83,12 @@ def _on_threads(
                 if finished.empty():
                     with suppress(Empty):
                         tickets.get_nowait()
-                        work_once()
+                        work_once(Exception)  # a Ctrl-C does not wait for its turn
                 early.update([finished.get()])
             outcome = early.pop(turn)
             if isinstance(outcome, StopIteration):
                 break
-            if isinstance(outcome, Exception):
+            if isinstance(outcome, BaseException):
                 raise outcome
             issue(1)
             yield outcome
