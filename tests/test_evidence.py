@@ -163,6 +163,14 @@ def test_a_hash_in_a_list_of_names_is_a_row_only_if_it_names_a_class():
     assert loss_of(table('"#a",b,c', Z), labels) == approx(LOSS)
 
 
+@pytest.mark.parametrize("ids", [["#1", "#2", "#3"], ["1", "#2", "3"], ["#2", "#1", "#3"]])
+@pytest.mark.parametrize("cells", ["1.5,0", "1.5,2.5,3.5,0"])
+def test_a_row_with_a_hash_and_another_count_of_cells_is_no_comment(ids, cells):
+    rows = [f"{name},{cells if name == '#2' else '1.5,2.5,0'}" for name in ids]
+    path = saved("t.csv", "\n".join(["#run,7", "id,a,b,label", *rows][ids[0] != "1" :]))
+    assert_refused(f"cells on line {2 + ids.index('#2') + (ids[0] == '1')}", "loss", path)
+
+
 def test_a_quote_that_swallows_rows_is_refused():
     assert_refused(
         "quote on line 3",
@@ -211,6 +219,7 @@ ODD_ROWS = [
     *("x,1.5,oops,0", "x,1.5,,0", "x,1_0,2,0", "x,0x1,2,0", "x,1.5,#N/A,0", "x,1.5,2"),
     *("x,1.5,2,0,7", "x,1.5,2,7", "x,1.5,2,0,", "x,+1.5, 2 ,0", "x,1e1,-Infinity,0"),
     *("x,1.5,nan,0", '"x"y,1.5,2,0', '"x,1.5,2,0', "x,1.5,2,0.5", "x,1.5,2,b"),
+    *("# x,9.5,2,1", "#5,9.5,1", "#5,9.5,2,1,1"),
     *("# note", "", ",,,", "#x,9.5,2,1", '"x\n# y",1.5,2,0', "é,−1.5,\u00a02,0", 'x,"1.5",2,0'),
 ]  # fmt: skip
 

@@ -72,6 +72,7 @@ class _Reading:
         most_rows = 1 + sum(map(_line_ends, _pieces(read_bytes, size)))
         self._pieces = _pieces(read_bytes, size)
         opening, end = self._opening(hints, separator, hash_rows)
+        self._top_line = opening[0].line
         count = cache(lambda: len(opening) + self._count_rows(read_bytes(end, size - end)))
         self.header, body = table_header.split(opening, self.splitter, count, hints)
         self.width = self.splitter.width = len(self.header) or len(body[0].cells)
@@ -125,9 +126,10 @@ class _Reading:
 
     def _add_piece(self, piece: bytes, size: int) -> None:
         count = _line_ends(piece)
-        if plain := parse_plain(
-            piece, count, self.splitter.separator, self.width, self.words, self.marks, size
-        ):
+        separator, plain = self.splitter.separator, None
+        if not _has_a_hash_line(piece):  # the libraries would take any such line for a row
+            plain = parse_plain(piece, count, separator, self.width, self.words, self.marks, size)
+        if plain:
             self._add(plain, np.arange(self.line, self.line + count))
         else:
             while True:
@@ -240,7 +242,10 @@ class _Reading:
         return not is_text and all(map(cells.is_number, others))
 
     def doubt_hash_rows(self) -> None:
-        """Stop if rows of free text start with # and a space, as comments do."""
+        """Stop at a line that starts with #, and could be a row as well as a comment."""
+        for row in self.splitter.misfits:
+            if row.line > self._top_line or self.hash_lines:
+                raise table_header.ragged(row, self.splitter, len(row.cells), self.width)
         hashed = self._first_cells()[0] if self.hash_lines and self.width > 1 else []
         if hashed and all(word.startswith("# ") for word in hashed):
             stop(
@@ -285,6 +290,10 @@ def _is_an_id(name: str, first_cell: list[str]) -> bool:
     if cells.is_number(cell) and not cells.is_whole(cell):
         return False
     return names.names_rows(name) or (cell.isdigit() and len(cell) > _EXACT_DIGITS)
+
+
+def _has_a_hash_line(data: bytes) -> bool:
+    return b"#" in data and bool(re.search(rb"[\r\n][ \t]*#", b"\n" + data))
 
 
 def _line_ends(data: bytes) -> int:

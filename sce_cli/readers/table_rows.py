@@ -75,6 +75,7 @@ class Splitter:
         self.comment_above: dict[int, str] = {}  # the last comment, by the next line's number
         self.blank: list[int] = []  # skipped lines that hold only separators
         self.commented_out: list[int] = []  # skipped comments that a reader might take for rows
+        self.misfits: list[Row] = []  # such as #5,1.5 in a table of three columns
 
     def rows(self, text: str, first_line: int) -> Iterator[Row]:
         lines = enumerate(text.split("\n"), first_line)
@@ -106,6 +107,8 @@ class Splitter:
         fits = len(found) == self.width and (has_numbers or not self.rows_have_numbers)
         if self.hash_rows and (fits or opens_a_cell):
             return True
+        if has_numbers and not fits and not line.lstrip()[1].isspace():
+            self.misfits.append(Row(number, found, line))
         if has_numbers and len(found) >= self.width:
             self.commented_out.append(number)
         return False
