@@ -1,5 +1,6 @@
 """The functions that `sce_cli` exports."""
 
+import ast
 import dataclasses
 import inspect
 import pickle
@@ -8,9 +9,10 @@ import re
 import numpy as np
 import pytest
 from pytest import approx
-from support import DIGITS, json_of, mean_loss, position_losses
+from support import DIGITS, ROOT, json_of, mean_loss, position_losses
 
 import sce_cli
+from sce_cli.api.keywords import with_keywords
 from sce_cli.problem.options import DECLARED, Options, taken_by
 
 Z, Y = (np.load(path) for path in DIGITS)
@@ -118,3 +120,24 @@ def test_labels_of_none_are_refused(name):
 def test_reports_can_be_sent_to_another_process():
     for report in (sce_cli.compare(Z, 2 * Z, Y), sce_cli.doctor(Z, Y, reported=1.5)):
         assert pickle.loads(pickle.dumps(report)) == report
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Use --per class.", "Use per='class'."),
+        ("Leave --from out, or add --no-shift", "Leave `from_` out, or add shift=False"),
+        ("Give --shape 1,12, or --axis -1.", "Give shape=(1, 12), or axis=-1."),
+        ("The column '--id' is no --id none", "The column '--id' is no id='none'"),
+    ],
+)
+def test_a_message_names_keywords(message, expected):
+    assert with_keywords(message) == expected
+
+
+def test_no_message_leaves_a_keyword_without_its_value():
+    trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "sce_cli").rglob("*.py"))
+    texts = [getattr(node, "value", None) for tree in trees for node in ast.walk(tree)]
+    messages = [text for text in texts if isinstance(text, str) and " --" in f" {text}"]
+    assert len(messages) > 100
+    assert [text for text in messages if re.search(r"\w=(\s|[.,]|$)", with_keywords(text))] == []

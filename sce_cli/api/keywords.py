@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast, get_args
 
-from sce_cli.maths.conventions import PER
+from sce_cli.base.names import MASKS
+from sce_cli.maths.conventions import ARRAYS, DTYPES, PER
 from sce_cli.problem.options import DECLARED, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,9 +15,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Text in quotes is the user's, and is matched only to be left alone.
 _flag = re.compile(
     r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
-    r"|(?<![^\s(`])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.:/]*\w))?"
+    r"|(?<![^\s(`])--(no-)?([a-z]+(?:-[a-z]+)*)(?: ([-\w.,:/]*\w))?"
 ).sub
 _is_a_number_or_placeholder = re.compile(r"-?[\d.]+(e-?\d+)?|[A-Z]+").fullmatch
+_SWITCHES = {
+    *(name for name, declared in DECLARED.items() if not declared.metavar),
+    *("strict", "details", "linear", "linear_bias", "one_hot", "log"),
+}
+_CHOICES = {
+    **{name: each.type for name, each in DECLARED.items() if isinstance(each.type, tuple)},
+    **{"per": PER, "arrays": ARRAYS, "dtype": DTYPES, "measure": ("kl", "loss")},
+    **{"id": ("none",), "mask": ("none", *MASKS)},
+}
 _SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
     "logits": "The scores: an array, nested lists, a tensor, a DataFrame, a dict or a path.",
     "labels": "Class indices or names, or targets in the logits' shape, unless those hold them.",
@@ -42,14 +52,16 @@ def with_keywords(message: str) -> str:
         name, word = match[2].replace("-", "_"), match[3]
         if name in ("from", "class"):
             name += "_"
-        declared, rest = DECLARED.get(name), f" {word}" if word else ""
-        if name == "strict" or (declared and not declared.metavar):
+        rest = f" {word}" if word else ""
+        if name in _SWITCHES:
             return f"{name}={not match[1]}{rest}"
         if word and _is_a_number_or_placeholder(word):
             return f"{name}={word}"
-        choices = declared.type if declared and isinstance(declared.type, tuple) else ("none",)
-        is_value = word and (word in choices or word.endswith("_mask"))
-        return f"{name}={word!r}" if is_value else f"{name}={rest}"
+        if word and name == "shape" and "," in word:
+            return f"shape=({word.replace(',', ', ')})"
+        if word in _CHOICES.get(name, ()):
+            return f"{name}={word!r}"
+        return f"`{name}`{rest}"  # the option is named, and what follows is the sentence's
 
     return _flag(as_keyword, message)
 
