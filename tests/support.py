@@ -106,9 +106,10 @@ def codes_of(*args):
 
 
 def past_the_stop(code, *args):
-    """Expects a stop that names this code. Gives the JSON under --allow, which has it as a note."""
-    assert_refused(f"--allow {code}", *args)
-    report = json_of(*args, "--allow", code, "--strict")
+    """Expects a stop, and gives the JSON of its last answer, which has the code as a note."""
+    *_, words = answers_to(*args)
+    assert f"--allow {code}" in shlex.join(words)
+    report = json_of(*words, "--strict")
     assert code in [notice["code"] for notice in report["notices"]]
     return report
 

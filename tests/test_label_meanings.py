@@ -66,7 +66,7 @@ def test_a_mask_without_ids_is_refused_once_the_labels_are_joined():
     frame = pd.DataFrame(Z, columns=["oak", "elm", "ash"]).assign(id=[*"abc"])
     frame.to_csv("z.csv", index=False)
     saved("y.csv", "id,label,keep\nc,0,0\na,0,1\nb,1,1\n")
-    assert_refused("a column of one", "loss", "z.csv", "y.csv", "--mask", "0,1,1")
+    assert_refused("a column of one", "loss", "z.csv", "y.csv:label", "--mask", "0,1,1")
     past_the_stop("unkeyed-rows", "loss", "z.csv", "y.csv:label", "--sample-weights", "1,2,3")
     assert loss_of("z.csv", "y.csv", "--mask", "y.csv:keep") == approx(mean_loss(Z[:2], Y[:2]))
 

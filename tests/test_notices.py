@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from support import COMMAND, ENV, ROOT, assert_refused, json_of, sce
+from support import COMMAND, ENV, ROOT, answers_to, assert_refused, json_of, sce, shell
 
 from sce_cli.base.notices import ALLOWABLE
 
@@ -52,3 +52,11 @@ def test_a_terminal_gets_wrapped_notices_and_colour_only_if_it_has_any(term):
     os.close(master)
     assert ("\x1b" in text) == (term == "xterm")
     assert max(map(len, re.sub(r"\x1b\[.*?m", "", text).splitlines())) <= 80
+
+
+def test_a_stop_in_a_pipe_or_without_inputs_offers_its_command():
+    table = "text,a,b,label\\nx y,1.5,0,0\\n# z w,0,2.5,1\\n"
+    asked = shell(f"printf '{table}' | sce loss - -q").stderr
+    assert asked.endswith("\n    sce loss - --allow doubtful-row -q\n")
+    (words,) = answers_to("sanity", "--classes", 1, "-q")
+    assert float(sce(*words).stdout) == 0

@@ -406,7 +406,7 @@ def test_an_answer_does_not_say_what_its_command_takes_back(named, other):
     assert sce("loss", table, code=2).stderr.splitlines()[1:] == [
         f"  If a high score means {named}:",
         f"    sce loss t.csv --positive {named}",
-        f"  If a high score means {other}, and the column's name is misleading:",
+        f"  If a high score means {other}, and the names are misleading:",
         f"    sce loss t.csv --positive {other} --allow doubtful-order",
     ]
     likelihoods = np.array([0.75 * 0.875**4, 0.25 * 0.125**4])

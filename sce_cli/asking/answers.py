@@ -32,6 +32,9 @@ def with_answers(
     search = _Search(open_call, max(_FEWEST_FILES, current_file() + 1))
     with silenced():
         found = search.answers(question, _Working((), call))
+        if not found:  # an answer that runs into a stop is seldom meant, unless they all do
+            search.passes_stops = True
+            found = search.answers(question, _Working((), call))
     if not found:
         # If every one of several readings fails, their fault is what has to be mended.
         causes = search.errors[:1] if len(question.edits) > 1 else []
@@ -50,6 +53,7 @@ def with_answers(
 class _Search:
     def __init__(self, open_call: Callable[[Call], Dataset], files: int) -> None:
         self.open_call, self.files = open_call, files
+        self.passes_stops = False
         self.errors: list[InputError] = []  # that answers ran into
 
     def answers(self, question: Question, so_far: _Working) -> list[_Working]:
@@ -58,6 +62,8 @@ class _Search:
         for edit in question.edits:
             if len(by_edit) == MOST_ANSWERS:
                 break
+            if so_far.meanings and edit.options.keys() == {"allow"} and not self.passes_stops:
+                continue
             try:
                 edited = _Working((*so_far.meanings, edit.meaning), so_far.call.edited(edit))
                 by_edit += filter(None, [self._completed(edited)])
@@ -77,6 +83,8 @@ class _Search:
 
     def _rehearse(self, call: Call) -> None:
         """Raise what the call would raise, short of reading all its logits."""
+        if not call.arguments:
+            return
         for problem in islice(self.open_call(call), self.files):
             if call.command == "doctor":
                 continue  # it reports what the other commands stop at

@@ -8,29 +8,29 @@ from dataclasses import dataclass, replace
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit, Question
 
-# The stops that no other option can answer. --allow turns one into a note.
-ALLOWABLE = (
-    "arguments-swapped",
-    "doubtful-order",
-    "doubtful-row",
-    "grey-palette",
-    "head-scale",
-    "head-transform",
-    "json-orientation",
-    "labels-as-names",
-    "labels-differ",
-    "logprob-missing",
-    "not-probabilities",
-    "one-class",
-    "other-sheets",
-    "positive-unseen",
-    "skipped-field",
-    "unkeyed-rows",
-    "unlabelled-rows",
-    "unpaired-files",
-    "unread-cells",
-    "unwritten-values",
-)
+# The stops that --allow turns into notes, each with what the user would mean by that.
+ALLOWABLE = {
+    "arguments-swapped": "the labels are soft targets",
+    "doubtful-order": "the names are misleading",
+    "doubtful-row": "it is a row",
+    "grey-palette": "the indices are the labels",
+    "head-scale": "the logits need no other scale",
+    "head-transform": "the head is all that is left to apply",
+    "json-orientation": "they are",
+    "labels-as-names": "the labels are the classes' names",
+    "labels-differ": "the labels in use are the right ones",
+    "logprob-missing": "you mean the loss of the tokens that are there",
+    "not-probabilities": "you mean the values as they are",
+    "one-class": "you mean one class",
+    "other-sheets": "you mean the first sheet",
+    "positive-unseen": "every answer is no",
+    "skipped-field": "it does not change the loss",
+    "unkeyed-rows": "that is its order",
+    "unlabelled-rows": "you mean the other rows",
+    "unpaired-files": "you mean to leave them out",
+    "unread-cells": "you mean the other rows",
+    "unwritten-values": "you mean the fill value",
+}
 
 
 @dataclass(frozen=True)
@@ -122,18 +122,11 @@ def allow(codes: Collection[str]) -> None:
     _listener.get().allowed = codes
 
 
-def stop(code: str, message: str, edits: Sequence[Edit] = (), if_allowed: str = "") -> None:
-    """Stop at a doubt that no option can dismiss, unless the user has allowed it.
-
-    With `edits`, it is a question, whose last answer is to go on `if_allowed`.
-    """
-    assert code in ALLOWABLE
-    if code in _listener.get().allowed:
-        note(code, message)
-    elif edits:
-        raise Question(message, [*edits, Edit(if_allowed, {"allow": (code,)})])
-    else:
-        raise InputError(f"{message} To go on all the same, add --allow {code}")
+def stop(code: str, message: str, edits: Sequence[Edit] = ()) -> None:
+    """Ask about a doubt, unless the user has allowed it. The last answer is to go on."""
+    if code not in _listener.get().allowed:
+        raise Question(message, [*edits, Edit(ALLOWABLE[code], {"allow": (code,)})])
+    note(code, message)
 
 
 def heard() -> tuple[Notice, ...]:

@@ -130,7 +130,6 @@ def ask_if_the_score_is_for_no(labels: Data, logits: Taken) -> None:
             f"The column {quoted(title)} would be the score of yes, but {quoted(words['no'])} "
             "means no.",
             [Edit(f"it is the score of {words['no']}", {"positive": words["no"]})],
-            "the column's name is misleading",
         )
 
 

@@ -175,7 +175,6 @@ def _with_answers(problem: Problem) -> Problem:
             f"{problem.source} holds only 0 and 1, and {data.source} holds fractions. The model's "
             "output must come first.",
             [SWAPPED],
-            "the labels are soft targets",
         )
     targets = _pairs(mapped(labels, lambda y: np.nan_to_num(y).clip(0, 1)), "probabilities")
     soft = replace(problem, layout=replace(problem.layout, soft=True), labels=targets, ignored=())

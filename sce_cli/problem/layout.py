@@ -185,12 +185,8 @@ def _stop_at_one_class(layout: Layout, logits: Data, settings: Settings) -> None
     if settings.imitates:
         warn("one-class", f"{text} Check --axis. {_BINARY}")
         return
-    try:
-        stop("one-class", text)
-    except InputError as error:
-        longer = [axis for axis, length in enumerate(layout.shape) if length > 1]
-        edits = binary_edits(logits, settings) + [axis_edit(layout.shape, axis) for axis in longer]
-        raise Question(str(error), edits) from None
+    longer = [axis_edit(layout.shape, at) for at, length in enumerate(layout.shape) if length > 1]
+    stop("one-class", text, binary_edits(logits, settings) + longer)
 
 
 def _ask_if_unlikely(layout: Layout, logits: Data, settings: Settings) -> None:

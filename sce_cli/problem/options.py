@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sce_cli.base.notices import ALLOWABLE
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
+_CODES = tuple(ALLOWABLE)
 REPEATABLE = ("ignore_label", "mask", "allow")
 OWN, LISTS = "Common options", "Lists and gates"
 HEAD = "Without saved logits"
@@ -81,7 +82,7 @@ class Options:
     )
 
     allow: Sequence[str] = _option(
-        READING, "Go on past the stop with this code, or several.", "CODE", ALLOWABLE, default=()
+        READING, "Go on past the stop with this code, or several.", "CODE", _CODES, default=()
     )
     ignore_label: Sequence[int] = _option(
         COUNTING, "Leave out the positions with this label, or several.", "N", int, default=()

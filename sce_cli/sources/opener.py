@@ -1,9 +1,11 @@
 """Opening the inputs of a call, each once however many arguments name it."""
 
+import os
 import re
 from collections.abc import Collection
 
 from sce_cli import readers
+from sce_cli.arrays.pipes import Consumed
 from sce_cli.base.errors import InputError
 from sce_cli.base.vocabulary import SeenTokens
 from sce_cli.problem.roles import GROUPS, LABELS, OTHER
@@ -22,6 +24,7 @@ class Opener:
         """For one file of a data set: all but its `own` arguments stay open in `shared`."""
         self._shared, self._own = shared, set(map(_key_of, own))
         self._opened: dict[object, Source] = {}
+        self._tried: set[object] = set()
         self.tokens: SeenTokens = shared.tokens if shared else SeenTokens()
 
     def __call__(self, argument: Argument, hints: Hints) -> Source:
@@ -29,6 +32,9 @@ class Opener:
         if self._shared and key not in self._own:
             return self._shared(argument, hints)
         if key not in self._opened:
+            if key in self._tried and argument.path and not os.path.isfile(argument.path):
+                raise Consumed(argument.path)
+            self._tried.add(key)
             self._opened[key] = _opened(argument, hints._replace(tokens=self.tokens))
         return self._opened[key]
 
