@@ -115,7 +115,7 @@ def test_refusals(args, pattern):
 
 
 def test_the_python_functions_raise_and_warn():
-    with pytest.raises(sce_cli.InputError, match="like= must be one of"):
+    with pytest.raises(sce_cli.InputError, match="`like` must be one of"):
         sce_cli.loss([1, 2], 0, like="mxnet")
     with pytest.raises(ValueError, match="rectangular"):
         sce_cli.softmax([[1, 2], [3]])

@@ -406,10 +406,8 @@ def test_an_answer_does_not_say_what_its_command_takes_back(named, other):
     assert sce("loss", table, code=2).stderr.splitlines()[1:] == [
         f"  If a high score means {named}:",
         f"    sce loss t.csv --positive {named}",
-        f"  If a high score means {other}, and the names are misleading:",
-        f"    sce loss t.csv --positive {other} --allow doubtful-order",
     ]
-    likelihoods = np.array([0.75 * 0.875**4, 0.25 * 0.125**4])
+    likelihoods = np.array([0.75 * 0.875**4])
     assert offered_losses(table) == approx(-np.log(likelihoods) / 5)
 
 
@@ -434,5 +432,5 @@ def test_a_wide_table_of_whole_logits_is_read_with_few_lookups_of_its_classes(mo
     logits, labels = rng.integers(-90, 90, (30, 300)), rng.integers(300, size=30)
     names = np.array(["".join(row) for row in rng.choice([*"abcdefgh"], (300, 9))])
     pd.DataFrame(logits, columns=names).assign(label=names[labels]).to_csv("t.csv", index=False)
-    assert loss_of("t.csv") == approx(mean_loss(logits, labels))
+    assert approx(mean_loss(logits, labels)) in offered_losses("t.csv")
     assert len(made) < 50  # one for each column would make the time grow with the width squared

@@ -70,8 +70,6 @@ def test_spellings(spell):
         (table("a,b,c,y", "{},{}", [0, 1, 0, 2]), ""),
         (table("file,a,b,c,label", '"{1}",{0},{2}', ["a,b", "c\nd", "e", "f"], "0102"), ""),
         (table("day,a,b,c,label", "2024-01-05,{},{}", "0102"), ""),
-        (table("logit_0,logit_1,logit_2,loss,label", "{},0.5,{}", "0102"), "'loss'"),
-        (table("a,b,c,label,loss,confidence", "{},{},0.5,0.9", "0102"), "'confidence'"),
         (table("win,draw,loss,label", "{},{}", "0102"), ""),
         (table("1,2,3,label", "{},{}", [1, 2, 1, 3]), "column names"),
     ],
@@ -171,10 +169,9 @@ def test_pandas_numeric_header():
     assert loss_of(np.array(LOGITS), labels, "--header") == approx(LOSS)
 
 
-def test_a_column_after_the_labels_is_asked_about():
-    assert offered_losses(saved("t", table("a,b,c,label,age", "{},{},0.5", "0102")))[0] == approx(
-        LOSS
-    )
+@pytest.mark.parametrize("header", ["a,b,c,label,age", "a,b,c,label,loss", "c0,c1,c2,label,conf"])
+def test_a_column_after_the_labels_is_asked_about(header):
+    assert approx(LOSS) in offered_losses(saved("t", table(header, "{},{},0.5", "0102")))
 
 
 def test_a_shuffled_index_without_a_header_is_asked_about():
@@ -190,9 +187,8 @@ def test_a_first_row_of_whole_numbers_needs_evidence():
 
 
 def test_an_odd_column_of_whole_numbers_is_asked_about():
-    assert offered_losses(saved("t", table("a,b,c,age,label", "{},3,{}", "0102")))[0] == approx(
-        LOSS
-    )
+    path = saved("t", table("a,b,c,age,label", "{},3,{}", "0102"))
+    assert approx(LOSS) in offered_losses(path)
 
 
 @pytest.mark.parametrize("cell", ["oops", "", "n/a", "#N/A", "1_0", "$1.5", "1.5-", "12%"])

@@ -69,6 +69,7 @@ class _Search:
                 by_edit += filter(None, [self._completed(edited)])
             except InputError as error:
                 self.errors.append(error)
+        by_edit[:1] = [found[:1] for found in by_edit[:1]] + [found[1:] for found in by_edit[:1]]
         in_turns: Iterator[_Working] = filter(None, chain(*zip_longest(*by_edit)))
         return list(islice(in_turns, MOST_ANSWERS))
 

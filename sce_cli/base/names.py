@@ -52,6 +52,11 @@ COUNTERS = (
     "is_correct",
 )
 MEASURES = ("loss", "nll", "ce", "log_loss", "logloss", "cross_entropy", "entropy", "margin")
+# What follows a family's word in a column that sums up the others, as in logit_max.
+SUMMARIES = (
+    *("max", "min", "mean", "sum", "std", "margin", "lse", "top", "best"),
+    *("true", "pred", "predicted", "label", "class", "correct", "target"),
+)
 CONFIDENCES = ("confidence", "conf", "max_prob", "top_prob", "certainty")
 _TEXTS = (
     "text",

@@ -1,25 +1,22 @@
 """Which parts of the opened arguments play which role."""
 
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sce_cli.base import limits, names
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
-from sce_cli.inputs import arrays
-from sce_cli.inputs.bystanders import is_top_confidence
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.class_columns import ClassColumns, is_like_a_score
-from sce_cli.inputs.label_columns import PartnerColumns, Scores, named_labels
-from sce_cli.inputs.label_set import LabelSet
-from sce_cli.inputs.settle import Candidate, Tiers, settle
 from sce_cli.problem.data import Data
 from sce_cli.problem.options import flag
 from sce_cli.problem.reading import Decision
-from sce_cli.problem.roles import AGAINST, GROUPS, LABELS, LOGITS, OTHER, Role
+from sce_cli.problem.roles import AGAINST, GROUPS, LABELS, OTHER, Role
 from sce_cli.problem.settings import Settings
+from sce_cli.reading import named_arrays as arrays
+from sce_cli.reading import offers
+from sce_cli.reading.label_columns import Outline, Partners, named_labels
+from sce_cli.reading.labels_seen import LabelsSeen
+from sce_cli.reading.score_columns import Candidates, score_columns
 from sce_cli.sources.arguments import Argument
 from sce_cli.sources.bundles import Bundle
 from sce_cli.sources.columns import Column
@@ -52,7 +49,6 @@ class Taken(NamedTuple):
     given: Given
     parts: list[Any]
     picked: Picked
-    is_guess: bool = False
     head: str = ""  # that turned them into logits
 
     @property
@@ -66,16 +62,12 @@ class Taken(NamedTuple):
         text = source.describe(self.parts)
         if self.head:
             return Decision(role.title, f"{text} times {self.head}")
-        return Decision(role.title, text, self.is_guess, is_obvious and not self.is_guess)
+        return Decision(role.title, text, is_plain=is_obvious)
 
-    def as_scores(self) -> Scores:
+    def as_scores(self) -> Outline:
         keys = frozenset(key.key for key in self.picked.keys if key.title)
-        return Scores(
-            self.data.values.shape,
-            self.data.class_names,
-            keys,
-            self.parts[:1] if self.head else self.parts,
-        )
+        titles = self.data.class_names or (self.data.titles if self.data.header else ())
+        return Outline(self.data.values.shape, titles, keys)
 
 
 class Chooser:
@@ -106,46 +98,21 @@ class Chooser:
         `like` are the scores of a data set's first file.
         """
         sheet = scores.source
-        if not isinstance(sheet, Sheet) or not self._needs_the_labels(scores, sheet, like):
-            logits = self.scores(scores, LabelSet(), like, streams=streams)
-            possible = logits.as_scores()
-            possible = possible._replace(class_names=possible.class_names or self.class_names)
-            return logits, self.labels(scores, answers, possible)
-        possible = self._possible_scores(sheet)
-        labels = self.labels(scores, answers, possible, is_open=True)
-        seen = LabelSet()
-        if labels:
-            seen = LabelSet.of(labels.data, possible.parts, sheet.rows, self.settings)
-        if self.call.labels_are == "unused":
-            seen = seen._replace(rows=0)
+        if not isinstance(sheet, Sheet) or scores.name or self.heads or _same_columns(sheet, like):
+            logits = self.scores(scores, LabelsSeen(), like, streams=streams)
+            outline = logits.as_scores()
+            outline = outline._replace(titles=(*outline.titles, *self.class_names))
+            return logits, self.labels(scores, answers, outline, logits.parts)
+        outline = Outline.at_most(sheet, self._free(sheet), self.class_names)
+        labels = self.labels(scores, answers, outline, [])
+        seen = LabelsSeen([labels.data] if labels else [], self.settings.ignore_labels)
         keys = labels.picked.keys if labels and labels.given.source is not sheet else ()
         return self.scores(scores, seen, None, frozenset(key.key for key in keys)), labels
-
-    def _needs_the_labels(self, scores: Given, sheet: Sheet, like: Data | None) -> bool:
-        if scores.name or self.heads or not sheet.has_names or _same_columns(sheet, like):
-            return False
-        columns = self._class_columns(sheet, scores.role, LabelSet(), frozenset())
-        return self.settings.has_classes and not columns.named_as_scores()
-
-    def _possible_scores(self, sheet: Sheet) -> Scores:
-        """Return the most that a table could hold, before its classes are settled."""
-        labels = named_labels(sheet.parts)
-        free = [column for column in self._free(sheet) if column not in labels]
-        numeric = [column for column in free if column.kind in ("numbers", "damaged", "empty")]
-        fractional = [column for column in numeric if column.has_fractions]
-        keys = frozenset(column.key for column in sheet.parts if not column.has_fractions)
-        if len(fractional) == 1 and (self.settings.binary or is_like_a_score(fractional[0])):
-            return Scores((sheet.rows,), (), keys, numeric)
-        width = len(fractional if self.settings.binary else numeric)
-        if any(column.kind == "lists" for column in free):
-            width = limits.CLASSES
-        class_names = (*(str(column.title) for column in numeric), *self.class_names)
-        return Scores((sheet.rows, width), class_names if width > 1 else (), keys, numeric)
 
     def scores(
         self,
         given: Given,
-        labels: LabelSet,
+        labels: LabelsSeen,
         like: Data | None,
         keys: frozenset[str] = frozenset(),
         *,
@@ -155,32 +122,25 @@ class Chooser:
         source, role = given.source, given.role
         heads = self.heads if self.heads and self.heads.applies(to_b=role is OTHER) else None
         if given.name:
-            chosen: Candidate | None = Candidate(picked_parts(source, given.name))
-        elif isinstance(source, Bundle) and heads:
-            free = arrays.free_arrays(source, self.taken)
-            chosen = settle(source, role, arrays.hidden_tiers(source, free))
-        elif isinstance(source, Bundle) and role is not AGAINST:
-            free = arrays.free_arrays(source, self.taken)
-            kind = self._stated_kind(role) or self.settings.kind
-            chosen = settle(source, role, arrays.score_tiers(source, free, kind))
+            chosen = picked_parts(source, given.name)
         elif isinstance(source, Bundle):
             free = arrays.free_arrays(source, self.taken)
-            chosen = settle(source, role, arrays.partner_tiers(source, free, role, keys))
+            if heads:
+                found = arrays.hidden_states(source, free)
+            elif role is AGAINST:
+                found = arrays.in_their_own_file(source, free, role.usual_names, keys)
+            else:
+                found = arrays.scores(source, free, self._stated_kind(role) or self.settings.kind)
+            chosen = offers.the_one(source, role, found)
         else:
             assert isinstance(source, Sheet)
-            columns = self._class_columns(source, role, labels, keys)
-            same = _same_columns(source, like) or _of_a_series(source)
-            tiers = [[Candidate(same)]] if same else columns.tiers(self.class_names)
-            chosen = settle(source, role, tiers, columns.fits)
-            if chosen and len(chosen.parts) == 1 and is_top_confidence(chosen.parts[0], source):
-                raise InputError(
-                    f"The {source.describe(chosen.parts)} is never under 0.5, so it seems to be "
-                    "the probability of the predicted class. A loss needs that of one fixed class, "
-                    "or of every class."
-                )
+            table = self._candidates(source, role, labels, keys)
+            chosen = _same_columns(source, like) or _of_a_series(source) or score_columns(table)
+            if not chosen:
+                raise offers.about_the_scores(table, role)
         if not chosen:
             raise self._not_found(given)
-        taken = self._taken(given, chosen, _as_scores(given, chosen.parts, streams and not heads))
+        taken = self._taken(given, chosen, _as_scores(given, chosen, streams and not heads))
         if not heads:
             return taken
         logits, head = heads.applied(taken.data, to_b=role is OTHER)
@@ -190,9 +150,8 @@ class Chooser:
         """Return the B of `compare`, or a saved gradient."""
         if given.role is OTHER:
             self.taken -= set(logits.parts)
-        columns = given.source.parts if isinstance(given.source, Sheet) else []
-        labels = LabelSet.of_classes(logits.data.class_names, columns)
-        other = self.scores(given, labels, logits.data, logits.as_scores().keys, streams=streams)
+        keys = logits.as_scores().keys
+        other = self.scores(given, LabelsSeen(), logits.data, keys, streams=streams)
         self.taken |= set(logits.parts)
         return other
 
@@ -200,31 +159,38 @@ class Chooser:
         options = self.settings.options
         return (options.from_b if role is OTHER else None) or options.from_
 
-    def _class_columns(
-        self, sheet: Sheet, role: Role, labels: LabelSet, keys: frozenset[str]
-    ) -> ClassColumns:
+    def _candidates(
+        self, sheet: Sheet, role: Role, labels: LabelsSeen, keys: frozenset[str]
+    ) -> Candidates:
         """`keys` are the names in the other input. Whole numbers under one of them are no class."""
         aside = {*named_labels(sheet.parts), *self.groups}
         free = [column for column in self._free(sheet) if column not in aside]
         rest = [c for c in free if not (c.is_whole and c.key in keys) or labels.name(c)]
         if any(column.kind in ("numbers", "lists") for column in rest):
             free = rest
-        kind, is_binary = self._stated_kind(role), self.settings.binary
-        return ClassColumns(sheet, free, labels, kind=kind, is_binary=is_binary)
+        return Candidates(
+            sheet,
+            free,
+            labels,
+            kind=self._stated_kind(role),
+            is_binary=self.settings.binary,
+            class_names=self.class_names,
+            is_short=sheet.rows < 5,
+        )
 
     def _free(self, sheet: Sheet) -> list[Column]:
         claimed = {*sheet.ids, *self.taken}
         return [column for column in sheet.parts if column not in claimed]
 
     def labels(
-        self, logits: Given, answers: Given | None, scores: Scores, *, is_open: bool = False
+        self, logits: Given, answers: Given | None, scores: Outline, parts: list[Any]
     ) -> Taken | None:
-        """Return the labels of an argument, or else the logits' own. `is_open` are the classes."""
+        """Return the labels of an argument, or else the logits' own."""
         if answers:
-            return self.partner(answers, scores, logits.source if is_open else None)
+            return self.partner(answers, scores)
         are_needed = self.call.labels_are == "needed" and self.settings.has_classes
         try:
-            own = self.own_labels(logits, scores, are_needed=are_needed)
+            own = self.own_labels(logits, scores, parts, are_needed=are_needed)
         except InputError:
             if self.call.labels_are != "unused":
                 raise
@@ -233,18 +199,23 @@ class Chooser:
             raise self._no_labels(logits)
         return own
 
-    def own_labels(self, logits: Given, scores: Scores, *, are_needed: bool) -> Taken | None:
+    def own_labels(
+        self, logits: Given, scores: Outline, parts: list[Any], *, are_needed: bool
+    ) -> Taken | None:
         given, source = logits.beside(LABELS), logits.source
-        tiers: Tiers
+        chosen: list[Any]
         if isinstance(source, Sheet):
-            columns = PartnerColumns(source, self._free(source), scores, self.settings)
-            tiers = columns.own_labels(are_needed=are_needed)
+            columns = Partners(source, self._free(source), scores, self.settings)
+            chosen = columns.beside_the_scores()
+            if not chosen and are_needed and (ways := columns.ways_without_a_name()):
+                why = "No column has a usual name for them, such as label."
+                raise offers.which(source, LABELS, ways, why)
         else:
             assert isinstance(source, Bundle)
             free = arrays.free_arrays(source, self.taken)
-            tiers = arrays.own_label_tiers(free, scores.parts[0], self._labels_role().usual_names)
-        chosen = settle(source, LABELS, tiers)
-        return chosen and self._taken(given, chosen, values_of(given, chosen.parts))
+            found = arrays.labels_beside(parts[0], free, self._labels_role().usual_names)
+            chosen = offers.the_one(source, LABELS, found)
+        return self._taken(given, chosen, values_of(given, chosen)) if chosen else None
 
     def _labels_role(self) -> Role:
         """Return the role without shift_labels, if the user asks for a shift."""
@@ -252,43 +223,26 @@ class Chooser:
             return LABELS._replace(usual_names=names.LABEL_TIERS[1:])
         return LABELS
 
-    def partner(self, given: Given, scores: Scores, table: Source | None = None) -> Taken:
-        """Return the labels, a mask, weights or groups. `table` has scores that are still open."""
+    def partner(self, given: Given, scores: Outline) -> Taken:
+        """Return the labels, a mask, weights or groups."""
         given = _dict_as_a_column(given, scores, self.settings.binary)
         source, role = given.source, given.role
         if given.name:
-            tiers: Tiers = [[Candidate(picked_parts(source, given.name))]]
+            chosen = picked_parts(source, given.name)
         elif isinstance(source, Bundle):
             free = arrays.free_arrays(source, self.taken)
-            usual = self._labels_role() if role is LABELS else role
-            tiers = arrays.partner_tiers(source, free, usual, scores.keys)
-        elif isinstance(source, Sheet) and _of_a_series(source):
-            tiers = [[Candidate(source.parts)]]
+            usual = (self._labels_role() if role is LABELS else role).usual_names
+            found = arrays.in_their_own_file(source, free, usual, scores.keys)
+            chosen = offers.the_one(source, role, found)
         else:
             assert isinstance(source, Sheet)
-            columns = PartnerColumns(source, self._free(source), scores, self.settings)
-            tiers = columns.tiers(role, partial(self._has_classes_for, table, scores, given))
-        chosen = settle(source, role, tiers)
+            columns = Partners(source, self._free(source), scores, self.settings)
+            chosen = _of_a_series(source) or columns.in_their_own_table(role)
         if not chosen:
             raise self._not_found(given)
-        return self._taken(given, chosen, values_of(given, chosen.parts))
+        return self._taken(given, chosen, values_of(given, chosen))
 
-    def _has_classes_for(
-        self, table: Source | None, scores: Scores, given: Given, labels: Column
-    ) -> bool:
-        """Return whether a table of scores fits these labels, without its counts and results."""
-        if not isinstance(table, Sheet):
-            return True
-        data = values_of(given, [labels]).data
-        seen = LabelSet.of(data, scores.parts, table.rows, self.settings)
-        keys = frozenset(part.key for part in given.source.parts)
-        columns = self._class_columns(table, LOGITS, seen, keys)
-        with suppress(InputError):  # the real choice says what is wrong
-            candidates = next(filter(None, columns.tiers(self.class_names)))
-            return any(columns.fits(c) and not columns.needed & set(c.parts) for c in candidates)
-        return True
-
-    def other_labels(self, labels: Taken, scores: Scores) -> list[Any]:
+    def other_labels(self, labels: Taken, scores: Outline) -> list[Any]:
         """Return the columns or arrays that could be the labels as well."""
         source = labels.given.source
         if isinstance(source, Bundle):
@@ -296,12 +250,12 @@ class Chooser:
                 labels.parts[0], arrays.free_arrays(source, self.taken | self.groups)
             )
         assert isinstance(source, Sheet)
-        columns = PartnerColumns(source, self._free(source), scores, self.settings)
-        return [c for c in columns.free if c not in self.groups and columns.classes_in(c) > 1]
+        columns = Partners(source, self._free(source), scores, self.settings)
+        return [c for c in columns.could_be_labels() if c not in self.groups and c.distinct > 1]
 
-    def _taken(self, given: Given, chosen: Candidate, picked: Picked) -> Taken:
-        self.taken.update(chosen.parts)
-        return Taken(given, chosen.parts, picked, chosen.is_guess)
+    def _taken(self, given: Given, chosen: list[Any], picked: Picked) -> Taken:
+        self.taken.update(chosen)
+        return Taken(given, chosen, picked)
 
     def _no_labels(self, logits: Given) -> InputError:
         source = logits.source
@@ -370,7 +324,7 @@ def _of_a_series(sheet: Sheet) -> list[Column]:
     return sheet.parts if sheet.table.index and len(sheet.columns) == 1 else []
 
 
-def _dict_as_a_column(given: Given, scores: Scores, is_binary: bool) -> Given:
+def _dict_as_a_column(given: Given, scores: Outline, is_binary: bool) -> Given:
     """Return a dict of one value for each row as a column, with its keys as the index."""
     sheet, shape = given.source, scores.shape
     if not isinstance(sheet, Sheet) or sheet.rows > 1 or given.name:
@@ -378,7 +332,7 @@ def _dict_as_a_column(given: Given, scores: Scores, is_binary: bool) -> Given:
     has_rows = (
         shape[0] > 1
         if len(shape) > 1
-        else not scores.class_names and (is_binary or bool(scores.keys))
+        else len(scores.titles) < 2 and (is_binary or bool(scores.keys))
     )
     is_by_row = given.role.lines_up_with == "positions" and len(sheet.header) >= max(2, shape[0])
     return given._replace(source=sheet.as_one_column()) if has_rows and is_by_row else given

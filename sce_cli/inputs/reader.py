@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note
 from sce_cli.base.vocabulary import Names
 from sce_cli.inputs import classes, keys, label_order, labels, repeats, second_labels, task, unused
 from sce_cli.inputs.call import Call
@@ -250,11 +249,6 @@ class _Reader:
         """Return the result, with what lies in the files but was not asked for."""
         taken, used = self.chooser.taken, found.get("labels")
         unused.note_columns(self.logits, taken | self.chooser.groups | self.pairings.key_columns)
-        if self.logits.is_guess:
-            text = (
-                f"Taking {self.reading[0].text} as the classes, which so few labels cannot confirm."
-            )
-            note("guessed", text)
         if used and not found.keys() & {"class_weights", "sample_weights"}:
             unused.note_weights(self.every, taken)
         if self.call.labels_are != "unused" and not self.call.argument(MASK):

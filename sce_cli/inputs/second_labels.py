@@ -12,12 +12,12 @@ from sce_cli.base.notices import silenced, stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.inputs import classes, labels
 from sce_cli.inputs.call import Call
-from sce_cli.inputs.label_columns import Scores
 from sce_cli.inputs.parts import Chooser, Taken, values_of
-from sce_cli.inputs.settle import each_alone, question
 from sce_cli.problem.data import Data
 from sce_cli.problem.roles import LABELS, LOGITS
 from sce_cli.problem.settings import Settings
+from sce_cli.reading.label_columns import Outline
+from sce_cli.reading.offers import which
 
 AsIndices = Callable[[Taken], Data]  # in the order of the logits' rows
 
@@ -26,7 +26,7 @@ def ask_if_only_the_top_class(
     logits: Taken,
     answers: Taken,
     used: Data,
-    others_of: Callable[[Taken, Scores], list[Any]],
+    others_of: Callable[[Taken, Outline], list[Any]],
     as_indices: AsIndices,
     settings: Settings,
 ) -> None:
@@ -52,7 +52,9 @@ def ask_if_only_the_top_class(
                 others.append(part)
     if others:
         doubt = f"{used.source} only repeats the model's top class, as its predictions would."
-        raise question(answers.given.source, LABELS, each_alone([*others, *answers.parts], doubt))
+        raise which(
+            answers.given.source, LABELS, [*([part] for part in others), answers.parts], doubt
+        )
 
 
 def ask_if_both_hold_both(logits: Taken, answers: Taken, call: Call, settings: Settings) -> None:
@@ -64,7 +66,9 @@ def ask_if_both_hold_both(logits: Taken, answers: Taken, call: Call, settings: S
         with silenced():
             chooser = Chooser(call._replace(command="compare"), settings, [first], ())
             chooser.taken.update(logits.parts)
-            first_labels = chooser.own_labels(first, logits.as_scores(), are_needed=False)
+            first_labels = chooser.own_labels(
+                first, logits.as_scores(), logits.parts, are_needed=False
+            )
             if not first_labels:
                 return
             theirs, own = chooser.scores_and_labels(
@@ -101,7 +105,7 @@ def stop_if_they_differ(other: Taken, used: Data, chooser: Chooser, as_indices: 
     """Stop if the B of `compare` has labels of its own, which are not those in use."""
     try:
         with silenced():
-            own = chooser.own_labels(other.given, other.as_scores(), are_needed=False)
+            own = chooser.own_labels(other.given, other.as_scores(), other.parts, are_needed=False)
             theirs = own and as_indices(own)
     except InputError:
         return

@@ -9,8 +9,6 @@ from sce_cli.base.notices import stop
 from sce_cli.base.words import counted
 from sce_cli.problem.data import Data
 
-BLANKS = ("", "null", "nan")
-
 
 def without_blanks(labels: Data) -> tuple[Data, Data | None]:
     """Return a table's labels with the blank rows filled in, and a mask that leaves those out."""

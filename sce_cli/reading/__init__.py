@@ -1,0 +1,1 @@
+"""What the inputs mean: every guess and every question. Start at `decide`."""

@@ -1,0 +1,128 @@
+"""The question which columns or array play a role, with the likeliest answer first.
+
+The order goes by names, places and ranges, and never by the loss, which would flatter a model.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from sce_cli.base import names
+from sce_cli.base.errors import InputError
+from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
+from sce_cli.problem.layout import FEWEST, SWAPPED
+from sce_cli.problem.roles import OTHER, Role
+from sce_cli.reading import column_signs as signs
+from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
+from sce_cli.sources.columns import GLANCE, titles
+from sce_cli.sources.sheets import in_order_of_numbers
+from sce_cli.sources.source import Source
+
+_MOST_TRIED = 3 * MOST_ANSWERS
+
+
+def the_one(source: Source, role: Role, parts: list[Any]) -> list[Any]:
+    """Return the part if there is one, or several that are equal. Ask if there are more."""
+    distinct: list[Any] = []
+    for part in parts[:_MOST_TRIED]:
+        if not any(part.equals(other) for other in distinct):
+            distinct.append(part)
+    if len(distinct) > 1:
+        raise which(source, role, ([part] for part in distinct))
+    return distinct
+
+
+def which(source: Source, role: Role, ways: Iterable[list[Any]], why: str = "") -> Question:
+    noun = "scores" if role.holds_scores else role.noun
+    edits = [edit_for(source, role, parts) for parts in ways]
+    text = f"Cannot tell which are the {noun} in {source.name}. {why}".strip()
+    if len(edits) > MOST_ANSWERS:
+        text += " There are more ways than these: name the right part after the colon."
+    return Question(text, edits[:_MOST_TRIED])
+
+
+def edit_for(source: Source, role: Role, parts: list[Any]) -> Edit:
+    """Return the answer that these parts play the role."""
+    spelt, picks = source.spell(parts), {role.name: source.pick(parts)}
+    if not role.holds_scores:
+        return Edit(f"the {role.noun} are in {spelt}", picks=picks)
+    if len(parts) > 1:
+        whose = "the classes of B" if role is OTHER else "the classes"
+        return Edit(f"{whose} are {spelt}", picks=picks)
+    if parts[0].kind == "numbers":
+        return Edit(f"{spelt} is the score of a binary model", {"binary": True}, picks)
+    return Edit(f"the scores are in {spelt}", picks=picks)
+
+
+def about_the_scores(table: Candidates, role: Role) -> InputError:
+    """Return the question for a table that no rule settles."""
+    sheet = table.sheet
+    if not table.without_a_role and not table.lists:
+        return Question(f"{sheet.name} has no column of scores.", [SWAPPED])
+    for column in table.without_a_role:
+        is_inside = table.possible[0].place < column.place < table.possible[-1].place
+        if column.has_words and (is_inside or table.labels.name(column)):
+            advice = f"If it is no class, pick the classes: {sheet.name}:FIRST..LAST"
+            return InputError(f"{sheet.bad_cell(column)} {advice}")
+    ways = dict.fromkeys(tuple(in_order_of_numbers(way)) for way in _ways(table) if way)
+    return which(sheet, role, map(list, ways), _why(table))
+
+
+def _why(table: Candidates) -> str:
+    if not table.sheet.has_names:
+        return "Column 1 holds only whole numbers, unlike the next, so it may number the rows."
+    if any(column.key in names.CONFIDENCES for column in table.without_a_role):
+        return "The confidence of one class cannot give a loss."
+    if damaged := [column for column in table.without_a_role if column.kind == "damaged"]:
+        return str(table.sheet.bad_cell(damaged[0]))
+    if empty := [column for column in table.without_a_role if column.kind == "empty"]:
+        return f"The {titles(empty)} is empty. If it is a class, fill it in."
+    if table.binary_scores or table.is_binary:
+        return "The labels have two values, so one column could be all that the model gives."
+    return "Some of its columns of numbers may be no class."
+
+
+def _ways(table: Candidates) -> Iterator[Columns]:
+    columns, labels = [c for c in table.without_a_role if c.kind == "numbers"], table.labels
+    if not table.sheet.has_names:
+        yield from (table.possible[1:], table.possible)
+        return
+    yield from ([column] for column in lists_of_scores(table))
+    scores = [c for c in table.binary_scores if not signs.is_top_confidence(c, table.sheet)]
+    yield from ([column] for column in scores if column.key in names.SCORES)
+    named = labels.named_among(columns)
+    yield named if len(named) > 1 else []
+    yield from (family.columns for family in table.families)
+    for run in table.runs:
+        yield from (run[1:], run) if not run[0].numbers.any() else [run]
+    yield from ([column] for column in scores)
+    seen = max(2, labels.count_among(columns))
+    if not table.is_binary:
+        stretches = [each for size in (seen, seen + 1) for each in _stretches(columns, size)]
+        groups = [set(each) for each in (*table.runs, *(f.columns for f in table.families))]
+        stretches = [each for each in stretches if not any(group & set(each) for group in groups)]
+        likeliest = sorted(stretches, key=_unlikeness)[: MOST_ANSWERS - 2]
+        # In few rows, it is no wonder that some class is never the label.
+        before_all = 0 if table.sheet.rows < FEWEST * len(columns) else 2
+        yield from likeliest[:before_all]
+        yield columns if len(columns) > 1 and not table.runs else []
+        yield from likeliest[before_all:]
+        has_counts = len(columns) < max(2, labels.count_among(table.numeric))
+        yield table.numeric if has_counts and len(table.numeric) > 1 else []
+    if labels.have_two_values or table.is_binary or len(columns) == 1:
+        yield from ([column] for column in columns)
+
+
+def _stretches(columns: Columns, size: int) -> Iterator[Columns]:
+    """Yield the first sets of so many columns that stand side by side."""
+    for start in range(min(len(columns) - size + 1, GLANCE)):
+        stretch = columns[start : start + size]
+        if stretch[-1].place - stretch[0].place == size - 1:
+            yield stretch
+
+
+def _unlikeness(columns: Columns) -> float:
+    """Return how much the columns differ in their level and their spread."""
+    values = np.array([column.numbers[:GLANCE] for column in columns[:GLANCE]])
+    return float(np.nan_to_num(np.ptp(values.mean(axis=1)) + np.ptp(values.std(axis=1))))
