@@ -47,7 +47,7 @@ def test_kl_keeps_its_digits_down_to_one_ulp_of_float32(classes, offset, spread)
     a = (offset + spread * rng.standard_normal(classes)).astype("f4")
     one_ulp = np.nextafter(a, np.resize(np.float32([np.inf, -np.inf]), classes))
     for b in (one_ulp, *(a + size * rng.standard_normal(classes) for size in (1e-4, 0.1, 5))):
-        assert sce_cli.compare(a, b).kl == approx(exact_kl(a, b), rel=1e-9, abs=0)
+        assert sce_cli.compare([a], [b]).kl == approx(exact_kl(a, b), rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("block", [70, 2**18])

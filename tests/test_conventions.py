@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
-from support import json_of, loss_of, mean_loss, offered_losses, saved, sce
+from support import json_of, loss_of, mean_loss, offered_losses, saved
 
 import sce_cli
 
@@ -87,14 +87,15 @@ def test_small_files_add_up_their_evidence():
     assert offered_losses("d")[0] == approx(mean_loss(logits[labels < 3], labels[labels < 3]))
 
 
-def test_a_doubt_that_only_a_later_shard_raises():
+@pytest.mark.parametrize("start", [0, 4000, 9000])
+def test_a_doubt_is_seen_wherever_the_telling_rows_are(start, small_blocks):
+    small_blocks(400)
     logits, labels = batch(0, 10_000, 4)
-    os.mkdir("d")
-    np.savez("d/0", logits=logits[:5000], labels=labels[:5000])
-    is_kept = labels[5000:] < 3
-    np.savez("d/1", logits=logits[5000:][is_kept], labels=labels[5000:][is_kept] + 1)
-    result = sce("loss", "d", "-q", code=2)
-    assert "d/1.npz" in result.stderr and "count from 1" in result.stderr and not result.stdout
+    is_kept = labels < 3
+    logits, labels = logits[is_kept], labels[is_kept] + 1
+    is_silent = np.roll(np.arange(len(labels)) < 3000, start)
+    logits[is_silent] = 0
+    assert offered_losses(logits, labels)[0] == approx(mean_loss(logits, labels - 1))
 
 
 def test_the_doctor_finds_the_same_faults_and_its_command_gives_its_number():
@@ -127,7 +128,7 @@ def questioned(seeds):
     found = []
     for seed in seeds:
         try:
-            sce_cli.loss(*sound_input(seed))
+            sce_cli.loss(*sound_input(seed), like="torch")  # whose axis is checked, not asked
         except sce_cli.InputError:
             found.append(seed)
     return found

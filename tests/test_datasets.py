@@ -155,7 +155,7 @@ def test_the_pattern_for_a_mixed_folder_works(scenes):
         ({"logits": LOGITS, "labels": LABELS + 1}, "part9.*label 4"),
         ({"logits": LOGITS, "labels": np.eye(4)[LABELS]}, "part9.*targets"),
         ({"logits": LOGITS, "labels": LABELS, "classes": list("abcd")}, "part9.*class names"),
-        ({"logits": LOGITS}, "no labels for s/part9"),
+        ({"logits": LOGITS}, "s/part9.npz has no 'labels'"),
     ],
 )
 def test_a_file_that_does_not_belong_is_named(arrays, pattern):
@@ -202,7 +202,7 @@ def test_one_file_of_probabilities_among_logits_is_named(odd):
     for file in range(3):
         values = np.exp(log_softmax(LOGITS)) if file == odd else LOGITS
         np.savez(f"mix/{file}.npz", logits=values, labels=LABELS)
-    assert_refused(f"mix/{odd or 1}.npz:logits holds .* first file", "loss", "mix")
+    assert_refused(f"mix/{odd}.npz:logits holds probabilities", "loss", "mix")
 
 
 def test_masks_to_spare_leave_out_nothing():

@@ -203,7 +203,7 @@ def test_scored_padding_in_a_data_set_is_mended_with_the_mask(tmp_path):
     (tmp_path / "my shards").mkdir()
     mask = np.arange(20) < [[20], [11]]
     for row in range(2):
-        arrays = {"logits": NEXT, "input_ids": TOKENS, "attention_mask": mask}
+        arrays = {"logits": NEXT, "labels": TOKENS, "attention_mask": mask}
         np.savez(f"my shards/{row}.npz", **{name: a[row : row + 1] for name, a in arrays.items()})
     expected = position_losses(NEXT[:, :-1], TOKENS[:, 1:])[mask[:, 1:]].mean()
     (finding,) = json_of("doctor", "my shards", "--shift", code=1)["findings"]

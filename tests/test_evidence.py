@@ -250,7 +250,8 @@ def test_the_size_of_a_file_never_changes_its_reading(odd, separator, library):
 )
 def test_a_long_table_through_each_library(spell, library):
     rng = np.random.default_rng(0)
-    logits, labels = rng.standard_normal((4000, 3)), rng.integers(3, size=4000)
+    labels = rng.integers(3, size=4000)
+    logits = rng.standard_normal((4000, 3)) + 2 * np.eye(3)[labels]
     with open(table("a,b,c,label", logits, labels)) as file:
         assert loss_of(saved("t", spell(file.read()))) == approx(
             mean_loss(logits, labels), rel=1e-14

@@ -153,7 +153,7 @@ def test_a_second_checkpoint_is_not_scored_in_silence():
         np.savez("c", logits=Z, labels=Y),
     )
     assert answers_to("loss", "a.npz", "b.npz")[0] == ["compare", "a.npz", "b.npz"]
-    assert not codes_of("loss", "a.npz", "c.npz")
+    assert not codes_of("loss", "a.npz", "c.npz:labels")
 
 
 def test_softmax_keeps_the_ids():

@@ -46,9 +46,16 @@ def test_every_command_that_scores_settles_them():
     assert sce_cli.loss(P, Y) == approx(LOSS)
 
 
-def test_softmax_grad_and_the_stated_kind_take_logits_without_a_word():
-    assert not sce("softmax", P).stderr and npy_of("softmax", P) == approx(np.exp(log_softmax(P)))
-    assert npy_of("grad", P, Y) == approx((np.exp(log_softmax(P)) - np.eye(3)[Y]) / 40)
+def test_softmax_and_grad_read_as_loss_does():
+    assert npy_of("softmax", P, "--temperature", 2) == approx(np.exp(log_softmax(Z / 2)))
+    assert_refused("taken as probabilities", "grad", P, Y)
+    assert npy_of("softmax", P[:4]) == approx(np.exp(log_softmax(P[:4])))
+    assert npy_of("grad", P[:4], Y[:4]) == approx((np.exp(log_softmax(P)) - np.eye(3)[Y])[:4] / 4)
+    pd.DataFrame(P[:4], columns=[*"abc"]).to_csv("t.csv", index=False)
+    assert len(answers_to("softmax", "t.csv")) == 2
+
+
+def test_the_stated_kind_is_taken_without_a_word():
     assert loss_of(P, Y, "--from", "logits", "--strict") == approx(TWICE)
 
 

@@ -58,7 +58,17 @@ def test_the_columns_of_many_questions_go_by_name_for_labels_and_mask():
         frame = pd.DataFrame(values, columns=["oak", "elm", "ash"])
         (frame if name == "z" else frame.iloc[:, ::-1]).to_csv(f"{name}.csv", index=False)
     expected = (np.logaddexp(0, Z) - answers * Z)[keep == 1].mean()
-    args = ("z.csv", "y.csv", "--binary", "--names", "no,yes", "--mask", "mask.csv")
+    args = (
+        "z.csv",
+        "y.csv",
+        "--binary",
+        "--names",
+        "no,yes",
+        "--mask",
+        "mask.csv",
+        "--from",
+        "logits",
+    )
     assert loss_of(*args) == approx(expected)
 
 
@@ -153,11 +163,11 @@ def test_labels_before_the_scores_are_asked_about():
 def test_a_data_set_has_one_meaning_of_its_labels():
     for folder in ("numbers", "masks", "orders"):
         os.mkdir(folder)
-    table([1, 2, 3], [0, 1, 2], "numbers/a.csv")
-    table([1, 2, 3], [1, 2, 1], "numbers/b.csv")
-    assert_refused("b.csv has labels that are its classes' numeric names", "loss", "numbers")
+    table([1, 2, 3], [1, 2, 1], "numbers/a.csv")
+    table([1, 2, 3], [0, 1, 2], "numbers/b.csv")
+    assert loss_of("numbers") == approx(mean_loss(np.r_[Z, Z], [1, 2, 1, 0, 1, 2]))
     for name, high in {"a": 0, "b": 1, "c": 255}.items():
-        np.savez(f"masks/{name}.npz", logits=Z[0], labels=Y * high)
+        np.savez(f"masks/{name}.npz", logits=Z[0] - 1, labels=Y * high)
     assert_refused("c.npz.* 255 for yes, but .*b.npz", "loss", "masks", "--binary")
     assert loss_of("masks/[ac].npz", "--binary") == loss_of("masks/[ab].npz", "--binary")
     images = np.ones((2, 3, 4, 5))
@@ -178,9 +188,9 @@ def test_two_shards_are_no_pair_of_logits_and_labels(dtype):
 @pytest.mark.parametrize("columns", [["1", "2", "3"], ["logit_1", "logit_2", "logit_3"]])
 @pytest.mark.parametrize("first", [0, 1])
 def test_digits_stored_as_text_are_all_names_or_all_indices(columns, first):
-    np.save("y.npy", (Y + first).astype(str))
+    np.save("y.npy", (np.arange(3) + first).astype(str))
     pd.DataFrame(Z, columns=columns).to_csv("z.csv", index=False)
-    assert loss_of("z.csv", "y.npy", "--header") == approx(LOSS)
+    assert loss_of("z.csv", "y.npy", "--header") == approx(mean_loss(Z, [0, 1, 2]))
 
 
 def test_labels_come_from_the_group_of_their_logits():

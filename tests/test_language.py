@@ -79,12 +79,10 @@ def test_left_padding_gets_a_note_whose_advice_works():
     assert not codes_of("loss", "c.npz", *LIKE)
 
 
-def test_the_encoders_mask_is_not_advised_for_the_labels():
+def test_a_mask_that_may_be_the_encoders_is_asked_about_unless_the_decoder_has_its_own():
     mask, options = np.arange(8) < np.array([[8], [3], [5]]), (*LIKE, "--no-shift")
     np.savez("b", logits=Z, labels=Y, attention_mask=mask, input_ids=Y[::-1] + 1)
-    assert not codes_of("loss", "b.npz", *options)
-    np.savez("c", logits=Z, labels=Y * mask, attention_mask=mask, input_ids=Y[::-1] + 1)
-    assert_refused("--mask attention_mask", "loss", "c.npz", *options)
+    assert_refused("--mask attention_mask.*--mask none", "loss", "b.npz", *options)
     np.savez("d", logits=Z, labels=Y, attention_mask=mask, decoder_attention_mask=mask[::-1])
     assert_refused("--mask decoder_attention_mask", "loss", "d.npz", *options)
 

@@ -7,7 +7,7 @@ import weakref
 import numpy as np
 import pytest
 from pytest import approx
-from support import loss_of, mean_loss
+from support import log_softmax, loss_of, mean_loss
 
 import sce_cli
 
@@ -114,3 +114,33 @@ def test_live_tensors_and_a_saved_list_of_them():
     for batch in batches:
         meter.update(batch.pop("logits").requires_grad_() * 1, batch)
     assert meter.report().loss == approx(loss) == loss_of("batches.pt")
+
+
+@pytest.mark.parametrize("fault", ["a bad value at its end", "a question"])
+def test_it_keeps_no_evidence_from_a_batch_that_raised(fault, small_blocks):
+    small_blocks(50)
+    tokens = np.tile(Y, 20)
+    shifted = np.tile(Z, (20, 1))[np.roll(np.arange(len(tokens)), -1)] * 3
+    if fault == "a bad value at its end":
+        shifted[-1] = np.nan
+    meter = sce_cli.Meter()
+    meter.update(Z[:10], Y[:10])
+    with pytest.raises(sce_cli.InputError):
+        meter.update(shifted, tokens)
+    meter.update(Z[10:], Y[10:])  # with that evidence, it would ask about the shift
+    assert meter.report().loss == approx(mean_loss(Z, Y))
+
+
+def test_it_holds_copies_of_the_first_rows_until_five_are_scored():
+    chances, meter = np.exp(log_softmax(Z)), sce_cli.Meter()
+    meter.update(np.zeros((8, 5)), np.full(8, -100))
+    buffer = np.empty((2, 5))
+    for start in range(0, 10, 2):
+        buffer[:] = chances[start : start + 2]
+        meter.update(buffer, Y[start : start + 2])
+        if start == 0:
+            with pytest.raises(sce_cli.InputError, match="so few could be logits"):
+                meter.report()
+            with pytest.raises(sce_cli.InputError, match="label 7"):
+                meter.update(chances[:1], [7])
+    assert (meter.report().loss, meter.report().files) == (approx(mean_loss(Z[:10], Y[:10])), 6)

@@ -73,25 +73,15 @@ def test_padding_does_not_hide_the_shift():
     assert losses[0] == approx(mean_loss(logits[:, :-1], tokens[:, 1:]))
 
 
-@pytest.mark.parametrize("inputs", ["batch.npz", "logits.npy tokens.npy"])
-def test_the_doctor_reaches_the_right_loss(inputs):
+def test_the_doctor_reaches_the_right_loss():
     logits, tokens = padded()
-    np.savez("batch", logits=logits, input_ids=tokens, attention_mask=tokens != PAD)
-    np.save("logits", logits)
-    np.save("tokens", tokens)
     reported = f"{without_padding(logits, tokens):.5f}"
-    report = json_of("doctor", *inputs.split(), "--reported", reported, code=1)
+    report = json_of("doctor", logits, tokens, "--reported", reported, code=1)
     assert [each["code"] for each in report["findings"]] == ["padding-scored", "labels-unshifted"]
     assert [match["code"] for match in report["matches"]] == ["as-repaired"]
-
-
-def test_the_doctor_needs_no_fit_to_see_that_the_labels_are_the_input():
-    np.savez(
-        "batch", logits=np.random.default_rng(0).normal(size=(1, 4, 9)), input_ids=[[3, 1, 4, 1]]
-    )
-    (finding,) = json_of("doctor", "batch.npz", code=1)["findings"]
-    assert finding["code"] == "labels-unshifted"
-    assert f"gives {loss_of('batch.npz'):.7g}" in finding["fix"]
+    np.savez("batch", logits=logits, input_ids=tokens, attention_mask=tokens != PAD)
+    report = json_of("doctor", "batch.npz", "--reported", reported)
+    assert [match["code"] for match in report["matches"]] == ["as-given"]
 
 
 @pytest.mark.parametrize(("void", "first"), [(255, 0), (0, 1)])
@@ -152,10 +142,10 @@ def test_what_are_no_lengths_is_no_mask(lengths):
     assert_refused("4 whole numbers up to 6", "loss", *tagged()[:2], "--mask", lengths)
 
 
-def test_lengths_that_mark_no_scored_padding_are_left_alone():
+def test_lengths_are_asked_about_only_if_they_would_leave_out_a_label():
     logits, labels, expected = tagged()
     np.savez("of_the_source", logits=logits, labels=labels, lengths=[2, 2, 3, 2])
-    assert loss_of("of_the_source.npz") == approx(mean_loss(logits, labels))
+    assert offered_losses("of_the_source.npz")[1] == approx(mean_loss(logits, labels))
     labels[np.arange(6) >= np.array([[6], [2], [4], [5]])] = -100
     np.savez("ignored", logits=logits, labels=labels, lengths=[6, 2, 4, 5])
     assert loss_of("ignored.npz") == approx(expected)

@@ -69,7 +69,9 @@ def test_rows_pair_by_what_the_inputs_share(left, right):
 def test_id_states_the_key_or_the_order():
     files = two({"uid": UID})
     assert loss_of(*files, "--id", "uid") == approx(LOSS)
-    assert loss_of(*files, "--id", "none", "--strict") == approx(mean_loss(Z, Y[ORDER]))
+    assert loss_of("z.csv:oak..ash", "y.csv", "--id", "none", "--strict") == approx(
+        mean_loss(Z, Y[ORDER])
+    )
     assert_refused("no such column.*uid", "loss", *files, "--id", "uuid")
 
 
@@ -111,11 +113,11 @@ def test_an_error_after_a_join_names_the_labels_own_line():
     assert_refused(r"label 9 .*\(line 9\)", "loss", z, csv(answers))
 
 
-def test_a_shuffled_index_is_checked_against_the_result():
+def test_a_shuffled_index_is_asked_about():
     answers, in_order = csv(ANSWERS.iloc[ORDER], "y.csv", True), mean_loss(Z, Y[ORDER])
     for logits in (csv(SCORES, "z.csv", True), Z):
         assert offered_losses(logits, answers) == approx([LOSS, in_order])
-    assert loss_of(Z[ORDER], answers, "--strict") == approx(LOSS)
+    assert offered_losses(Z[ORDER], answers)[1] == approx(LOSS)
     assert loss_of(Z, csv(ANSWERS.set_index(UID), index=True), "--strict") == approx(LOSS)
     assert len(answers_to("compare", "z.csv", csv(SCORES.iloc[ORDER], "b.csv", True))) == 2
 
@@ -143,8 +145,8 @@ def test_a_range_index_in_parquets_metadata_is_a_key():
 
 
 def test_compare_joins_but_not_on_predictions():
-    a = SCORES.assign(best=Z.argmax(1))
-    b = pd.DataFrame(Z[:, ::-1], columns=TREES).assign(best=2 - Z.argmax(1))
+    a = SCORES.assign(predicted=Z.argmax(1))
+    b = pd.DataFrame(Z[:, ::-1], columns=TREES).assign(predicted=2 - Z.argmax(1))
     assert json_of("compare", csv(a, "a"), csv(b, "b"), "--strict")["kl"] > 1
     assert (
         json_of("compare", csv(a.assign(k=UID), "a"), csv(a.assign(k=UID).iloc[ORDER], "b"))["kl"]
@@ -190,7 +192,7 @@ def test_a_mask_that_only_a_later_shard_needs_is_asked_about():
 
 def test_plain_inputs_and_bad_models_get_no_noise():
     assert not codes_of("loss", Z, Y[ORDER]) and not codes_of(
-        "loss", csv(SCORES.assign(label=Y[ORDER]))
+        "loss", csv(SCORES.add_prefix("logit_").assign(label=Y[ORDER]))
     )
     assert not any(each["guessed"] for each in json_of("loss", *EXAMPLE)["reading"])
 
@@ -202,9 +204,12 @@ def test_labels_that_repeat_the_top_class_beside_others_are_asked_about():
     assert offered_losses("a.npz") == offered_losses(file)
 
 
-def test_a_usual_name_settles_the_labels_and_without_one_they_are_asked_about():
+def test_a_usual_name_settles_the_labels_and_so_does_being_the_only_column():
     assert loss_of(csv(SCORES.assign(label=Y, other=Y[ORDER])), "--strict") == approx(LOSS)
-    assert offered_losses(csv(SCORES.assign(kind=Y))) == approx([LOSS])
+    assert loss_of(csv(SCORES.assign(kind=Y, id=UID))) == approx(LOSS)
+    assert offered_losses(csv(SCORES.assign(kind=Y, age=UID % 90 + 9))) == approx([LOSS])
+    for unproved in (Y[ORDER], Z.argmax(1)):
+        assert offered_losses(csv(SCORES.assign(kind=unproved))) == approx([mean_loss(Z, unproved)])
     answers = csv(pd.DataFrame({"kind": Y, "other": Y[ORDER], "copy": Y}), "y.csv")
     assert offered_losses(Z, answers) == approx([LOSS, mean_loss(Z, Y[ORDER])])
 
@@ -375,7 +380,7 @@ def test_a_few_binary_scores_are_offered_as_probabilities_and_as_logits(scores):
     as_probabilities = -np.log([0.9, 0.9, 0.8, 0.65]).mean()
     as_logits = np.logaddexp(0, [-0.9, 0.1, 0.2, -0.65]).mean()
     assert offered_losses(scores, "1,0,0,1")[:2] == approx([as_probabilities, as_logits])
-    assert loss_of(scores, "1,0,0,1", "--binary") == approx(as_logits)
+    assert offered_losses(scores, "1,0,0,1", "--binary") == approx([as_probabilities, as_logits])
 
 
 def test_a_short_tables_scores_from_0_to_1_are_not_taken_for_logits():

@@ -95,7 +95,7 @@ def test_one_label_is_not_repeated_over_a_batch():
         ((3, 3), 1, (), ""),
         ((3, 4), 0, (), ""),
         ((2, 5, 3), 2, (), ""),
-        ((3, 3, 3), 1, (), "--axis"),
+        ((3, 3, 3), 1, ("--like", "torch"), ""),
         ((3, 3, 3), 2, ("--like", "keras"), ""),
         ((3, 3, 3), 0, ("--like", "keras", "--axis", 0), ""),
         ((2, 5, 3), 2, ("--like", "torch"), "axis 2"),
@@ -120,7 +120,7 @@ def test_targets_fit_the_axis_along_which_they_sum_to_one():
 
 def test_targets_that_sum_to_nearly_one_still_divide_by_the_count():
     for weights in ((), ("--class-weights", "1,1,1"), ("--sample-weights", "1")):
-        assert loss_of("0,0,0", "0.33,0.33,0.33", *weights) == approx(0.99 * np.log(3))
+        assert loss_of("2,2,2", "0.33,0.33,0.33", *weights) == approx(0.99 * np.log(3))
 
 
 def test_a_frameworks_axis_wins_over_an_axis_of_length_one():

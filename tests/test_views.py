@@ -120,9 +120,9 @@ def test_binary_losses_and_gradients_equal_torch(seed, shape, torch, small_block
     [
         ("45 1", 2.8625185805493937e-20),  # mpmath
         ("0,0.5,1 1,0,0 --like sklearn", 24.260151319598084),  # scikit-learn 1.9.1
-        ("[[0,0],[0,0],[0,0]] [[0,1],[1,1],[0,0]] --like caffe", 2 * np.log(2)),
-        ("0,0,9 1,0.5,-1 --ignore-label -1", np.log(2)),
-        ("0,0,9 1,0,7 --mask 1,1,0", np.log(2)),
+        ("[[0,0],[0,0],[0,0]] [[0,1],[1,1],[0,0]] --like caffe --from logits", 2 * np.log(2)),
+        ("0,0,9 1,0.5,-1 --ignore-label -1 --from logits", np.log(2)),
+        ("0,0,9 1,0,7 --mask 1,1,0 --from logits", np.log(2)),
         ("2,-2 2,1 --first-label 1", np.log1p(np.exp(-2))),
         ("2,-2 255,0", np.log1p(np.exp(-2))),
         ("2,-2 255,0 --ignore-label 255", np.log1p(np.exp(-2))),
@@ -139,25 +139,30 @@ def test_the_caps_of_keras_in_float32():
     assert npy_of("loss", np.float32([0, 1]), "1,0", *options) == approx([16.118095, 15.942385])
 
 
-def test_sklearn_takes_a_vector_for_a_binary_model_unless_it_is_one_prediction():
-    assert loss_of("0.9,0.35,0.15", "1,0,0", "--like", "sklearn") == approx(
-        -np.log([0.9, 0.65, 0.85]).mean()
-    )
-    assert loss_of("0.5,0.35,0.15", "1,0,0", "--like", "sklearn") == approx(np.log(2))
+@pytest.mark.parametrize("first", [0.9, 0.5])
+def test_sklearn_takes_a_vector_for_a_binary_model(first):
+    expected = -np.log([first, 0.65, 0.85]).mean()
+    assert loss_of(f"{first},0.35,0.15", "1,0,0", "--like", "sklearn") == approx(expected)
 
 
 def test_a_sigmoid_layer_implies_binary():
     net = saved(
         "net.prototxt", 'layer { type: "SigmoidCrossEntropyLoss" loss_param { ignore_label: 9 } }'
     )
-    assert loss_of("[[0,0,0],[0,0,0]]", "[[0,1,9],[1,1,1]]", "--prototxt", net) == approx(
-        2.5 * np.log(2)
-    )
+    assert loss_of(
+        "[[0,0,0],[0,0,0]]", "[[0,1,9],[1,1,1]]", "--prototxt", net, "--from", "logits"
+    ) == approx(2.5 * np.log(2))
 
 
 def test_binary_csv_keeps_the_columns_of_the_input():
     text = sce(
-        "softmax", saved("t.csv", "cat,dog\n0.0,0.0\n0.0,0.0\n"), "--binary", "-f", "csv"
+        "softmax",
+        saved("t.csv", "cat,dog\n0.0,0.0\n0.0,0.0\n"),
+        "--binary",
+        "--from",
+        "logits",
+        "-f",
+        "csv",
     ).stdout
     assert text == "cat,dog\n0.5,0.5\n0.5,0.5\n"
 

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sce_cli.api.keywords import with_keywords
-from sce_cli.asking import Inquiry
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption, Listener, Notice, listening
 from sce_cli.base.questions import Asked
+from sce_cli.base.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.base.words import listed
-from sce_cli.inputs.call import Call
 from sce_cli.maths.conventions import PER
 from sce_cli.metrics.breakdown import Listed
+from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.problem.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.readers.cells import TRUTH
+from sce_cli.reading.inquiry import Inquiry
 from sce_cli.sources.arguments import Argument, parse
 
 Result = TypeVar("Result")
@@ -95,8 +95,7 @@ def call(
 
     def run() -> Result:
         inquiry = Inquiry(call_of(function, arguments, own))
-        with inquiry.answering():
-            return work(inquiry.dataset())
+        return inquiry.answered(lambda: work(inquiry.dataset()))
 
     return listened_to(run, arguments.get("strict", False), stacklevel=5)
 

@@ -8,13 +8,13 @@ from sce_cli.api.call import as_argument, listened_to, options_of
 from sce_cli.api.keywords import documented, with_keywords
 from sce_cli.api.option_types import CheckOptions
 from sce_cli.base.errors import InputError
+from sce_cli.base.roles import CLASS_WEIGHTS
 from sce_cli.base.words import listed
 from sce_cli.diagnose import check as checking
 from sce_cli.diagnose.check.arrays_used import likely_arrays
 from sce_cli.diagnose.check.subject import Subject, inputs_of
-from sce_cli.inputs.call import Call
 from sce_cli.maths.conventions import ARRAYS, DTYPES
-from sce_cli.problem.roles import CLASS_WEIGHTS
+from sce_cli.problem.call import Call
 
 
 @documented(

@@ -34,7 +34,7 @@ def softmax(
     """
 
     def work(dataset: Dataset) -> Floats:
-        return _as_given(values.softmax(dataset.first, log=log))
+        return _as_given(values.softmax(dataset, log=log))
 
     return call("softmax", work, {"logits": logits, **options}, log=log or None)
 

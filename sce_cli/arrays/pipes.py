@@ -72,7 +72,8 @@ class Pipe(File):
         elif self._on_disk and offset < self.kept:
             return self._on_disk.read_some(buffer, offset - len(self._in_memory))
         else:
-            assert offset == self._taken, "a pipe must be read in order"
+            if offset != self._taken:
+                raise Consumed(self.name)
             data = self._take(len(buffer))
         buffer[: len(data)] = data
         return len(data)

@@ -1,6 +1,7 @@
 """Sums along any axis of an array of any size."""
 
 from collections.abc import Callable
+from itertools import islice
 from math import prod
 from string import ascii_letters
 from typing import Any
@@ -31,14 +32,18 @@ def _as_stored(array: Array, axis: int) -> tuple[Array, int]:
 
 @np.errstate(all="ignore")
 def sums_to_one(
-    array: Array, axis: int, through: Callable[[core.Floats], NDArray[Any]] = np.asarray
+    array: Array,
+    axis: int,
+    through: Callable[[core.Floats], NDArray[Any]] = np.asarray,
+    *,
+    at_a_glance: bool = False,
 ) -> bool:
     """Return whether the values are a distribution along this axis.
 
-    Stops at the first that is not.
+    Stops at the first that is not, and `at_a_glance` after the first block.
     """
     array, axis = _as_stored(array, axis)
-    for _, parts in groups_along(array.shape, axis):
+    for _, parts in islice(groups_along(array.shape, axis), 1 if at_a_glance else None):
         total = np.zeros(())
         for box in parts:
             values = through(array[box].astype(np.float64))

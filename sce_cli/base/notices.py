@@ -23,6 +23,7 @@ ALLOWABLE = {
     "not-probabilities": "you mean the values as they are",
     "one-class": "you mean one class",
     "other-sheets": "you mean the first sheet",
+    "paired-in-order": "they are the same classes in the same order",
     "positive-unseen": "every answer is no",
     "skipped-field": "it does not change the loss",
     "unkeyed-rows": "that is its order",

@@ -32,7 +32,7 @@ def doctor(request: "Request") -> object:
     """
     from sce_cli.diagnose.doctor import diagnose, recognise
     from sce_cli.diagnose.doctor.reported import Reported
-    from sce_cli.inputs.datasets import settings_of
+    from sce_cli.problem.batches import settings_of
 
     given = request.given
     reported = None if given["reported"] is None else Reported.of(request.number_text("reported"))

@@ -10,18 +10,18 @@ import click
 import numpy as np
 from click.core import ParameterSource
 
-from sce_cli.asking import Inquiry
 from sce_cli.base.errors import InputError
+from sce_cli.base.roles import LABELS, LOGITS, OTHER, ROLES
 from sce_cli.base.words import listed
 from sce_cli.commands import gates
 from sce_cli.commands.output import SCREENS, send, width_of
 from sce_cli.export.destination import opened
-from sce_cli.inputs.call import Call
 from sce_cli.metrics.breakdown import Listed, Wanted
+from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options, taken_by
-from sce_cli.problem.roles import LABELS, LOGITS, OTHER, ROLES
 from sce_cli.readers import cells
+from sce_cli.reading.inquiry import Inquiry
 from sce_cli.render.overview import for_a_screen
 from sce_cli.sources.arguments import Argument, many_files, parse
 
@@ -77,7 +77,6 @@ class Request:
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
         self.form: str = given["form"] or self._form_by_suffix(formats)
-        self._context.obj.shows_guesses = self.form not in SCREENS  # a table opens with them
         self.wants_steps()
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
@@ -197,9 +196,13 @@ class Request:
                 if self.form == "npy":
                     raise InputError("npy is binary. Send it to a pipe, or to a file with -o.")
                 self._context.obj.shows_progress = False  # it would mix with the rows
-            with self._inquiry.answering():
+
+            def work_and_send() -> Any:
                 report = work(self)
                 send(report, self.call.command, self.form, self.given, destination)
+                return report
+
+            report = self._inquiry.answered(work_and_send)
         failures = [failure for gate in self._gates if (failure := gate.failure(report))]
         for failure in failures:
             self._context.obj.say("failed", failure)

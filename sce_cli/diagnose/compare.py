@@ -17,7 +17,7 @@ from sce_cli.engine.walk import evaluate
 from sce_cli.maths import core, kernel
 from sce_cli.maths.conventions import UNITS
 from sce_cli.metrics.breakdown import Breakdown, Wanted
-from sce_cli.metrics.checks import Check, KindCheck, warn_of
+from sce_cli.metrics.checks import Checks, warn_of
 from sce_cli.metrics.divergence import Divergence, FirstRows, PairedLosses
 from sce_cli.metrics.rows import DIVERGENCES, LOSS_DIFFERENCES
 from sce_cli.metrics.sample_error import SampleError
@@ -92,20 +92,11 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
     breakdown = Breakdown.plan(dataset, MEASURES[measure], wanted)
     counts, sample, spread = Divisor(), FirstRows(), SampleError(LOSS_DIFFERENCES)
     divergence, paired = Divergence(), None if first.labels is None else PairedLosses()
-    kinds = KindCheck(needs_all=True), KindCheck(of_other=True, needs_all=True)
-    metrics = [
-        Check(by_losses=False),
-        counts,
-        divergence,
-        paired,
-        paired and spread,
-        sample,
-        *kinds,
-    ]
+    checks = Checks(dataset, by_losses=False, needs_all=True)
+    metrics = [*checks.metrics, counts, divergence, paired, paired and spread, sample]
     with sizes.using(_with_few_positions(sizes.current(), first.layout.classes)):
         evaluate(dataset, [*metrics, *breakdown.metrics()])
-    for kind in kinds:
-        kind.raise_any()
+    checks.conclude()
     warn_of(counts.finding())
 
     scored = counts.scored

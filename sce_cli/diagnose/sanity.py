@@ -10,7 +10,7 @@ from sce_cli.base.notices import Notice, heard
 from sce_cli.base.report import optional, unpublished
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric, evaluate
-from sce_cli.metrics.checks import Check, KindCheck
+from sce_cli.metrics.checks import Checks
 from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.sums import Sum, share
 from sce_cli.problem.dataset import Dataset
@@ -119,8 +119,9 @@ def of_logits(dataset: Dataset, classes: int | None, observed: float | None = No
     if observed is not None:
         return replace(of_number(classes, observed, base), reading=problem.reading, problem=problem)
     if problem.labels is None:
-        evaluate(dataset, [Check(by_losses=False), kinds := KindCheck(), blind])
-        kinds.raise_any()
+        checks = Checks(dataset, by_losses=False)
+        evaluate(dataset, [*checks.metrics, blind])
+        checks.conclude()
         loss = share(float(blind.means), blind.count)
     else:
         loss = checked_loss(dataset, blind).plain_mean

@@ -24,11 +24,17 @@ class Block:
     """
 
     def __init__(
-        self, problem: Problem, plan: Plan, box: Box, summary: Summary | None = None
+        self,
+        problem: Problem,
+        plan: Plan,
+        box: Box,
+        summary: Summary | None = None,
+        number: int = 0,
     ) -> None:
         self.problem, self.plan, self.box, self.settings = problem, plan, box, problem.settings
-        self.scores = Scores(problem, plan, box)
+        self.scores, self.number = Scores(problem, plan, box), number  # its place in the walk
         self._shares_scores = False
+        self.unwindowed = problem  # for a few values from anywhere, which a window would not hold
         self.summary = summary and summary.within(box, plan)
         if known := self.summary:
             self.scores.softmax = core.Softmax(known.top, known.peak, known.rest)

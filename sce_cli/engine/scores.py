@@ -67,6 +67,11 @@ class Scores:
         return core.as_rows(self.stored, 1)
 
     @lazy
+    def sums(self) -> core.Floats:
+        sums: core.Floats = self.values.sum(axis=1)
+        return sums
+
+    @lazy
     def untempered(self) -> core.Slab:
         """Logits, whatever the kind of the values, after any soft cap."""
         if self.cap:

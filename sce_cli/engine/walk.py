@@ -1,5 +1,6 @@
 """The seam: walk the blocks of many problems on threads, in bounded memory and a fixed order."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import prod
@@ -95,12 +96,15 @@ def walk(
     plan = Plan.of(problem.layout, problem.logits)
     names = _BESIDE_THE_LOGITS if labels_only else ("logits", *_BESIDE_THE_LOGITS)
 
+    numbers = itertools.count()
+
     def blocks(region: Box) -> Iterator[Block]:
         part = _windowed(problem, plan, names, region)
         if problem.other and not labels_only:
             part = replace(part, other=_windowed(problem.other, plan, ("logits",), region))
         for box in plan.boxes(region):
-            block = Block(part, plan, box, summary)
+            block = Block(part, plan, box, summary, next(numbers))
+            block.unwindowed = problem
             # A pipe is read here, as the tasks are drawn, which keeps the reads in order.
             if is_piped(problem.logits) and not labels_only:
                 _ = block.scores.stored

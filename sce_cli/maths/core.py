@@ -51,6 +51,12 @@ def pick_in_slab(slab: Slab, classes: Ints) -> Floats:
     return np.asarray(slab.ravel().take(cells), np.float64)
 
 
+def rows_of_slab(slab: Slab, positions: Ints) -> Floats:
+    """Return some positions × classes, in the slab's own type."""
+    outer, inner = np.divmod(positions, slab.shape[2])
+    return slab[outer, :, inner]
+
+
 @lru_cache(maxsize=4)
 def _first_cells(shape: tuple[int, ...]) -> Ints:
     """Return where class 0 of each position lies in a slab."""

@@ -1,6 +1,7 @@
 """Values that cannot be scored, and values that do not look like what they are said to be."""
 
 from collections import Counter
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import stop, warn
+from sce_cli.base.roles import OTHER
 from sce_cli.engine.block import Block
 from sce_cli.engine.walk import Metric
 from sce_cli.maths import core
 from sce_cli.metrics.sums import Marked
 from sce_cli.problem import faults
+from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
 
@@ -101,8 +104,7 @@ class KindCheck(Metric):
         block = block.other if self.of_other else block
         scores, misfits, partial_rows = block.scores, Marked(), Marked()
         if scores.kind == "probabilities":
-            sums = scores.values.sum(axis=1)
-            misfits = Marked.of(block, block.scored & ~core.near_one(sums), sums)
+            misfits = Marked.of(block, block.scored & ~core.near_one(scores.sums), scores.sums)
         elif scores.kind == "log-probabilities":
             peaks = scores.values.max(axis=1)
             misfits = Marked.of(block, block.scored & (peaks > core.ROUNDING), peaks)
@@ -125,6 +127,32 @@ class KindCheck(Metric):
         """Stop at such values, unless the user has asked what a framework makes of them."""
         if finding := self.finding():
             (warn if self._problem.settings.imitates else stop)(finding.code, finding.text)
+
+
+class Proof(Metric):
+    """The evidence for a reading."""
+
+    def conclude(self) -> None:
+        """Ask, unless all that has been added bears the reading out."""
+        raise NotImplementedError
+
+
+class Checks:
+    """What a data set's first pass takes beside its results, and concludes before they count."""
+
+    def __init__(self, dataset: Dataset, *, by_losses: bool, needs_all: bool = False) -> None:
+        self.proof = copy(dataset.proof)
+        self._kinds = [KindCheck(needs_all=needs_all)]
+        if dataset.reading.pick_of(OTHER):
+            self._kinds.append(KindCheck(of_other=True, needs_all=needs_all))
+        checks = (self.proof, Check(by_losses=by_losses), *self._kinds)
+        self.metrics: list[Metric] = [metric for metric in checks if metric]
+
+    def conclude(self, *, with_the_proof: bool = True) -> None:
+        if self.proof and with_the_proof:
+            self.proof.conclude()
+        for kinds in self._kinds:
+            kinds.raise_any()
 
 
 class UnusedMasks(Metric):

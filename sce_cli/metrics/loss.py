@@ -14,7 +14,7 @@ from sce_cli.metrics import working
 from sce_cli.metrics.baseline import Baseline
 from sce_cli.metrics.bits_per_byte import BitsPerByte
 from sce_cli.metrics.breakdown import Breakdown, Wanted
-from sce_cli.metrics.checks import Check, KindCheck, warn_of
+from sce_cli.metrics.checks import Checks, warn_of
 from sce_cli.metrics.rows import LOSSES
 from sce_cli.metrics.sample_error import SampleError
 from sce_cli.metrics.sums import share
@@ -80,10 +80,10 @@ def checked_loss(dataset: Dataset, *also: Metric | None, needs_all: bool = False
 
     The metrics `also` share the pass. `needs_all` says that they need every class's probability.
     """
-    loss, kinds = Loss(), KindCheck(needs_all=needs_all)
-    metrics = [Check(by_losses=True), loss, kinds, *also]
+    loss, checks = Loss(), Checks(dataset, by_losses=True, needs_all=needs_all)
+    metrics = [*checks.metrics, loss, *also]
     evaluate(dataset, metrics, by_summary=not needs_all, is_light=not needs_all and not also)
-    kinds.raise_any()
+    checks.conclude()
     _warn_of(loss)
     return loss
 
@@ -111,10 +111,11 @@ def could_be_shown_whole(problem: Problem) -> bool:
 
 def report_loss(dataset: Dataset, wanted: Wanted, *, loss_alone: bool = False) -> LossReport:
     """Return the report. With `loss_alone`, the figures that cost more time are left as NaN."""
-    tally, kinds = LossTally(dataset, dataset.first, wanted, loss_alone=loss_alone), KindCheck()
-    metrics = [Check(by_losses=True), kinds, *tally.metrics]
+    tally = LossTally(dataset, dataset.first, wanted, loss_alone=loss_alone)
+    checks = Checks(dataset, by_losses=True)
+    metrics = [*checks.metrics, *tally.metrics]
     evaluate(dataset, metrics, by_summary=True, is_light=tally.metrics == [tally.loss])
-    kinds.raise_any()
+    checks.conclude()
     return tally.report(dataset.first)
 
 

@@ -13,7 +13,7 @@ from sce_cli.engine.block import Block
 from sce_cli.engine.walk import evaluate, walk
 from sce_cli.maths import core
 from sce_cli.metrics import class_slabs, working
-from sce_cli.metrics.checks import Check, KindCheck, warn_of
+from sce_cli.metrics.checks import Checks, warn_of
 from sce_cli.metrics.loss import could_be_shown_whole
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.dataset import Dataset
@@ -40,12 +40,14 @@ class Values:
     in_c_order: Iterator[core.Floats] | None = None  # a quicker way to the same values
 
 
-def softmax(problem: Problem, *, log: bool = False) -> Values:
+def softmax(dataset: Dataset, *, log: bool = False) -> Values:
+    problem = dataset.first
+
     def rows(block: Block) -> core.Floats:
         return block.scores.log_probabilities if log else block.scores.probabilities
 
     values = Values(
-        problem, *_streamed(problem, rows), None, lambda: working.of_softmax(problem, log), log
+        problem, *_streamed(dataset, rows), None, lambda: working.of_softmax(problem, log), log
     )
     if log or not class_slabs.is_quicker(problem):
         return values
@@ -72,14 +74,15 @@ def gradient(dataset: Dataset) -> Values:
     evaluate([problem], [counts], labels_only=True)  # the first block needs the divisor
     warn_of(counts.finding())
     scales = gradient_scales(counts)
-    plan, blocks = _streamed(problem, lambda block: block.gradient(*scales))
+    plan, blocks = _streamed(dataset, lambda block: block.gradient(*scales))
     values = Values(problem, plan, blocks, counts, lambda: working.of_gradient(problem, *scales))
     if not class_slabs.is_quicker(problem):
         return values
     return replace(values, in_c_order=class_slabs.gradient(problem, scales[0]))
 
 
-def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[Plan, Blocks]:
+def _streamed(dataset: Dataset, rows: Callable[[Block], core.Floats]) -> tuple[Plan, Blocks]:
+    problem = dataset.first
     plan, binary = Plan.of(problem.layout, problem.logits), problem.settings.binary
 
     def work(block: Block) -> tuple[Box, core.Floats]:
@@ -88,9 +91,9 @@ def _streamed(problem: Problem, rows: Callable[[Block], core.Floats]) -> tuple[P
         return problem.with_classes(block.box), np.ascontiguousarray(block.boxed_rows(rows(block)))
 
     def blocks() -> Blocks:
-        kinds = KindCheck()
-        yield from walk(problem, [Check(by_losses=False), kinds], work)
-        kinds.raise_any()
+        checks = Checks(dataset, by_losses=False)
+        yield from walk(problem, checks.metrics, work)
+        checks.conclude()
 
     if binary:
         plan = Plan(replace(plan.layout, shape=(*plan.layout.positions, 1)))

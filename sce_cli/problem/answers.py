@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
-from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import listed, quoted
 from sce_cli.problem.reading import Decision
 
-_PLAIN_PAIRS = {"1": "-1", "yes": "no", "true": "false"}  # which need no --positive
+PLAIN_PAIRS = {"1": "-1", "yes": "no", "true": "false"}  # which need no --positive
 
 
 class Answers(NamedTuple):
@@ -41,14 +40,10 @@ def answers_among(labels: Sequence[str], positive: str | None, source: str) -> A
     """Return which of these distinct labels mean yes and no, by --positive or by their words."""
     keys = {label.casefold() for label in labels}
     if positive is None:
-        positive = next((yes for yes, no in _PLAIN_PAIRS.items() if keys <= {yes, no}), None)
+        positive = next((yes for yes, no in PLAIN_PAIRS.items() if keys <= {yes, no}), None)
     spelt = listed(map(quoted, labels), 6)
     if positive is None and len(keys) <= 2:
-        raise Question(
-            f"{source} holds the labels {spelt}, and there is one score for each. Which label is "
-            "it the score of?",
-            [Edit(f"a high score means {word}", {"positive": word}) for word in reversed(labels)],
-        )
+        raise InputError(f"{source} holds the labels {spelt}. Name that of yes with --positive.")
     yes = (positive or "").casefold().removesuffix(".0")
     if len(keys - {yes}) > 1:
         raise InputError(

@@ -12,16 +12,16 @@ from sce_cli.arrays.boxes import index_of, pieces, squeezed
 from sce_cli.arrays.scratch import in_c_order, reshaped
 from sce_cli.arrays.views import Computed, mapped
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note, stop
+from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
 from sce_cli.problem.answers import Answers, answers_among
-from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.layout import SWAPPED, Layout, agree
+from sce_cli.problem.inputs import Inputs
+from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.data import Data
 
 
 def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:
@@ -125,12 +125,6 @@ def _with_a_positive(problem: Problem, data: Data) -> Problem:
     return _meaning(kept, answers.meaning)
 
 
-def _has_two_plain_labels(problem: Problem) -> bool:
-    """Return whether the labels are two whole numbers, as 1 and 2, and neither marks a void."""
-    distinct = set(_distinct_labels(problem).tolist())
-    return len(distinct) == 2 and all(x % 1 == 0 and x not in VOID_LABELS for x in distinct)
-
-
 def _with_answers(problem: Problem) -> Problem:
     """Return the problem with whole labels as class indices, or with fractions as targets."""
     labels, data, ignored = problem.labels, problem.inputs.labels, problem.ignored
@@ -150,7 +144,7 @@ def _with_answers(problem: Problem) -> Problem:
         if wrong is None and not ((positive > 0) & (positive <= 1)).all():
             first = int((counts & ~((values >= 0) & (values <= 1))).argmax())
             wrong = box, first, float(values.flat[first])
-    if wrong and (are_signs or _has_two_plain_labels(problem)):
+    if wrong and are_signs:
         return _with_a_positive(problem, data)
     yes = ["1" if has_others else "255"] if has_others or has_255 else []
     no = ["0"] if has_0 else []
@@ -169,13 +163,6 @@ def _with_answers(problem: Problem) -> Problem:
         )
     if not has_fractions:
         return problem
-    if all(np.isin(part, (0, 1)).all() for _, part in pieces(problem.inputs.logits.values)):
-        stop(
-            "arguments-swapped",
-            f"{problem.source} holds only 0 and 1, and {data.source} holds fractions. The model's "
-            "output must come first.",
-            [SWAPPED],
-        )
     targets = _pairs(mapped(labels, lambda y: np.nan_to_num(y).clip(0, 1)), "probabilities")
     soft = replace(problem, layout=replace(problem.layout, soft=True), labels=targets, ignored=())
     return views.keeping(soft, mapped(labels, lambda y: np.isin(y, ignored, invert=True)))

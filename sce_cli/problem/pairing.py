@@ -9,28 +9,10 @@ from sce_cli.arrays.views import repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
-from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import agree
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.settings import Settings
-
-
-def axis_without_labels(inputs: Inputs, settings: Settings) -> int | None:
-    """Return the class axis that a mask, the names or B's shape show, where no option names one."""
-    shape = tuple(settings.options.shape or inputs.logits.values.shape)
-    convention = settings.convention
-    is_told = convention.axis is not None and convention.is_sure_of_its_axis
-    if len(shape) < 3 or settings.options.axis is not None or is_told:
-        return None
-    axes = [axis for axis, length in enumerate(shape) if length > 1]
-    signs = []
-    for mask in (*inputs.mask, *inputs.unused_masks):
-        signs.append([axis for axis in axes if agree(mask.values.shape, without(shape, axis))])
-    if names := inputs.logits.class_names or (inputs.names and inputs.names.words):
-        signs.append([axis for axis in axes if shape[axis] == len(names)])
-    if inputs.other and (theirs := inputs.other.values.shape) != shape:
-        signs.append([a for a in axes if class_axis_in(theirs, shape, a) is not None])
-    return next((sign[0] for sign in signs if len(sign) == 1), None)
+from sce_cli.sources.data import Data
 
 
 def class_axis_in(shape: Shape, own: Shape, axis: int) -> int | None:

@@ -15,13 +15,14 @@ from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import binary, pairing, resize, token_logprobs, views
-from sce_cli.problem.blocks import shape_in_blocks
-from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.layout import Layout, agree, infer_layout
+from sce_cli.problem.inputs import Inputs
+from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
+from sce_cli.problem.shapes import Shapes
+from sce_cli.sources.data import Data
 
 
 def with_rereadable_logits(inputs: Inputs) -> Inputs:
@@ -33,13 +34,12 @@ def _rereadable(data: Data) -> Data:
     return replace(data, values=rereadable(data.values)) if is_piped(data.values) else data
 
 
-def prepare(inputs: Inputs, settings: Settings, usual_axis: int | None = None) -> Problem:
-    """Return the problem, with its whole reading.
+def prepare(inputs: Inputs, settings: Settings) -> Problem:
+    """Return the problem, with its whole reading. The settings give the class axis.
 
-    Logits may stay in their pipe: such a problem can be walked only once. `usual_axis` is the class
-    axis of a data set's first file.
+    Logits may stay in their pipe: such a problem can be walked only once.
     """
-    problem = _prepared(inputs, settings, usual_axis)
+    problem = _prepared(inputs, settings)
     return replace(problem, reading=(*problem.reading, *_reading_of(problem)))
 
 
@@ -64,13 +64,8 @@ def _reading_of(problem: Problem) -> Iterator[Decision]:
         yield Decision("shift", "none", is_plain=True)
 
 
-def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
+def _prepared(inputs: Inputs, settings: Settings) -> Problem:
     """Return the problem for these inputs, by way of each view that the settings ask for."""
-    settings = settings.changed(**inputs.settled)
-    is_shape_open = not (settings.options.shape or settings.layer or settings.binary)
-    if is_shape_open and settings.options.axis is None and (shape := shape_in_blocks(inputs)):
-        settings = settings.changed(shape=shape)
-    settings = settings.for_logits(inputs.logits.values.shape)
     is_vector = len(squeezed(inputs.logits.values.shape)) <= 1  # the shape rules look at those
     if is_vector:
         inputs = with_rereadable_logits(inputs)
@@ -82,36 +77,18 @@ def _prepared(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Pro
         raise InputError(
             f"--tokens is for a server's replies, and {inputs.logits.source} has none."
         )
-    as_read, is_axis_open = None, usual_axis is None and settings.options.axis is None
+    as_read = None
     if settings.options.resize:
         as_read = with_rereadable_logits(inputs)
-        inputs, usual_axis = resize.resized(as_read, settings)
-    if settings.binary:
-        problem = binary.as_two_classes(inputs, settings)
-    else:
-        problem = _lined_up(inputs, settings, usual_axis)
-    reading = (*inputs.reading, *problem.reading)
+        inputs = resize.resized(as_read, settings)
+    problem = (binary.as_two_classes if settings.binary else _lined_up)(inputs, settings)
     problem = replace(
         problem,
         class_names=_class_names(problem),
-        reading=reading,
+        reading=(*inputs.reading, *problem.reading),
         as_read=as_read or problem.as_read,
-        other_axes=_other_axes(problem, as_read) if is_axis_open else (),
     )
     return _with_what_counts(problem)
-
-
-def _other_axes(problem: Problem, before_resizing: Inputs | None) -> tuple[int, ...]:
-    """Return the axes that the labels might fit as well as the class axis."""
-    layout = problem.layout
-    if problem.settings.binary or layout.repeats_logits or problem.inputs.logits.header:
-        return ()
-    if before_resizing:
-        return (resize.other_end(before_resizing.logits.values.shape, layout.axis),)
-    if layout.classes == 1:
-        return ()
-    alike = (axis for axis, length in enumerate(layout.shape) if length == layout.classes)
-    return tuple(axis for axis in alike if axis != layout.axis)
 
 
 def _with_what_counts(problem: Problem) -> Problem:
@@ -140,13 +117,9 @@ def _with_what_counts(problem: Problem) -> Problem:
     return views.shifted(problem)
 
 
-def _lined_up(inputs: Inputs, settings: Settings, usual_axis: int | None) -> Problem:
-    """Find the layout, and return the problem with its logits and labels in that shape."""
-    if inputs.labels is None and usual_axis is None:
-        usual_axis = pairing.axis_without_labels(inputs, settings)
-    layout = infer_layout(inputs.logits, inputs.labels, settings, usual_axis)
-    if settings.options.shift is None and layout.axis != 2:  # such as one image, C×H×W
-        settings = replace(settings, shift=False)
+def _lined_up(inputs: Inputs, settings: Settings) -> Problem:
+    """Return the problem with its logits and labels in the shape of its layout."""
+    layout = Shapes(inputs.logits, settings).layout(inputs.labels)
     lengths = inputs.logits.batches or (inputs.labels.batches if inputs.labels else ())
     if settings.shift and layout.positions == (sum(lengths),):  # a list of T×V tensors
         layout = layout.with_lengths(lengths)

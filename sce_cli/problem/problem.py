@@ -9,10 +9,11 @@ import numpy as np
 from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import inserted, pieces
 from sce_cli.maths import core
-from sce_cli.problem.data import Data, Inputs
+from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import Layout
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.data import Data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,8 +41,7 @@ class Problem:
     other: "Problem | None" = None  # the logits B of `compare`, at the same positions
     kind_option: str = "--from"  # what tells the kind of these values
     reading: tuple[Decision, ...] = ()
-    other_axes: tuple[int, ...] = ()  # that could hold the classes too
-    as_read: Inputs | None = None  # where --resize or --vocab-size has changed the inputs
+    as_read: Inputs | None = None  # where --resize, --vocab-size or --tokens has changed the inputs
     file: int = 0  # the place in its data set
 
     @property

@@ -1,7 +1,6 @@
 """The options, checked and with a framework's or a prototxt's defaults filled in."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -67,16 +66,6 @@ class Settings:
 
     def changed(self, **options: Any) -> "Settings":
         return resolve(replace(self.options, **options), self.layer) if options else self
-
-    def for_logits(self, shape: Sequence[int]) -> "Settings":
-        """Return the settings for a classifier, a language model or images, as the shape shows."""
-        axes, settings = len(self.options.shape or shape), self
-        if axes > 3 and self.convention.image_axis is not None:
-            convention = self.convention._replace(axis=self.convention.image_axis)
-            settings = replace(settings, convention=convention)
-        if axes != 3 and self.options.shift is None:
-            settings = replace(settings, shift=False)
-        return settings
 
 
 def nats_per_unit(base: str) -> float:

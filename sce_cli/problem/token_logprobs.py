@@ -14,12 +14,13 @@ from sce_cli.base.notices import note, stop
 from sce_cli.base.words import counted, quoted, shape_text
 from sce_cli.maths import core
 from sce_cli.problem import views
-from sce_cli.problem.data import Data, Inputs
-from sce_cli.problem.layout import Layout, agree
+from sce_cli.problem.inputs import Inputs
+from sce_cli.problem.layout import Layout
 from sce_cli.problem.options import flag
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.replies import with_the_wanted_tokens
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.data import Data
 
 NOT_IN_THE_TOP = -9999.0  # OpenAI's mark for a token outside the 20 most likely
 _NEED_CLASSES = (
@@ -44,12 +45,12 @@ def refuse_what_needs_classes(command: str, settings: Settings, has_labels: bool
 
 def as_problem(inputs: Inputs, settings: Settings) -> Problem:
     """Return the problem of these tokens, with those of B lined up for `compare`."""
-    inputs = with_the_wanted_tokens(inputs, settings.options.tokens)
+    as_read, inputs = inputs, with_the_wanted_tokens(inputs, settings.options.tokens)
     layout = _layout(inputs.logits, settings)
     for data in filter(None, (*inputs.mask, inputs.sample_weights, inputs.groups)):
         if isinstance(data.values, Uneven):
             _check_lengths(data, inputs.logits, layout)
-    problem = _scored(inputs, inputs.logits, settings, layout)
+    problem = replace(_scored(inputs, inputs.logits, settings, layout), as_read=as_read)
     unused = (views.lined_up_mask(mask, layout.positions) for mask in inputs.unused_masks)
     if settings.options.mask in (None, ()) and all(keep is None for keep in unused):
         _stop_at_padding(problem)
@@ -97,11 +98,8 @@ def _scored(inputs: Inputs, data: Data, settings: Settings, layout: Layout) -> P
     """Return the problem of one input, without its nulls, after a look at every value."""
     flat = data.values.values if isinstance(data.values, Uneven) else data.values
     values = reshaped(in_c_order(flat), layout.positions)
-    masks = [
-        reshaped(m.values, layout.positions)
-        for m in inputs.mask
-        if agree(m.values.shape, layout.positions)
-    ]
+    lined_up = (views.lined_up_mask(mask, layout.positions) for mask in inputs.mask)
+    masks = [mask for mask in lined_up if mask is not None]
     unknown = 0
     for box, part in pieces(values):
         counts = np.logical_and.reduce(

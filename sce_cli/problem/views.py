@@ -9,14 +9,15 @@ from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
 from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
 from sce_cli.arrays.views import Computed, Repeated, cut, mapped
+from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
 from sce_cli.maths import core
-from sce_cli.problem.data import Data
 from sce_cli.problem.layout import agree
 from sce_cli.problem.lengths import mask_of_lengths
 from sce_cli.problem.problem import Problem
+from sce_cli.sources.data import Data
 
 
 def counted_from_zero(problem: Problem) -> Problem:
@@ -76,6 +77,7 @@ def masked(problem: Problem) -> Problem:
     unused = {
         mask.source: keep
         for mask in problem.inputs.unused_masks
+        if len(positions) > 1 or not names.is_lengths(mask.titles[0])
         if (keep := lined_up_mask(mask, positions)) is not None
     }
     problem = replace(problem, unused_masks=unused)

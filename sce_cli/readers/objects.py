@@ -1,6 +1,7 @@
 """Python objects to arrays or a table. pandas and PyTorch are known by their methods alone."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -63,6 +64,15 @@ def without_torch(value: Any) -> Any:
     """Return a PyTorch tensor as a NumPy array, and anything else as it is."""
     is_tensor = hasattr(value, "detach") and hasattr(value, "is_floating_point")
     return from_tensor(value) if is_tensor else value
+
+
+def detached(value: Any) -> Any:
+    """Return a copy that later changes to the value, or to its tensors, do not reach."""
+    if isinstance(value, Mapping):
+        return {key: detached(item) for key, item in value.items() if key not in _CACHES}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(detached, value))
+    return deepcopy(without_torch(value))
 
 
 def _array(value: Any, source: str) -> NDArray[Any]:

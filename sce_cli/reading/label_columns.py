@@ -8,8 +8,8 @@ import numpy as np
 from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import limits, names
+from sce_cli.base.roles import GROUPS, LABELS, Role
 from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.problem.roles import GROUPS, LABELS, Role
 from sce_cli.problem.settings import Settings
 from sce_cli.readers import cells
 from sce_cli.reading import column_signs as signs
@@ -137,6 +137,12 @@ class Partners:
 
     def could_be_labels(self) -> Columns:
         return list(filter(self._holds_classes, self.free))
+
+    def rivals_of_the_labels(self) -> Columns:
+        """Return those that could be the labels without more ado, which other words could not."""
+        words = self._of_class_names()
+        found = self.could_be_labels()
+        return [c for c in found if c.kind != "text" or c in words or self.settings.binary]
 
     def _holds_classes(self, column: Column) -> bool:
         if column.key in _NO_LABELS or names.is_prediction(column.key) or column.has_fractions:

@@ -10,9 +10,9 @@ import numpy as np
 from sce_cli.arrays.boxes import pieces
 from sce_cli.base import names
 from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.problem.data import Data
 from sce_cli.readers import cells
 from sce_cli.sources.columns import Column
+from sce_cli.sources.data import Data
 from sce_cli.sources.words import as_words
 
 _BLANKS = ("", "null", "nan")
@@ -21,20 +21,23 @@ _separators = re.compile(r"[-_.:/(\[)\]]").finditer
 
 
 class LabelsSeen:
-    """`targets` is the number of their columns, if they have one for each class."""
-
     def __init__(self, batches: Iterable[Data] = (), ignored: Iterable[int] = ()) -> None:
         self._words: set[str] = set()
         self._skipped = {*map(str, ignored), *_BLANKS}
         self._unread = self._distinct_in(batches)
-        self.targets = 0
-        self._words |= next(self._unread, set())
+        self._targets = 0
+
+    @property
+    def targets(self) -> int:
+        """Return the number of their columns, if they have one for each class, or else 0."""
+        self.at_least(1)
+        return self._targets
 
     def _distinct_in(self, batches: Iterable[Data]) -> Iterator[set[str]]:
         for labels in batches:
             shape = labels.values.shape
             if labels.class_names or prod(shape) > shape[0]:
-                self.targets = shape[-1]
+                self._targets = shape[-1]
             for _, part in pieces(labels.values):
                 if part.dtype.kind == "O":
                     yield set(part.ravel().tolist()) - self._skipped
@@ -62,7 +65,7 @@ class LabelsSeen:
 
     def name(self, column: Column) -> bool:
         """Return whether a label is this column's title, which shows that it is a class."""
-        return not self.targets and bool(column.title) and column.title in self._words
+        return not self.targets and bool(column.title) and column.title in self.at_least(1)
 
     def named_among(self, columns: list[Column]) -> list[Column]:
         """Return the columns that labels name, as oak names p_oak. Numbers must be whole titles."""

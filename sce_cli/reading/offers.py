@@ -11,14 +11,16 @@ import numpy as np
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
-from sce_cli.problem.layout import FEWEST, SWAPPED
-from sce_cli.problem.roles import OTHER, Role
+from sce_cli.base.roles import OTHER, Role
+from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import column_signs as signs
-from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
+from sce_cli.reading.edits import SWAPPED
+from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores, top_confidence_error
 from sce_cli.sources.columns import GLANCE, titles
 from sce_cli.sources.sheets import in_order_of_numbers
 from sce_cli.sources.source import Source
 
+NO_USUAL_NAME = "No column has a usual name for them, such as label."
 _MOST_TRIED = 3 * MOST_ANSWERS
 
 
@@ -61,10 +63,8 @@ def about_the_scores(table: Candidates, role: Role) -> InputError:
     if not table.without_a_role and not table.lists:
         return Question(f"{sheet.name} has no column of scores.", [SWAPPED])
     for column in table.without_a_role:
-        is_inside = table.possible[0].place < column.place < table.possible[-1].place
-        if column.has_words and (is_inside or table.labels.name(column)):
-            advice = f"If it is no class, pick the classes: {sheet.name}:FIRST..LAST"
-            return InputError(f"{sheet.bad_cell(column)} {advice}")
+        if column.has_words and table.labels.name(column):
+            return sheet.bad_cell(column)
     ways = dict.fromkeys(tuple(in_order_of_numbers(way)) for way in _ways(table) if way)
     return which(sheet, role, map(list, ways), _why(table))
 
@@ -72,6 +72,9 @@ def about_the_scores(table: Candidates, role: Role) -> InputError:
 def _why(table: Candidates) -> str:
     if not table.sheet.has_names:
         return "Column 1 holds only whole numbers, unlike the next, so it may number the rows."
+    for column in table.binary_scores:
+        if signs.is_top_confidence(column, table.sheet):
+            return str(top_confidence_error(column, table.sheet))
     if any(column.key in names.CONFIDENCES for column in table.without_a_role):
         return "The confidence of one class cannot give a loss."
     if damaged := [column for column in table.without_a_role if column.kind == "damaged"]:

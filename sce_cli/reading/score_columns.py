@@ -7,7 +7,7 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.problem.layout import FEWEST
+from sce_cli.problem.reading import FEWEST
 from sce_cli.readers import cells
 from sce_cli.reading import column_signs as signs
 from sce_cli.reading.labels_seen import LabelsSeen
@@ -98,9 +98,11 @@ class Candidates:
     @cached_property
     def binary_scores(self) -> Columns:
         """Return the columns that are like a binary model's one score, if the labels allow one."""
-        if not self.labels.have_two_values or self.labels.named_among(self.without_a_role):
-            return []
-        return [column for column in self.without_a_role if self._is_like_a_score(column)]
+        columns, labels = self.without_a_role, self.labels
+        found = list(filter(self._is_like_a_score, columns))
+        if found and len(columns) > 1:
+            labels.at_least(3)  # since two values would now make a question
+        return found if labels.have_two_values and not labels.named_among(columns) else []
 
     def _is_like_a_score(self, column: Column) -> bool:
         if column.key in names.OF_KIND["probabilities"]:
@@ -154,7 +156,8 @@ def summing_to_one(table: Candidates) -> Columns:
     (run,) = table.runs
     for column in table.possible:
         if column.has_words and (table.labels.name(column) or _could_be_a_rare_class(column, run)):
-            raise table.sheet.bad_cell(column)
+            advice = f"If it is no class, pick the classes: {table.sheet.name}:FIRST..LAST"
+            raise InputError(f"{table.sheet.bad_cell(column)} {advice}")
     starts_with_zeros = len(run) > 2 and not run[0].numbers.any()
     if starts_with_zeros and table.labels.are_given and not table.labels.named_among(run):
         return run if table.labels.cover(run) else []  # without it, every index would move
@@ -225,12 +228,15 @@ def score_columns(table: Candidates) -> Columns:
                 "hold a class or the rows' ids. Give a class another name, and ids no fractions."
             )
     if len(columns) == 1 and signs.is_top_confidence(columns[0], table.sheet):
-        raise InputError(
-            f"The {table.sheet.describe(columns)} is never under 0.5, so it seems to be the "
-            "probability of the predicted class. A loss needs that of one fixed class, or of "
-            "every class."
-        )
+        raise top_confidence_error(columns[0], table.sheet)
     return in_order_of_numbers(columns)
+
+
+def top_confidence_error(column: Column, sheet: Sheet) -> InputError:
+    return InputError(
+        f"The {sheet.describe([column])} is never under 0.5, so it seems to be the probability of "
+        "the predicted class. A loss needs that of one fixed class, or of every class."
+    )
 
 
 def lists_of_scores(table: Candidates) -> Columns:

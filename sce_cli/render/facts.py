@@ -46,7 +46,7 @@ def _parts(problem: Problem) -> Iterator[str]:
         text = (
             decision.text if problem.other else decision.text.removesuffix(f" of {problem.source}")
         )
-        yield f"{title.capitalize()}: {text}{' (a guess)' if decision.guessed else ''}"
+        yield f"{title.capitalize()}: {text}"
 
 
 def _size(problem: Problem, counts: Divisor | None, files: int) -> Iterator[str]:

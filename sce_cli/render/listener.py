@@ -28,13 +28,11 @@ class StandardError(Listener):
         super().__init__()
         self._is_terminal = bool(sys.stderr and sys.stderr.isatty())
         self.shows_progress = self._is_terminal and os.environ.get("TERM") != "dumb"
-        self.shows_guesses = True
         self._started = time.monotonic()
         self._bar: Progress | None = None
 
     def show(self, notice: Notice) -> None:
-        if self.shows_guesses or notice.code != "guessed":
-            self.say(notice.severity, notice.message)
+        self.say(notice.severity, notice.message)
 
     def say(self, level: str, message: str) -> None:
         """Print a message to standard error. An indented line is for pasting, and stays whole."""

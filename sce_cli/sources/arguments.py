@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError, unreadable
+from sce_cli.base.roles import LOGITS, Role
 from sce_cli.base.words import listed
-from sce_cli.problem.roles import LOGITS, Role
 from sce_cli.readers import cells
 
 _find_wildcard = re.compile(r"[*?]|(?<=.)\[").search  # a leading [ starts typed values

@@ -13,14 +13,17 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import silenced
 from sce_cli.base.words import shape_text
-from sce_cli.problem.data import Data
 from sce_cli.readers import cells
 from sce_cli.readers.contents import UNNAMED, Arrays, Hints
 from sce_cli.sources.columns import Column
-from sce_cli.sources.source import Picked, with_name, with_usual_name
+from sce_cli.sources.data import Data
+from sce_cli.sources.source import with_name, with_usual_name
 from sce_cli.sources.words import as_words
 
-_NO_KEYS = (*names.SCORES, *names.LABELS, *names.ALL_WEIGHTS, *names.MASKS, "input_ids")
+_NO_KEYS = {
+    *(*names.SCORES, *names.LABELS, *names.ALL_WEIGHTS),
+    *(*names.MASKS, *names.CLASS_NAMES, "input_ids"),
+}
 
 
 class Stored:
@@ -28,6 +31,7 @@ class Stored:
 
     def __init__(self, title: str, arrays: Arrays) -> None:
         self.title, self.key, self._arrays = title, names.last_key(title), arrays
+        self.handle, self._is_verified = title, False
 
     @cached_property
     def glimpse(self) -> Array | None:
@@ -51,8 +55,9 @@ class Stored:
 
     def stream(self) -> Array:
         array = self._arrays.loaders[self.title]()
-        if self._arrays.verify:
+        if self._arrays.verify and not self._is_verified:
             self._arrays.verify(self.title)
+            self._is_verified = True
         return array
 
     @cached_property
@@ -61,6 +66,12 @@ class Stored:
 
     def words(self) -> list[str]:
         return as_words(in_memory(self.kept))
+
+    @cached_property
+    def column(self) -> Column:
+        column = Column(self.title.rpartition("/")[2], -1, self.words)
+        column.handle = self.handle
+        return column
 
     def equals(self, other: "Stored") -> bool:
         """Return whether both hold the same labels. Scores are too large to be compared."""
@@ -80,26 +91,29 @@ class Bundle:
         found = (exact, with_name(self.parts, wanted), with_name(self._every, wanted))
         return next((parts for parts in found if len(parts) == 1), [])
 
-    def take(self, parts: list[Stored], source: str, *, streams: bool = False) -> Picked:
+    def take(self, parts: list[Stored], source: str, *, streams: bool = False) -> Data:
         (part,) = parts
-        values = part.stream() if streams and "kept" not in vars(part) else part.kept
-        batches = self.arrays.batches.get(part.title, ())
-        data = Data(
-            values,
+        return Data(
+            part.stream() if streams and "kept" not in vars(part) else part.kept,
             self.describe(parts),
             lines=self.arrays.lines,
-            batches=batches,
+            batches=self.arrays.batches.get(part.title, ()),
             titles=(part.title,),
         )
-        keys = [
-            Column(other.title.rpartition("/")[2], -1, other.words)
-            for other in self.parts
-            if other is not part and other.key not in (*_NO_KEYS, *names.CLASS_NAMES)
-            if other.shape == (row_count(values),) and (other.kind in "Oiu" or other.names_rows)
-        ]
-        return Picked(data, keys, self._class_list())
 
-    def _class_list(self) -> tuple[str, ...]:
+    def find(self, handle: str) -> Stored | None:
+        return next((part for part in self._every if part.handle == handle), None)
+
+    def beside(self, parts: list[Stored]) -> list[Column]:
+        others = [p for p in self.parts if p not in parts and p.key not in _NO_KEYS]
+        rows = others and parts[0].glimpse is not None and row_count(parts[0].glimpse)
+        return [
+            other.column
+            for other in others
+            if other.shape == (rows,) and (other.kind in "Oiu" or other.names_rows)
+        ]
+
+    def class_list(self) -> tuple[str, ...]:
         for part in with_usual_name(self.parts, names.CLASS_NAMES)[-1:]:
             words = part.words() if part.shape and prod(part.shape) == part.shape[0] else []
             return tuple(words) if len(set(words)) == len(words) or part.kind == "O" else ()
@@ -124,7 +138,7 @@ class Bundle:
     def hints(self, wanted: str | None) -> Hints:
         likely = (wanted and self.named(wanted)) or with_usual_name(self.parts, names.SCORES)
         shape = max((part.shape for part in likely or self.parts), key=prod, default=()) or (1,)
-        class_names = self._class_list()
+        class_names = self.class_list()
         rows = 1 if class_names and len(shape) <= 1 else shape[0]
         return Hints(
             None, rows, class_names, bool(class_names) and all(map(cells.is_whole, class_names))

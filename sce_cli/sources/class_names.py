@@ -64,9 +64,9 @@ def _of_source(argument: Argument) -> Names:
     source = Opener()(argument, Hints())
     parts = picked_parts(source, argument.name) if argument.name else source.parts
     texts = [part for part in parts if argument.name or part.has_words] or parts
-    picked = source.take(texts[:1] if not argument.name else texts, argument.text)
-    words = as_words(in_memory(picked.data.values))
-    orders = [key.ids for key in picked.keys if key.ids.dtype.kind == "i"]
+    texts = texts if argument.name else texts[:1]
+    words = as_words(in_memory(source.take(texts, argument.text).values))
+    orders = [key.ids for key in source.beside(texts) if key.ids.dtype.kind == "i"]
     for ids in (ids for ids in orders if ids.min() in (0, 1) and len(ids) == len(words)):
         if (np.sort(ids) == ids.min() + np.arange(len(ids))).all():
             return Names(tuple(words[row] for row in np.argsort(ids)), argument.text)

@@ -33,6 +33,7 @@ class Column:
         self.key = f"column {place + 1}" if title is None else names.key(title)
         self.is_index = title is not None and names.is_index(title)
         self.has_words = callable(content)
+        self.handle = title or self.key  # which finds it again in the next file
 
     @classmethod
     def beside(cls, title: str, values: NDArray[Any]) -> "Column":

@@ -17,11 +17,11 @@ from sce_cli.arrays.views import Transposed
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import shape_text
-from sce_cli.problem.data import Data
 from sce_cli.problem.options import Options, flag
 from sce_cli.readers.contents import Hints
 from sce_cli.sources import checkpoints
 from sce_cli.sources.arguments import Argument, parse
+from sce_cli.sources.data import Data
 from sce_cli.sources.opener import Opener
 from sce_cli.sources.source import picked_parts
 
@@ -71,7 +71,7 @@ def _array(argument: Argument, opener: Opener) -> Array:
     parts = picked_parts(source, argument.name) if argument.name else source.parts
     if len(parts) > 1 and not hasattr(source, "columns"):
         raise InputError(f"{source.name} holds several arrays. Pick one, as in {source.name}:NAME.")
-    return source.take(parts, argument.text).data.values
+    return source.take(parts, argument.text).values
 
 
 def _as_a_bias(values: Array) -> Floats:
@@ -195,12 +195,15 @@ class Heads:
     def applies(self, *, to_b: bool) -> bool:
         return self._option(of_b=to_b) in self._read
 
-    def applied(self, hidden: Data, *, to_b: bool) -> tuple[Data, str]:
-        """Return the logits, and the head in a few words."""
+    def applied(self, hidden: Data, *, to_b: bool) -> Data:
         option = self._option(of_b=to_b)
         if option not in self._fitted:
             self._fitted[option] = fitted(self._read[option], hidden, self._options.device)
-        head = self._fitted[option]
+        return replace(logits_of(hidden, self._fitted[option]), titles=hidden.titles)
+
+    def in_words(self, *, of_b: bool) -> str:
+        option = self._option(of_b=of_b)
+        head = self._fitted.get(option) or self._read[option]
         words = [f"{head.source} ({shape_text(head.weight.shape)})"]
         if head.bias is not None:
             words.append("with its bias")
@@ -208,4 +211,4 @@ class Heads:
             words.append(f"times {head.scale:.6g}")
         if head.cap:
             words.append(f"capped at {head.cap:g}")
-        return replace(logits_of(hidden, head), titles=hidden.titles), ", ".join(words)
+        return ", ".join(words)

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from sce_cli import readers
 from sce_cli.arrays.pipes import Consumed
 from sce_cli.base.errors import InputError
+from sce_cli.base.roles import GROUPS, LABELS, OTHER
 from sce_cli.base.vocabulary import SeenTokens
-from sce_cli.problem.roles import GROUPS, LABELS, OTHER
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import UNNAMED, Arrays, Contents, Hints, single
 from sce_cli.sources.arguments import Argument

@@ -3,20 +3,22 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from sce_cli.arrays import Array
+from sce_cli.arrays.scratch import reshaped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed
-from sce_cli.problem.data import Data
 from sce_cli.readers import cells, nested
 from sce_cli.readers.contents import Hints, Table
 from sce_cli.sources.columns import Column
-from sce_cli.sources.source import Picked, with_name
+from sce_cli.sources.data import Data
+from sce_cli.sources.source import with_name
 
 _numbered = re.compile(r"(\D*?)[_ .]?(\d{1,9})").fullmatch
 
@@ -41,6 +43,10 @@ class Sheet:
         self.parts = [column for column in self.columns if not self._is_padding(column)]
         self.ids = [column for column in self.parts if self._holds_ids(column)]
         self.index = [Column.beside(title, values) for title, values in table.index]
+        self._by_handle: dict[str, Column] = {}
+        for column in (*self.columns, *self.index):
+            while self._by_handle.setdefault(column.handle, column) is not column:
+                column.handle += "'"  # a title may be repeated
 
     @property
     def has_names(self) -> bool:
@@ -102,9 +108,9 @@ class Sheet:
         step = 1 if first[0].place <= last[0].place else -1
         return [self.columns[at] for at in range(first[0].place, last[0].place + step, step)]
 
-    def take(self, parts: list[Column], source: str, *, streams: bool = False) -> Picked:
-        chosen, places = set(parts), [column.place for column in parts]
-        data = Data(
+    def take(self, parts: list[Column], source: str, *, streams: bool = False) -> Data:
+        places = [column.place for column in parts]
+        return Data(
             self._values(parts),
             source,
             tuple(str(c.title) for c in parts) if self.header and len(parts) > 1 else (),
@@ -114,9 +120,27 @@ class Sheet:
             header=self.header if self.has_names else (),
             titles=tuple(str(column.title) for column in parts),
         )
-        beside = [column for column in (*self.parts, *self.index) if column not in chosen]
-        keys = [column for column in beside if column.has_words or column.is_whole]
-        return Picked(data, keys, fractions=[column for column in beside if column.has_fractions])
+
+    def take_scores(self, parts: list[Column]) -> Data:
+        """Return columns that must hold numbers. A DataFrame's keep their two axes."""
+        for column in parts:
+            if column.has_words and column.kind != "lists":
+                raise self.bad_cell(column)
+        data = self.take(parts, self.name)
+        if self.table.keeps_axes and parts[0].kind != "lists":
+            return replace(data, values=reshaped(data.values, (self.rows, len(parts))))
+        return data
+
+    def find(self, handle: str) -> Column | None:
+        return self._by_handle.get(handle)
+
+    def beside(self, parts: list[Column]) -> list[Column]:
+        chosen = set(parts)
+        others = (column for column in (*self.parts, *self.index) if column not in chosen)
+        return [column for column in others if column.has_words or column.numbers.ndim == 1]
+
+    def class_list(self) -> tuple[str, ...]:
+        return ()
 
     def _values(self, columns: list[Column]) -> Array:
         first, places = columns[0], [column.place for column in columns]

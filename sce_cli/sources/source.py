@@ -1,23 +1,14 @@
 """What a table and a file of named arrays share: parts that have names, and can be taken out."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
-from sce_cli.problem.data import Data
 from sce_cli.readers.contents import Hints
 from sce_cli.sources.columns import Column
-
-
-class Picked(NamedTuple):
-    """An input taken out of its source."""
-
-    data: Data
-    keys: Sequence[Column] = ()  # what stands beside the values, and may name their rows
-    class_list: tuple[str, ...] = ()  # from a key such as `classes`
-    fractions: Sequence[Column] = ()  # the other columns of numbers; a key only if --id says so
+from sce_cli.sources.data import Data
 
 
 class Source(Protocol):
@@ -29,8 +20,17 @@ class Source(Protocol):
     def named(self, wanted: str) -> list[Any]:
         """Return the parts that PATH:NAME picks; none if it is not clear."""
 
-    def take(self, parts: list[Any], source: str, *, streams: bool = False) -> Picked:
+    def take(self, parts: list[Any], source: str, *, streams: bool = False) -> Data:
         """Return the parts' values. Unless it `streams`, a pipe is kept, to be read again."""
+
+    def find(self, handle: str) -> Any:
+        """Return the part or the index with this handle, or None."""
+
+    def beside(self, parts: list[Any]) -> list[Column]:
+        """Return what else has a cell for each of their rows, and so may name the rows."""
+
+    def class_list(self) -> tuple[str, ...]:
+        """Return the names under a key such as `classes`."""
 
     def pick(self, parts: list[Any]) -> str:
         """Return what follows the colon in PATH:NAME to pick these parts."""

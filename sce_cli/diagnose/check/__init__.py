@@ -10,9 +10,10 @@ from sce_cli.diagnose.check.examiner import Examiner
 from sce_cli.diagnose.check.report import Check
 from sce_cli.diagnose.check.run import Run
 from sce_cli.diagnose.check.subject import Subject
-from sce_cli.inputs import datasets
-from sce_cli.inputs.call import Call
 from sce_cli.maths import core
+from sce_cli.problem.batches import Batches, Shared, settings_of
+from sce_cli.problem.call import Call
+from sce_cli.reading.decide import decide
 from sce_cli.sources.arguments import Argument
 from sce_cli.sources.opener import Opener
 
@@ -22,7 +23,7 @@ _MOST_CLASSES, _MOST_LINEAR_CLASSES = 2**20, 2**18
 
 def check(subject: Subject, call: Call, *, classes: int | None, one_hot: bool, seed: int) -> Check:
     """Run each probe, and judge the gradient on every case whose loss is right."""
-    settings, weights = datasets.settings_of(call.options), _class_weights(call)
+    settings, weights = settings_of(call.options), _class_weights(call)
     settings = settings.changed(shift=bool(call.options.shift))  # N×C logits are a classifier's
     is_linear = len(subject.inputs) > 1
     if not settings.has_classes:
@@ -60,8 +61,8 @@ def _class_weights(call: Call) -> core.Floats | None:
     """Return the class weights, read as for logits that do not name their classes."""
     if not call.arguments:
         return None
-    unnamed = Argument("the function's input", value=np.zeros(1))
-    dataset = datasets.opened(call._replace(arguments=(unnamed, *call.arguments)), Opener())
-    weights = dataset.load(0, None).class_weights
+    unnamed = Argument("the function's input", value=np.zeros((2, 2)))
+    call = call._replace(arguments=(unnamed, *call.arguments))
+    weights = decide(Batches(call, Shared(call, Opener()))).first_inputs.class_weights
     assert weights is not None
     return in_memory(weights.values).astype(np.float64).ravel()

@@ -19,9 +19,10 @@ from sce_cli.engine.walk import first_block
 from sce_cli.maths import core, precision
 from sce_cli.metrics import values
 from sce_cli.metrics.totals import Loss, z_squares
-from sce_cli.problem.data import Data, Inputs
 from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.settings import Settings
+from sce_cli.sources.data import Data
 
 _FLOAT16_MAX = 65_504
 _AS_A_SUM: dict[str, Any] = {"reduction": "sum", "normalization": None}
@@ -77,7 +78,7 @@ class Examiner(NamedTuple):
             other=None if slopes is None else Data(slopes, "the gradient"),
         )
         settings = self.settings.changed(axis=1, **options)
-        return Dataset(["the case"], lambda file, first: inputs, settings, lambda edit: "")
+        return Dataset.of_inputs(inputs, settings)
 
     def trial(self, case: Case) -> Trial | None:
         """Call the function. Return None if the case has no finite right answer."""

@@ -18,7 +18,6 @@ from sce_cli.maths import core
 from sce_cli.metrics.checks import Check
 from sce_cli.metrics.totals import Loss
 from sce_cli.problem import bad_labels, views
-from sce_cli.problem.data import Inputs
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.prepare import prepare
@@ -40,13 +39,16 @@ def with_options(**options: Any) -> Repair:
 
 
 def with_the_unused_mask(name: str) -> Repair:
-    def repair(dataset: Dataset) -> Dataset:
-        def load(file: int, first: Inputs | None) -> Inputs:
-            inputs = dataset.load(file, first)
-            masks = tuple(mask for mask in inputs.unused_masks if mask.source == name)
-            return replace(inputs, mask=masks, unused_masks=())
+    def masked(problem: Problem) -> Problem:
+        inputs = problem.as_read or problem.inputs
+        masks = (*inputs.mask, *(mask for mask in inputs.unused_masks if mask.source == name))
+        again = prepare(replace(inputs, mask=masks, unused_masks=()), problem.settings)
+        return replace(again, file=problem.file)
 
-        return replace(dataset.changed(mask=(name,)), load=load)
+    def repair(dataset: Dataset) -> Dataset:
+        applied = tuple(mask.titles[0] for mask in dataset.first_inputs.mask)
+        changes = {**dataset.changes, "mask": (*applied, name)}
+        return replace(dataset.seen_through(masked), changes=changes)
 
     return repair
 
@@ -93,11 +95,11 @@ class Experiment(Metric):
 
 
 def unshifted(problem: Problem) -> Problem:
-    return prepare(problem.inputs, problem.settings.changed(shift=False), problem.layout.axis)
+    return prepare(problem.inputs, problem.settings.changed(shift=False))
 
 
 def unmasked(problem: Problem) -> Problem:
-    return prepare(replace(problem.inputs, mask=()), problem.settings, problem.layout.axis)
+    return prepare(replace(problem.inputs, mask=()), problem.settings)
 
 
 def unshifted_and_unmasked(problem: Problem) -> Problem:

@@ -24,7 +24,6 @@ _FIXES = {
     "labels-shifted-twice": "Shift once only, and check that the model does not shift again.",
     "labels-offset": "Check for a background class that only one side counts.",
     "classes-permuted": "Check which index the training code gave to which class.",
-    "labels-shuffled": "Join the labels to the predictions on their ids.",
     "wrong-axis": "Move the classes to the axis that your loss takes.",
 }
 
@@ -49,7 +48,7 @@ def bad_labels(error: LabelError) -> Advice:
 
 def padding_scored(survey: Survey) -> Advice | None:
     if survey.loss and survey.look.padding:
-        text, ignoring = survey.look.padding
+        text, ignoring = str(survey.look.padding), survey.look.padding.edits[0]
         finding = Finding("padding-scored", text, "Give the padding the label -100, or ignore it.")
         return Advice(finding, with_options(**ignoring.options, mask=()))
     if not survey.loss or not survey.unused_masks.counts:
@@ -174,14 +173,14 @@ def classes_permuted(survey: Survey) -> Advice | None:
 
 def breaks_a_convention(survey: Survey) -> Advice | None:
     """Return advice if another reading fits clearly better, where `sce loss` would ask."""
-    doubt = survey.look.doubt
-    if not doubt:
+    if not survey.look.doubt:
         return None
-    code, edit = doubt.alternative.code, doubt.alternative.other
-    if code in ("classes-permuted", "labels-shuffled"):  # the files must be read again
+    rival, question = survey.look.doubt
+    code, edit, text = rival.code, rival.others[0], str(question)
+    if code == "classes-permuted":  # the files must be read again
         command = survey.dataset.spell(edit._replace(command="loss"))
-        return Advice(Finding(code, doubt.text, f"{_FIXES[code]} `{command}`"))
-    return Advice(Finding(code, doubt.text, _FIXES[code]), with_options(**edit.options))
+        return Advice(Finding(code, text, f"{_FIXES[code]} `{command}`"))
+    return Advice(Finding(code, text, _FIXES[code]), with_options(**edit.options)) if code else None
 
 
 def is_near_chance(agreement: Agreement) -> bool:

@@ -203,7 +203,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         if explains:
             sums, bounds = OtherSums(), Bounds()
             files = ByFile(LOSSES) if dataset.is_many else None
-    look = FirstLook()
+    look = FirstLook(dataset)
     metrics = [
         look,
         unscorable,
@@ -219,6 +219,7 @@ def survey(dataset: Dataset, *, explains: bool, earlier: Refused | None = None) 
         bounds,
     ]
     evaluate(dataset, [*metrics, *others.values()])
+    look.conclude()
     if earlier is None and any(unscorable.found):
         scorable = dataset.seen_through(experiments.without_unscorable)
         return replace(

@@ -1,23 +1,29 @@
 """From a question's edits to calls that work: each is rehearsed before it is offered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from sce_cli.arrays.pipes import Consumed, peeking
+from sce_cli.arrays.pipes import Consumed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import current_file, silenced
 from sce_cli.base.questions import MOST_ANSWERS, Answer, Asked, Question
-from sce_cli.engine.walk import evaluate, first_block
-from sce_cli.inputs.call import Call
-from sce_cli.metrics.checks import Check, KindCheck
+from sce_cli.engine.looks import first_blocks, peeking_at
+from sce_cli.engine.walk import evaluate
+from sce_cli.metrics.checks import Checks
 from sce_cli.metrics.totals import Divisor
 from sce_cli.metrics.values import require_logits
-from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.batches import Arguments, Batches, Shared
+from sce_cli.problem.call import Call
+from sce_cli.reading.decide import decide
+from sce_cli.reading.evidence import Overturned
+from sce_cli.reading.inquiry import under_proof
+from sce_cli.sources.opener import Opener
 
 _MOST_QUESTIONS = 5  # in a row
 _FEWEST_FILES = 20  # of a data set; the rest are rehearsed only up to the one that asked
-_VALUES = 2**18  # of each file
+_VALUES = 2**20  # of each file
 
 
 class _Working(NamedTuple):
@@ -26,10 +32,13 @@ class _Working(NamedTuple):
 
 
 def with_answers(
-    question: Question, call: Call, open_call: Callable[[Call], Dataset]
+    question: Question, call: Call, opener: Opener, earlier: tuple[Arguments, ...] | None = None
 ) -> InputError:
-    """Return the question with the calls that answer it, and any that follow it, at once."""
-    search = _Search(open_call, max(_FEWEST_FILES, current_file() + 1))
+    """Return the question with the calls that answer it, and any that follow it, at once.
+
+    For a meter, the call is one batch, which follows the `earlier` ones.
+    """
+    search = _Search(opener, earlier, max(_FEWEST_FILES, current_file() + 1))
     with silenced():
         found = search.answers(question, _Working((), call))
         if not found:  # an answer that runs into a stop is seldom meant, unless they all do
@@ -51,13 +60,13 @@ def with_answers(
 
 
 class _Search:
-    def __init__(self, open_call: Callable[[Call], Dataset], files: int) -> None:
-        self.open_call, self.files = open_call, files
+    def __init__(self, opener: Opener, earlier: tuple[Arguments, ...] | None, files: int) -> None:
+        self.opener, self.earlier, self.files = opener, earlier, files
         self.passes_stops = False
         self.errors: list[InputError] = []  # that answers ran into
 
     def answers(self, question: Question, so_far: _Working) -> list[_Working]:
-        """Return the working calls. Every edit gets one before any gets a second."""
+        """Return the working calls. The likeliest edit gets two, then each one, then the rest."""
         by_edit: list[list[_Working]] = []
         for edit in question.edits:
             if len(by_edit) == MOST_ANSWERS:
@@ -69,15 +78,15 @@ class _Search:
                 by_edit += filter(None, [self._completed(edited)])
             except InputError as error:
                 self.errors.append(error)
-        by_edit[:1] = [found[:1] for found in by_edit[:1]] + [found[1:] for found in by_edit[:1]]
-        in_turns: Iterator[_Working] = filter(None, chain(*zip_longest(*by_edit)))
+        likeliest = [by_edit[0].pop(0)] if by_edit else []
+        in_turns: Iterator[_Working] = filter(None, chain(likeliest, *zip_longest(*by_edit)))
         return list(islice(in_turns, MOST_ANSWERS))
 
     def _completed(self, edited: _Working) -> list[_Working]:
         try:
-            self._rehearse(edited.call)
-        except Consumed:
-            pass  # the rest of a pipe cannot be tried
+            # The rest of a pipe cannot be tried, and another kind needs no answer.
+            with suppress(Consumed, Overturned):
+                self._rehearse(edited.call)
         except Question as question:
             return self.answers(question, edited) if len(edited.meanings) < _MOST_QUESTIONS else []
         return [edited]
@@ -86,18 +95,25 @@ class _Search:
         """Raise what the call would raise, short of reading all its logits."""
         if not call.arguments:
             return
-        for problem in islice(self.open_call(call), self.files):
-            if call.command == "doctor":
-                continue  # it reports what the other commands stop at
-            if call.command == "grad":
-                require_logits(problem)
+        given = () if self.earlier is None else (*self.earlier, call.arguments)
+        dataset = decide(Batches(call, Shared(call, self.opener), given), one_pass=True)
+        if call.command == "doctor":  # it reports what the other commands stop at
+            list(islice(dataset, self.files))
+            return
+        dataset = under_proof(dataset)
+        if call.command == "grad":
+            require_logits(dataset.first)
+        checks = Checks(dataset, by_losses=False)
+        for problem in islice(dataset, self.files):
             evaluate([problem], [Divisor()], labels_only=True)
-            if call.options.head is not None:
-                continue  # a product is costly, and is logits
-            block = first_block(problem, max(1, _VALUES // problem.layout.classes))
-            kinds = KindCheck()
-            with peeking():
-                Check(by_losses=False).measure(block)
-                kinds.begin(problem)
-                kinds.add(kinds.measure(block))
-            kinds.raise_any()
+            for metric in checks.metrics:
+                metric.begin(problem)
+            is_costly = (
+                dataset.batches.shared.heads and problem.size * problem.layout.classes > _VALUES
+            )
+            with peeking_at(problem):
+                for block in first_blocks(problem, 0 if is_costly else _VALUES):
+                    for metric in checks.metrics:
+                        metric.add(metric.measure(block))
+        with peeking_at(problem):
+            checks.conclude()

@@ -5,13 +5,12 @@ from math import prod
 import numpy as np
 
 from sce_cli.arrays import Shape
-from sce_cli.problem.data import Inputs
+from sce_cli.sources.data import Data
 
 
-def shape_in_blocks(inputs: Inputs) -> Shape | None:
+def shape_in_blocks(logits: Data, labels: Data) -> Shape | None:
     """Return samples × classes × positions, if there is a label for each column of each block."""
-    logits, labels = inputs.logits, inputs.labels
-    if labels is None or len(logits.values.shape) != 2:
+    if len(logits.values.shape) != 2:
         return None
     (rows, width), count = logits.values.shape, prod(labels.values.shape)
     blocks, left_over = divmod(count, width)

@@ -7,19 +7,21 @@ import numpy as np
 from sce_cli.arrays import Array
 from sce_cli.arrays.product import Product
 from sce_cli.arrays.views import Cut
-from sce_cli.asking.sample import NOT_SCORED, labels_in, looking_at
+from sce_cli.engine.looks import NOT_SCORED, labels_in, peeking_at
+from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
 
 _SHOWN = 64  # the first positions, which a table may show whether or not they are scored
 
 
 def without_unneeded_products(problem: Problem) -> Problem:
-    """Apply this last: the other readings that are tried before score other positions."""
+    """Return the problem whose logits are 0 where they are neither scored nor shown."""
     sides = [problem, *filter(None, [problem.other])]
     if problem.size <= _SHOWN or not any(_product_in(side.logits) for side in sides):
         return problem
     is_needed = np.zeros(problem.layout.positions, bool)
-    with looking_at(problem) as plan:
+    plan = Plan.of(problem.layout, problem.logits)
+    with peeking_at(problem):
         for box in plan.boxes(steps=plan.steps(2**18)):
             is_needed[box] = labels_in(problem, plan, box) != NOT_SCORED
     is_needed.flat[:_SHOWN] = True

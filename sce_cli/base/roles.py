@@ -46,3 +46,6 @@ CLASS_WEIGHTS = Role(
 )
 # In the order in which they are read.
 ROLES = (LOGITS, OTHER, LABELS, AGAINST, MASK, SAMPLE_WEIGHTS, GROUPS, CLASS_WEIGHTS, POS_WEIGHT)
+# These are only ever found beside another input.
+INPUT_IDS = Role("input_ids", "input-ids", None, (("input_ids",),))
+LABELS_OF_B = Role("labels_of_b", "labels", None, names.LABEL_TIERS)

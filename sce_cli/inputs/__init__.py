@@ -1,1 +1,0 @@
-"""Decides which array, column or file is what. Start at `reader`."""

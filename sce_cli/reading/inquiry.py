@@ -1,0 +1,107 @@
+"""From a call to its data set: decide, look at the first values, and read again if need be."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from sce_cli.arrays.pipes import Consumed
+from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Question
+from sce_cli.engine.looks import first_blocks, peeking_at
+from sce_cli.engine.needed import without_unneeded_products
+from sce_cli.problem.batches import Batches, Shared
+from sce_cli.problem.call import Call
+from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.reading import FEWEST
+from sce_cli.reading import kinds
+from sce_cli.reading.decide import decide
+from sce_cli.reading.evidence import Evidence, Overturned, Part
+from sce_cli.sources.opener import Opener
+
+Result = TypeVar("Result")
+
+
+class Inquiry:
+    """One call's inputs, each opened once however many readings are tried."""
+
+    def __init__(self, call: Call) -> None:
+        self.call, self._opener = call, Opener()
+        self._overturns: list[Overturned] = []
+
+    def dataset(self, *, one_pass: bool = False) -> Dataset:
+        """Return the data set. Only with `one_pass` may logits stay in their pipe."""
+        dataset = decide(Batches(self.call, Shared(self.call, self._opener)), one_pass=one_pass)
+        if self.call.command == "doctor":
+            return dataset  # it reports what the other commands ask about
+        if self._overturns:
+            dataset = dataset.changed(**self._overturns[-1].kinds)
+        dataset = under_proof(dataset, overturns=len(self._overturns))
+        if dataset.batches.shared.heads:
+            return dataset.seen_through(without_unneeded_products)
+        return dataset
+
+    def answered(self, work: Callable[[], Result]) -> Result:
+        """Return the work's result, or raise any question with the calls that answer it."""
+        try:
+            return self._read_again_if_need_be(work)
+        except Question as question:
+            from sce_cli.reading.answers import with_answers
+
+            raise with_answers(question, self.call, self._opener) from None
+
+    def _read_again_if_need_be(self, work: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return work()
+            except Overturned as overturn:
+                if len(self._overturns) > len(overturn.kinds) + 1:
+                    raise
+                self._overturns.append(overturn)
+            except Consumed:
+                raise self._overturns[-1] from None
+
+
+def under_proof(dataset: Dataset, *, overturns: int = 0) -> Dataset:
+    """Return the data set with the kind that its first values suggest, and the proof to come."""
+    call = dataset.batches.call
+    if dataset.reading.kind_is_open and not overturns:
+        dataset = _with_the_suggested_kinds(dataset)
+    proof = Evidence(call, dataset.reading, is_final=overturns > 1)
+    if call.command in ("softmax", "grad"):
+        _prove_ahead(dataset, Evidence(call, dataset.reading, is_final=overturns > 1))
+    return replace(dataset, proof=proof, changes={})
+
+
+def first_signs(dataset: Dataset) -> Evidence:
+    """Return the signs of the first few positions that are scored, and do not fit every kind."""
+    evidence = Evidence(dataset.batches.call, dataset.reading)
+    for problem in dataset:
+        evidence.problem = problem
+        with peeking_at(problem):
+            for block in first_blocks(problem):
+                evidence.add(Part(evidence.signs_in(block)))
+                if min(signs.telling for signs in evidence.signs) >= FEWEST:
+                    return evidence
+    return evidence
+
+
+def _with_the_suggested_kinds(dataset: Dataset) -> Dataset:
+    evidence, usual = first_signs(dataset), kinds.usual_kind(dataset.settings)
+    verdicts = evidence.verdicts()
+    if usual != "logits" and any(isinstance(each, InputError) for each in verdicts.values()):
+        evidence.conclude()  # no later value could mend that
+    found = {option: each if isinstance(each, str) else usual for option, each in verdicts.items()}
+    return dataset if found == evidence.kinds_in_use else dataset.changed(**found)
+
+
+def _prove_ahead(dataset: Dataset, evidence: Evidence) -> None:
+    """Ask before a result is written as it comes. Negative values leave no other number open."""
+    evidence.begin(problem := dataset.first)
+    with peeking_at(problem):
+        for block in first_blocks(problem):
+            evidence.add(evidence.measure(block))
+            (signs,) = evidence.signs
+            is_plain = not dataset.reading.kind_is_open or signs.inside < 0.5 * signs.scored
+            if is_plain and (evidence.has_enough_rows or not evidence.rivals):
+                break
+        evidence.conclude()

@@ -1,0 +1,118 @@
+"""Doubts about the chosen parts, most of which only the whole input can lift."""
+
+from collections.abc import Iterator
+
+from sce_cli.base import names
+from sce_cli.base.notices import note
+from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
+from sce_cli.base.roles import LABELS, LOGITS, OTHER
+from sce_cli.base.words import listed
+from sce_cli.problem.reading import Proviso, Rival
+from sce_cli.reading import column_signs, offers
+from sce_cli.reading.label_columns import named_labels
+from sce_cli.reading.labels_seen import LabelsSeen
+from sce_cli.reading.parts import Chooser, Found
+from sce_cli.sources.columns import titles
+from sce_cli.sources.sheets import Sheet
+from sce_cli.sources.source import with_usual_name
+
+
+def of_the_labels(
+    chooser: Chooser, logits: Found, labels: Found, seen: LabelsSeen
+) -> Iterator[Proviso]:
+    """Yield the terms on which labels are taken that the user has not picked."""
+    source, parts = labels.source, labels.parts
+    if labels.pick.name or len(parts) > 1 or len(source.parts) == 1:
+        return
+    others = chooser.could_be_labels(labels, chooser.outline_of(logits))
+    edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, *parts))
+    is_unnamed = isinstance(source, Sheet) and source is logits.source
+    is_unnamed = is_unnamed and not names.is_label(parts[0].key)
+    cannot_tell = f"Cannot tell which are the labels in {source.name}."
+    if others or is_unnamed:
+        text = f"{cannot_tell} Those in {source.spell(parts)} follow from the scores, as the "
+        yield Proviso("labels-are-no-predictions", f"{text}model's own answers would.", edits)
+    if is_unnamed and not (
+        parts[0].has_words and (chooser.class_names or seen.named_among(logits.parts))
+    ):
+        text = f"{cannot_tell} {offers.NO_USUAL_NAME}"
+        if any(not (column.has_words and column.is_unique) for column in chooser.spare(source)):
+            raise Question(text, edits)
+        yield Proviso("labels-are-predicted", text, edits)
+
+
+def of_the_classes(
+    chooser: Chooser, logits: Found, seen: LabelsSeen
+) -> tuple[list[Proviso], list[Rival]]:
+    """Return the terms on which named columns are taken for one model's classes."""
+    sheet, columns = logits.source, logits.parts
+    if not isinstance(sheet, Sheet) or not sheet.has_names or logits.pick.name or len(columns) < 2:
+        return [], []
+    if chooser.class_names or seen.targets or seen.named_among(columns):
+        return [], []
+    as_classes = Edit("the columns are one model's classes", picks={"logits": sheet.pick(columns)})
+    models: tuple[Edit, ...] = ()
+    if seen.have_two_values:
+        models = tuple(offers.edit_for(sheet, LOGITS, [c]) for c in columns[: MOST_ANSWERS - 1])
+    rivals = [Rival("", as_classes, models, are_models=True)] if models else []
+    is_a_family = any({*each.columns} == {*columns} for each in column_signs.families(columns))
+    if is_a_family or chooser.call.options.from_:
+        return [], rivals
+    text = (
+        f"As logits, the {titles(columns)} of {sheet.name} predict the labels no better than "
+        "their base rates do, so they may be a model's inputs. If so, save what it predicts, such "
+        "as its predict_proba."
+    )
+    return [Proviso("columns-are-logits", text, (*models, as_classes))], rivals
+
+
+def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> None:
+    """Ask if the argument for the labels holds scores too, and that for the scores holds labels."""
+    first, second = logits.source, labels.source
+    if labels.pick.name or second is first or chooser.call.argument(OTHER):
+        return
+    if isinstance(first, Sheet):
+        has_labels = bool(named_labels(chooser.free(first)))
+    else:
+        has_labels = bool(with_usual_name(chooser.spare(first), *names.LABEL_TIERS))
+    if isinstance(second, Sheet):
+        has_scores = sum(c.has_fractions or c.kind == "lists" for c in chooser.spare(second))
+        has_scores = has_scores >= len(logits.parts)
+    else:
+        has_scores = bool(with_usual_name(second.parts, (*names.SCORES, logits.parts[0].key)))
+    if not has_labels or not has_scores:
+        return
+    a, b = first.name, second.name
+    edits = [
+        Edit(f"you mean {a} alone", inputs=("logits",)),
+        Edit(f"you mean {b} alone", inputs=("labels",)),
+        Edit(f"{b} only gives the labels", picks={"labels": second.pick(labels.parts)}),
+    ]
+    if chooser.call.command == "loss":
+        edits.insert(0, Edit("they are two models", inputs=("logits", "labels"), command="compare"))
+    raise Question(
+        f"{a} and {b} each hold logits and labels. For one loss over both, give a folder that "
+        "holds them.",
+        edits,
+    )
+
+
+def note_what_is_unused(chooser: Chooser, logits: Found, *, has_labels: bool) -> None:
+    """Note weights that no option names, and columns that one might expect among the classes."""
+    options, sheet = chooser.call.options, logits.source
+    if has_labels and options.class_weights is None and options.sample_weights is None:
+        for source in dict.fromkeys(chooser.sources):
+            for part in with_usual_name(chooser.spare(source), names.ALL_WEIGHTS):
+                advice = "Weights need --sample-weights or --class-weights."
+                note("unused-weights", f"{source.name}:{part.title} is not applied. {advice}")
+    if not isinstance(sheet, Sheet) or logits.pick.name:
+        return
+    left_out = [c for c in chooser.spare(sheet) if not c.has_words and c.kind == "numbers"]
+    left_out = [c for c in left_out if c.has_fractions or not names.is_label(c.key)]
+    if left_out:
+        note("columns-left-out", f"Not taken as classes in {sheet.name}: {titles(left_out)}.")
+    if len(sheet.parts) < len(sheet.columns) and not sheet.header and sheet.rows > 1:
+        note("columns-left-out", f"Leaving out the last column of {sheet.name}, which is empty.")
+    if logits.parts != sorted(logits.parts, key=lambda column: column.place):
+        order = listed(map(str, logits.parts), 4)
+        note("columns-reordered", f"Taking the columns of {sheet.name} by their numbers: {order}.")
