@@ -19,7 +19,7 @@ from support import (
     sce,
 )
 
-from sce_cli.readers import table_pieces
+from sce_cli.formats.readers import table_pieces
 
 Z = np.array(
     [

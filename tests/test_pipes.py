@@ -8,7 +8,7 @@ import pytest
 from sce_cli.arrays.pipes import Pipe, peeking
 from sce_cli.arrays.scratch import in_memory, is_piped, rereadable
 from sce_cli.base.notices import Listener, listening
-from sce_cli.readers import npy
+from sce_cli.formats.readers import npy
 
 VALUES = np.arange(6000.0).reshape(2000, 3)
 

@@ -24,7 +24,7 @@ from support import (
 )
 
 import sce_cli
-from sce_cli.sources.words import ClassFinder
+from sce_cli.formats.class_finder import ClassFinder
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(3, size=40)

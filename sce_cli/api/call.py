@@ -15,14 +15,14 @@ from sce_cli.base.notices import Assumption, Listener, Notice, listening
 from sce_cli.base.questions import Asked
 from sce_cli.base.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.base.words import listed
+from sce_cli.formats.arguments import Argument, parse
+from sce_cli.formats.readers.cells import TRUTH
 from sce_cli.maths.conventions import PER
 from sce_cli.metrics.breakdown import Listed
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.readers.cells import TRUTH
 from sce_cli.reading.inquiry import Inquiry
-from sce_cli.sources.arguments import Argument, parse
 
 Result = TypeVar("Result")
 

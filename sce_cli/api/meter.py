@@ -17,6 +17,9 @@ from sce_cli.base.questions import Question
 from sce_cli.engine.block import Block
 from sce_cli.engine.needed import without_unneeded_products
 from sce_cli.engine.walk import walk
+from sce_cli.formats.data import Data
+from sce_cli.formats.opener import Opener
+from sce_cli.formats.readers.objects import detached
 from sce_cli.metrics.breakdown import Wanted
 from sce_cli.metrics.checks import Check, Checks, Proof
 from sce_cli.metrics.loss import LossReport, LossTally
@@ -33,12 +36,9 @@ from sce_cli.problem.dataset import (
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import FEWEST, Reading
-from sce_cli.readers.objects import detached
 from sce_cli.reading.answers import with_answers
 from sce_cli.reading.decide import decide
 from sce_cli.reading.inquiry import first_signs, under_proof
-from sce_cli.sources.data import Data
-from sce_cli.sources.opener import Opener
 
 _MOST_HELD_VALUES = 2**22
 _SETTLED_OPTIONS = ("from_", "binary", "axis", "shape", "shift", "first_label")

@@ -18,10 +18,10 @@ from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.export import lists
+from sce_cli.formats.readers.objects import without_torch
 from sce_cli.metrics.breakdown import Wanted
 from sce_cli.metrics.loss import LossReport, report_loss
 from sce_cli.problem.dataset import Dataset
-from sce_cli.readers.objects import without_torch
 
 
 @documented(

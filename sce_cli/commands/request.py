@@ -16,14 +16,14 @@ from sce_cli.base.words import listed
 from sce_cli.commands import gates
 from sce_cli.commands.output import SCREENS, send, width_of
 from sce_cli.export.destination import opened
+from sce_cli.formats.arguments import Argument, many_files, parse
+from sce_cli.formats.readers import cells
 from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.options import Options, taken_by
-from sce_cli.readers import cells
 from sce_cli.reading.inquiry import Inquiry
 from sce_cli.render.overview import for_a_screen
-from sce_cli.sources.arguments import Argument, many_files, parse
 
 if TYPE_CHECKING:
     from sce_cli.metrics.values import Values

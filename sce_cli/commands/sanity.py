@@ -34,8 +34,8 @@ def sanity(request: "Request") -> object:
       sce sanity first_logits.npy labels.npy
     """
     from sce_cli.diagnose.sanity import of_logits, of_number
+    from sce_cli.formats.readers.number import read_number
     from sce_cli.problem.batches import settings_of
-    from sce_cli.readers.number import read_number
 
     inputs, classes, observed = request.given["inputs"], request.given["classes"], None
     if request.given["loss"] is not None:

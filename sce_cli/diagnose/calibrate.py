@@ -13,6 +13,8 @@ from sce_cli.base.report import unpublished
 from sce_cli.base.words import counted, listed, quoted
 from sce_cli.diagnose.temperature import best_temperature, guess_of_the_scale
 from sce_cli.engine.walk import evaluate
+from sce_cli.formats.class_finder import ClassFinder
+from sce_cli.formats.readers import cells
 from sce_cli.maths import core
 from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slopes
@@ -21,8 +23,6 @@ from sce_cli.metrics.totals import Divisor, Loss
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
-from sce_cli.readers import cells
-from sce_cli.sources.words import ClassFinder
 
 MOST_BINS = 1000
 CLEAR_GAP = 4  # standard errors, since it is the largest of many classes or bins

@@ -17,9 +17,9 @@ from sce_cli.arrays.scratch import Assembly, reshaped, scratch
 from sce_cli.base import sizes
 from sce_cli.export.destination import Destination
 from sce_cli.export.text import cell_of, csv_cell
+from sce_cli.formats.readers import cells
 from sce_cli.maths import core
 from sce_cli.metrics.values import Values
-from sce_cli.readers import cells
 
 Stretches = Iterator[core.Floats]  # of any shapes; one after another, the values in C order
 

@@ -7,7 +7,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from sce_cli.base.report import published
-from sce_cli.readers import cells
+from sce_cli.formats.readers import cells
 
 _looks_like_a_formula = re.compile(r"'*(?:\s*[-=+@]|[\t\r])").match
 _needs_quotes = re.compile(r'[",;\t\r\n]|^[\s#]|\s$').search

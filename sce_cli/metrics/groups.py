@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from sce_cli.arrays import Shape
 from sce_cli.base.errors import InputError
 from sce_cli.engine.block import Block
+from sce_cli.formats.readers import cells
 from sce_cli.maths import core
 from sce_cli.metrics.listings import Listing
 from sce_cli.metrics.rows import LOSSES, Rows
 from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.problem import Problem
-from sce_cli.readers import cells
 
 MISSING = "(missing)"
 _MISSING_WORDS = ("", "null", "nan", "NaN", "<NA>", "#N/A")  # NA may be North America

@@ -1,1 +1,1 @@
-"""Arrays lined up with their settings and names."""
+"""A reading applied to each batch: `bind`, and the views such as a mask or a shift."""

@@ -12,19 +12,19 @@ from sce_cli.base.errors import InputError, unreadable
 from sce_cli.base.notices import allow
 from sce_cli.base.roles import GROUPS, LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.base.vocabulary import Names
+from sce_cli.formats.arguments import Argument
+from sce_cli.formats.bundles import Bundle
+from sce_cli.formats.opener import Opener
+from sce_cli.formats.readers import cells
+from sce_cli.formats.readers.contents import Hints
+from sce_cli.formats.shards import paired_files
+from sce_cli.formats.source import Source
 from sce_cli.problem.call import Call
 from sce_cli.problem.options import Options
 from sce_cli.problem.settings import Settings, check, resolve
-from sce_cli.readers import cells
-from sce_cli.readers.contents import Hints
-from sce_cli.sources.arguments import Argument
-from sce_cli.sources.bundles import Bundle
-from sce_cli.sources.opener import Opener
-from sce_cli.sources.shards import paired_files
-from sce_cli.sources.source import Source
 
 if TYPE_CHECKING:
-    from sce_cli.sources.heads import Heads
+    from sce_cli.language.heads import Heads
 
 Arguments = tuple[Argument, ...]
 
@@ -66,7 +66,7 @@ class Shared:
     def names(self) -> Names | None:
         if not self._names:
             return None
-        from sce_cli.sources import class_names
+        from sce_cli.formats import class_names
 
         return class_names.read(self._names)
 
@@ -74,7 +74,7 @@ class Shared:
     def heads(self) -> "Heads | None":
         if self._options.head is None and self._options.head_b is None:
             return None
-        from sce_cli.sources.heads import Heads
+        from sce_cli.language.heads import Heads
 
         return Heads(self._options, self.opener)
 

@@ -14,14 +14,14 @@ from sce_cli.arrays.views import Computed, mapped
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
+from sce_cli.formats.data import Data
 from sce_cli.maths import core
 from sce_cli.problem import views
-from sce_cli.problem.answers import Answers, answers_among
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
+from sce_cli.problem.yes_or_no import Answers, answers_among
 
 
 def as_two_classes(inputs: Inputs, settings: Settings) -> Problem:

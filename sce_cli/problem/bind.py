@@ -26,18 +26,18 @@ from sce_cli.base.roles import (
     ROLES,
 )
 from sce_cli.base.words import quoted
+from sce_cli.formats.bundles import Bundle
+from sce_cli.formats.data import Data
+from sce_cli.formats.source import Source, picked_parts
 from sce_cli.problem import classes, labels
 from sce_cli.problem.batches import Batch
 from sce_cli.problem.ids import id_columns
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.joins import Rows
 from sce_cli.problem.reading import Pick, Reading
-from sce_cli.sources.bundles import Bundle
-from sce_cli.sources.data import Data
-from sce_cli.sources.source import Source, picked_parts
 
 if TYPE_CHECKING:
-    from sce_cli.sources.heads import Heads
+    from sce_cli.language.heads import Heads
 
 _ORDER = (*dict.fromkeys(role.title for role in ROLES), "rows", "classes")  # of the decisions
 

@@ -7,8 +7,8 @@ from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, stop, warn
 from sce_cli.base.words import listed, quoted, shape_text
+from sce_cli.formats.readers import prototxt
 from sce_cli.problem.settings import Layer
-from sce_cli.readers import prototxt
 
 _SOFTMAX, _SOFTMAX_LOSS, _MULTINOMIAL = "Softmax", "SoftmaxWithLoss", "MultinomialLogisticLoss"
 _SIGMOID_LOSS = "SigmoidCrossEntropyLoss"

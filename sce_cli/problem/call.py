@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit
 from sce_cli.base.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
+from sce_cli.formats.arguments import Argument, parse
 from sce_cli.problem.options import DECLARED, Options
-from sce_cli.sources.arguments import Argument, parse
 
 LabelsAre = Literal["needed", "optional", "unused"]
 _OF_A_BATCH = ("=mask", "=sample_weights", "=by")

@@ -10,12 +10,12 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import stop
 from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
+from sce_cli.formats.class_finder import ClassFinder, without_prefix
+from sce_cli.formats.columns import Column
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
-from sce_cli.readers import cells
-from sce_cli.sources.columns import Column
-from sce_cli.sources.data import Data
-from sce_cli.sources.words import ClassFinder, without_prefix
 
 
 def with_names(logits: Data, given: Names | None, binary: bool) -> Data:

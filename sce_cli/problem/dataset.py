@@ -9,6 +9,8 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import now_at_file, stop
 from sce_cli.base.questions import Edit
 from sce_cli.base.words import listed
+from sce_cli.formats.arguments import Argument
+from sce_cli.formats.opener import Opener
 from sce_cli.problem.batches import Batches, Shared
 from sce_cli.problem.bind import bind
 from sce_cli.problem.call import Call
@@ -18,8 +20,6 @@ from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Reading
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import Misfit
-from sce_cli.sources.arguments import Argument
-from sce_cli.sources.opener import Opener
 
 if TYPE_CHECKING:
     from sce_cli.metrics.checks import Proof

@@ -5,9 +5,9 @@ from itertools import combinations
 from typing import Any
 
 from sce_cli.base import names
+from sce_cli.formats.columns import Column
+from sce_cli.formats.source import Source, with_name
 from sce_cli.problem.joins import Match
-from sce_cli.sources.columns import Column
-from sce_cli.sources.source import Source, with_name
 
 _MOST_COLUMNS = 8  # whose pairs are tried
 

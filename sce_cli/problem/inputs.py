@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from sce_cli.base.vocabulary import Names
+from sce_cli.formats.data import Data
 from sce_cli.problem.reading import Decision
-from sce_cli.sources.data import Data
 
 
 @dataclass(frozen=True, eq=False, repr=False)

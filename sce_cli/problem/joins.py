@@ -13,11 +13,11 @@ from sce_cli.arrays.uneven import Uneven
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, stop
 from sce_cli.base.words import listed, quoted
+from sce_cli.formats.columns import Column, numbered
+from sce_cli.formats.data import Data
+from sce_cli.formats.source import Source
 from sce_cli.maths import core
 from sce_cli.problem.reading import Join
-from sce_cli.sources.columns import Column, numbered
-from sce_cli.sources.data import Data
-from sce_cli.sources.source import Source
 
 _ADVICE = "State the key with --id COLUMN, or pair the rows in order with --id none."
 

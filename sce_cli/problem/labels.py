@@ -8,13 +8,13 @@ from sce_cli.arrays.scratch import in_memory
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import stop
 from sce_cli.base.words import counted, listed
+from sce_cli.formats.class_finder import are_class_names
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
 from sce_cli.problem import classes
-from sce_cli.problem.answers import answers_among
 from sce_cli.problem.reading import Decision, Reading
 from sce_cli.problem.settings import Settings
-from sce_cli.readers import cells
-from sce_cli.sources.data import Data
-from sce_cli.sources.words import are_class_names
+from sce_cli.problem.yes_or_no import answers_among
 
 
 def as_classes(

@@ -9,10 +9,10 @@ from sce_cli.arrays.views import repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
+from sce_cli.formats.data import Data
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import agree
 from sce_cli.problem.problem import Problem
-from sce_cli.sources.data import Data
 
 
 def class_axis_in(shape: Shape, own: Shape, axis: int) -> int | None:

@@ -13,6 +13,7 @@ from sce_cli.arrays.views import Repeated, repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
+from sce_cli.formats.data import Data
 from sce_cli.maths import core
 from sce_cli.problem import binary, pairing, resize, token_logprobs, views
 from sce_cli.problem.inputs import Inputs
@@ -22,7 +23,6 @@ from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import Shapes
-from sce_cli.sources.data import Data
 
 
 def with_rereadable_logits(inputs: Inputs) -> Inputs:

@@ -8,12 +8,12 @@ import numpy as np
 
 from sce_cli.arrays import Array, Box, Shape
 from sce_cli.arrays.boxes import inserted, pieces
+from sce_cli.formats.data import Data
 from sce_cli.maths import core
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import Layout
 from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
 
 
 @dataclass(frozen=True, eq=False, repr=False)

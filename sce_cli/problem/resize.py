@@ -12,10 +12,10 @@ from sce_cli.arrays.scratch import in_c_order
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import shape_text
+from sce_cli.formats.data import Data
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.pairing import class_axis_in
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
 
 
 def resized(inputs: Inputs, settings: Settings) -> Inputs:

@@ -13,9 +13,9 @@ from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, warn
 from sce_cli.base.words import counted, shape_text
+from sce_cli.formats.data import Data
 from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
 
 BINARY_ADVICE = "If each value answers its own yes-or-no question, add --binary."
 

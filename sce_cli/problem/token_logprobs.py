@@ -12,15 +12,15 @@ from sce_cli.arrays.views import mapped, repeated
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, stop
 from sce_cli.base.words import counted, quoted, shape_text
+from sce_cli.formats.data import Data
 from sce_cli.maths import core
 from sce_cli.problem import views
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import Layout
 from sce_cli.problem.options import flag
 from sce_cli.problem.problem import Problem
-from sce_cli.problem.replies import with_the_wanted_tokens
+from sce_cli.problem.reply_tokens import with_the_wanted_tokens
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
 
 NOT_IN_THE_TOP = -9999.0  # OpenAI's mark for a token outside the 20 most likely
 _NEED_CLASSES = (

@@ -13,11 +13,11 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.base.words import shape_text
+from sce_cli.formats.data import Data
 from sce_cli.maths import core
 from sce_cli.problem.layout import agree
 from sce_cli.problem.lengths import mask_of_lengths
 from sce_cli.problem.problem import Problem
-from sce_cli.sources.data import Data
 
 
 def counted_from_zero(problem: Problem) -> Problem:

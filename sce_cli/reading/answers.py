@@ -11,6 +11,7 @@ from sce_cli.base.notices import current_file, silenced
 from sce_cli.base.questions import MOST_ANSWERS, Answer, Asked, Question
 from sce_cli.engine.looks import first_blocks, peeking_at
 from sce_cli.engine.walk import evaluate
+from sce_cli.formats.opener import Opener
 from sce_cli.metrics.checks import Checks
 from sce_cli.metrics.totals import Divisor
 from sce_cli.metrics.values import require_logits
@@ -19,7 +20,6 @@ from sce_cli.problem.call import Call
 from sce_cli.reading.decide import decide
 from sce_cli.reading.evidence import Overturned
 from sce_cli.reading.inquiry import under_proof
-from sce_cli.sources.opener import Opener
 
 _MOST_QUESTIONS = 5  # in a row
 _FEWEST_FILES = 20  # of a data set; the rest are rehearsed only up to the one that asked

@@ -9,6 +9,7 @@ from sce_cli.arrays.boxes import pieces, squeezed, without
 from sce_cli.base.notices import note, stop, warn
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import listed, shape_text
+from sce_cli.formats.data import Data
 from sce_cli.problem.dataset import SHARED_LABELS
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.layout import Layout, agree
@@ -18,7 +19,6 @@ from sce_cli.problem.resize import image_shape
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import BINARY_ADVICE, Shapes, are_distributions
 from sce_cli.reading import edits
-from sce_cli.sources.data import Data
 
 _RESIZED = Edit("the logits are images of another size", {"resize": True})
 

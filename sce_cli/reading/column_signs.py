@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sce_cli.base import names
+from sce_cli.formats.columns import GLANCE, Column
+from sce_cli.formats.sheets import Sheet, numbers_of
 from sce_cli.maths import core
-from sce_cli.sources.columns import GLANCE, Column
-from sce_cli.sources.sheets import Sheet, numbers_of
 
 _WORDS = "|".join(map(re.escape, sorted(names.SCORES, key=len, reverse=True)))
 _with_prefix = re.compile(

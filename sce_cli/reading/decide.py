@@ -16,6 +16,9 @@ from sce_cli.base.notices import note
 from sce_cli.base.questions import Question
 from sce_cli.base.roles import AGAINST, LABELS, LABELS_OF_B, MASK, OTHER, ROLES
 from sce_cli.base.words import listed
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
+from sce_cli.formats.sheets import Sheet
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem import classes
 from sce_cli.problem.batches import Batches, holds_replies, settings_of
@@ -28,12 +31,9 @@ from sce_cli.problem.reading import FEWEST, Decision, Join, Reading
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import Shapes
 from sce_cli.problem.token_logprobs import refuse_what_needs_classes
-from sce_cli.readers import cells
 from sce_cli.reading import axes, edits, label_order, provisos, rows, sequences, task
 from sce_cli.reading.parts import Chooser, Found
 from sce_cli.reading.text_blocks import shape_in_blocks
-from sce_cli.sources.data import Data
-from sce_cli.sources.sheets import Sheet
 
 
 def decide(batches: Batches, *, one_pass: bool = False) -> Dataset:

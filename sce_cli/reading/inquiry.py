@@ -9,6 +9,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Question
 from sce_cli.engine.looks import first_blocks, peeking_at
 from sce_cli.engine.needed import without_unneeded_products
+from sce_cli.formats.opener import Opener
 from sce_cli.problem.batches import Batches, Shared
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
@@ -16,7 +17,6 @@ from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import kinds
 from sce_cli.reading.decide import decide
 from sce_cli.reading.evidence import Evidence, Overturned, Part
-from sce_cli.sources.opener import Opener
 
 Result = TypeVar("Result")
 

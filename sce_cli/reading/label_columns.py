@@ -9,15 +9,15 @@ from sce_cli.arrays import Shape
 from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import limits, names
 from sce_cli.base.roles import GROUPS, LABELS, Role
+from sce_cli.formats.columns import GLANCE, Column
+from sce_cli.formats.readers import cells
+from sce_cli.formats.sheets import Sheet, in_order_of_numbers
+from sce_cli.formats.source import with_usual_name
 from sce_cli.problem.bad_labels import VOID_LABELS
 from sce_cli.problem.settings import Settings
-from sce_cli.readers import cells
 from sce_cli.reading import column_signs as signs
 from sce_cli.reading.labels_seen import spellings_of
 from sce_cli.reading.offers import the_one, which
-from sce_cli.sources.columns import GLANCE, Column
-from sce_cli.sources.sheets import Sheet, in_order_of_numbers
-from sce_cli.sources.source import with_usual_name
 
 Columns = list[Column]
 _NO_LABELS = (*names.COUNTERS, *names.MASKS, *names.ALL_WEIGHTS)

@@ -7,19 +7,19 @@ from sce_cli.base.notices import stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.vocabulary import Names
 from sce_cli.base.words import listed, quoted
-from sce_cli.problem.answers import PLAIN_PAIRS
+from sce_cli.formats.class_finder import ClassFinder, are_class_names, without_prefix
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
+from sce_cli.formats.sheets import Sheet, numbers_of
 from sce_cli.problem.bad_labels import VOID_LABELS
 from sce_cli.problem.classes import names_of_weights
 from sce_cli.problem.labels import numeric_names
 from sce_cli.problem.reading import Rival
 from sce_cli.problem.settings import Settings
-from sce_cli.readers import cells
+from sce_cli.problem.yes_or_no import PLAIN_PAIRS
 from sce_cli.reading.edits import FROM_0, FROM_1, means_yes
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Found
-from sce_cli.sources.data import Data
-from sce_cli.sources.sheets import Sheet, numbers_of
-from sce_cli.sources.words import ClassFinder, are_class_names, without_prefix
 
 _YES_THEN_NO = {*PLAIN_PAIRS.items(), ("pos", "neg"), ("positive", "negative"), ("1", "0")}
 

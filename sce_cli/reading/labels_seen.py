@@ -9,11 +9,11 @@ import numpy as np
 
 from sce_cli.arrays.boxes import pieces
 from sce_cli.base import names
+from sce_cli.formats.class_finder import as_words
+from sce_cli.formats.columns import Column
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
 from sce_cli.problem.bad_labels import VOID_LABELS
-from sce_cli.readers import cells
-from sce_cli.sources.columns import Column
-from sce_cli.sources.data import Data
-from sce_cli.sources.words import as_words
 
 _BLANKS = ("", "null", "nan")
 _MOST_FRACTIONS = 3  # that are kept: soft labels may all differ

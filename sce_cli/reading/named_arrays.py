@@ -7,8 +7,8 @@ from sce_cli.arrays.boxes import pieces
 from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.sources.bundles import Bundle, Stored
-from sce_cli.sources.source import with_usual_name
+from sce_cli.formats.bundles import Bundle, Stored
+from sce_cli.formats.source import with_usual_name
 
 _ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, *names.HIDDEN, "fold")
 

@@ -12,13 +12,13 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
 from sce_cli.base.roles import OTHER, Role
+from sce_cli.formats.columns import GLANCE, titles
+from sce_cli.formats.sheets import in_order_of_numbers
+from sce_cli.formats.source import Source
 from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import column_signs as signs
 from sce_cli.reading.edits import SWAPPED
 from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores, top_confidence_error
-from sce_cli.sources.columns import GLANCE, titles
-from sce_cli.sources.sheets import in_order_of_numbers
-from sce_cli.sources.source import Source
 
 NO_USUAL_NAME = "No column has a usual name for them, such as label."
 _MOST_TRIED = 3 * MOST_ANSWERS

@@ -7,6 +7,11 @@ from typing import Any, NamedTuple
 from sce_cli.base.errors import InputError
 from sce_cli.base.roles import AGAINST, GROUPS, LABELS, OTHER, Role
 from sce_cli.base.words import listed
+from sce_cli.formats.bundles import Bundle
+from sce_cli.formats.columns import Column
+from sce_cli.formats.data import Data
+from sce_cli.formats.sheets import Sheet
+from sce_cli.formats.source import picked_parts
 from sce_cli.problem.batches import Batches
 from sce_cli.problem.bind import parts_of, values_in
 from sce_cli.problem.options import flag
@@ -16,11 +21,6 @@ from sce_cli.reading import named_arrays, offers
 from sce_cli.reading.label_columns import Outline, Partners, named_labels
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.score_columns import Candidates, score_columns
-from sce_cli.sources.bundles import Bundle
-from sce_cli.sources.columns import Column
-from sce_cli.sources.data import Data
-from sce_cli.sources.sheets import Sheet
-from sce_cli.sources.source import picked_parts
 
 
 class Found(NamedTuple):

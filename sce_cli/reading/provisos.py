@@ -7,14 +7,14 @@ from sce_cli.base.notices import note
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
 from sce_cli.base.roles import LABELS, LOGITS, OTHER
 from sce_cli.base.words import listed
+from sce_cli.formats.columns import titles
+from sce_cli.formats.sheets import Sheet
+from sce_cli.formats.source import with_usual_name
 from sce_cli.problem.reading import Proviso, Rival
 from sce_cli.reading import column_signs, offers
 from sce_cli.reading.label_columns import named_labels
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Chooser, Found
-from sce_cli.sources.columns import titles
-from sce_cli.sources.sheets import Sheet
-from sce_cli.sources.source import with_usual_name
 
 
 def of_the_labels(

@@ -12,13 +12,13 @@ from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import counted, listed, quoted
+from sce_cli.formats.columns import Column
+from sce_cli.formats.sheets import Sheet
+from sce_cli.formats.source import with_name
 from sce_cli.problem.joins import Match, as_stems, row_numbers_like
 from sce_cli.problem.reading import Join
 from sce_cli.reading.edits import IN_ORDER
 from sce_cli.reading.parts import Found
-from sce_cli.sources.columns import Column
-from sce_cli.sources.sheets import Sheet
-from sce_cli.sources.source import with_name
 
 Pair = tuple[Column, Column]
 

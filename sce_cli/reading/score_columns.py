@@ -7,13 +7,13 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
+from sce_cli.formats.columns import GLANCE, Column
+from sce_cli.formats.readers import cells
+from sce_cli.formats.sheets import Sheet, in_order_of_numbers
+from sce_cli.formats.source import with_usual_name
 from sce_cli.problem.reading import FEWEST
-from sce_cli.readers import cells
 from sce_cli.reading import column_signs as signs
 from sce_cli.reading.labels_seen import LabelsSeen
-from sce_cli.sources.columns import GLANCE, Column
-from sce_cli.sources.sheets import Sheet, in_order_of_numbers
-from sce_cli.sources.source import with_usual_name
 
 Columns = list[Column]
 

@@ -12,14 +12,14 @@ from sce_cli.base.questions import Edit, Question
 from sce_cli.base.roles import INPUT_IDS, MASK
 from sce_cli.base.words import counted, listed
 from sce_cli.engine.walk import evaluate
+from sce_cli.formats.data import Data
 from sce_cli.metrics.checks import UnusedMasks
-from sce_cli.problem import replies
+from sce_cli.problem import reply_tokens
 from sce_cli.problem.bind import values_in
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.settings import Settings
 from sce_cli.reading.edits import SHIFTED, UNSHIFTED
 from sce_cli.reading.parts import Chooser, Found
-from sce_cli.sources.data import Data
 
 VOCABULARY = 2000  # classes; with fewer, such as a tagger's, runs of one label are usual
 _RUN = 3  # equal tokens at an end of a sequence
@@ -88,8 +88,8 @@ def ask_about_a_batch(problem: Problem) -> None:
 
 
 def _ask_which_tokens(data: Data) -> None:
-    found = replies.as_replies(data)
-    if found and all((counts := replies.counts_in(found)).values()):
+    found = reply_tokens.as_replies(data)
+    if found and all((counts := reply_tokens.counts_in(found)).values()):
         raise Question(
             f"{data.source} has values for {counts['prompt']:,} tokens of the prompt, and for "
             f"{counts['generated']:,} that the model generated.",

@@ -10,14 +10,14 @@ from sce_cli.arrays.scratch import rereadable
 from sce_cli.base import names
 from sce_cli.base.notices import stop
 from sce_cli.base.questions import Question
+from sce_cli.formats.data import Data
+from sce_cli.formats.readers import cells
+from sce_cli.formats.sheets import Sheet
 from sce_cli.maths import core
 from sce_cli.problem.reading import FEWEST
 from sce_cli.problem.settings import Settings
-from sce_cli.readers import cells
 from sce_cli.reading import edits
 from sce_cli.reading.labels_seen import LabelsSeen
-from sce_cli.sources.data import Data
-from sce_cli.sources.sheets import Sheet
 
 MOST_TYPED = 20  # values; a longer list in Python, or vector in `compare`, is seldom one sample
 

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from sce_cli.arrays import Shape
-from sce_cli.sources.data import Data
+from sce_cli.formats.data import Data
 
 
 def shape_in_blocks(logits: Data, labels: Data) -> Shape | None:

@@ -10,12 +10,12 @@ from sce_cli.diagnose.check.examiner import Examiner
 from sce_cli.diagnose.check.report import Check
 from sce_cli.diagnose.check.run import Run
 from sce_cli.diagnose.check.subject import Subject
+from sce_cli.formats.arguments import Argument
+from sce_cli.formats.opener import Opener
 from sce_cli.maths import core
 from sce_cli.problem.batches import Batches, Shared, settings_of
 from sce_cli.problem.call import Call
 from sce_cli.reading.decide import decide
-from sce_cli.sources.arguments import Argument
-from sce_cli.sources.opener import Opener
 
 __all__ = ["Check", "check"]
 _MOST_CLASSES, _MOST_LINEAR_CLASSES = 2**20, 2**18

@@ -16,13 +16,13 @@ from sce_cli.diagnose.doctor import diagnose
 from sce_cli.diagnose.doctor.explanations import Match
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.engine.walk import first_block
+from sce_cli.formats.data import Data
 from sce_cli.maths import core, precision
 from sce_cli.metrics import values
 from sce_cli.metrics.totals import Loss, z_squares
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.settings import Settings
-from sce_cli.sources.data import Data
 
 _FLOAT16_MAX = 65_504
 _AS_A_SUM: dict[str, Any] = {"reduction": "sum", "normalization": None}

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from sce_cli.base.errors import InputError
 from sce_cli.diagnose.check.cases import Case
+from sce_cli.formats.readers.objects import without_torch
 from sce_cli.maths import core
-from sce_cli.readers.objects import without_torch
 
 _LEAVES_THE_FRAMEWORK = ("requires grad", "Tracer", "Concretization")  # as a metric may
 _MARGIN = 64  # columns beside a strided input

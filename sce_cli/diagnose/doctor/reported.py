@@ -8,8 +8,8 @@ import numpy as np
 
 from sce_cli.diagnose.doctor.survey import Survey
 from sce_cli.engine.walk import first_block
+from sce_cli.formats.readers.number import read_number
 from sce_cli.maths import core
-from sce_cli.readers.number import read_number
 
 FLOAT32_STEP = 2.0**-23
 MOST_PRINTED_VALUES = 10**5

@@ -1,0 +1,1 @@
+"""Language models: their heads, their tokenizers and their servers' replies."""

@@ -1,1 +1,0 @@
-"""An argument, opened: a table of columns, or a bundle of named arrays."""
