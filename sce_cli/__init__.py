@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sce_cli.api.numbers import gradient, loss, losses, softmax
     from sce_cli.api.reports import calibrate, compare, doctor, report
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Assumption",
     "InputError",

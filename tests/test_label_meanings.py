@@ -199,3 +199,9 @@ def test_labels_come_from_the_group_of_their_logits():
     assert loss_of("one.npz") == approx(LOSS)
     np.savez("two.npz", **{"val/logits": Z, "val/labels": Y, "test/logits": -Z})
     assert_refused("Cannot tell which are the labels", "loss", "two.npz:test/logits")
+
+
+def test_columns_under_other_names_pair_in_order_only_on_request():
+    for name, columns in {"a": ["oak", "elm", "ash"], "b": ["chene", "orme", "frene"]}.items():
+        pd.DataFrame(Z, columns=columns).to_csv(name, index=False)
+    assert past_the_stop("paired-in-order", "compare", "a", "b")["kl"] == 0

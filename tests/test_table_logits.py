@@ -59,3 +59,15 @@ def test_raw_features_are_asked_about_unless_they_are_called_logits():
     assert loss_of("t.csv", "--from", "logits") == approx(loss)
     table.to_csv("t.csv", header=["logit_0", "logit_1", "logit_2", "label"], index=False)
     assert loss_of("t.csv") == approx(loss)
+
+
+def test_standardised_features_and_a_stray_column_are_asked_about():
+    rng = np.random.default_rng(0)
+    values, labels = rng.standard_normal((150, 3)), rng.integers(3, size=150)
+    table = pd.DataFrame(values).assign(label=labels)
+    table.to_csv("t.csv", header=["f0", "f1", "f2", "label"], index=False)
+    assert offered_losses("t.csv") == approx([mean_loss(values, labels)])
+    table["label"] %= 2
+    table.to_csv("t.csv", header=["logit_oak", "logit_elm", "background", "label"], index=False)
+    expected = [mean_loss(values[:, :width], labels % 2) for width in (2, 3)]
+    assert offered_losses("t.csv")[:2] == approx(expected)

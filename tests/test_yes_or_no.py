@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import assert_refused, codes_of, json_of, loss_of, npy_of, offered_losses
+from support import (
+    answers_to,
+    assert_refused,
+    codes_of,
+    json_of,
+    loss_of,
+    npy_of,
+    offered_losses,
+    sce,
+)
 
 import sce_cli
 
@@ -73,3 +82,38 @@ def test_pos_weight_goes_by_the_labels_names_and_needs_binary():
     by_name = sce_cli.loss(frame, answers, binary=True, pos_weight={"b": 3, "a": 1})
     assert by_name == sce_cli.loss(frame, answers, binary=True, pos_weight=[1, 3])
     assert_refused("Add --binary", "loss", "1,2", "0", "--pos-weight", 2)
+
+
+def test_a_key_with_spare_rows_still_shows_a_binary_model():
+    ids = np.arange(12) + 100
+    pd.DataFrame({"id": ids, "margin": Z})[2:].to_csv("entry.csv", index=False)
+    pd.DataFrame({"id": ids, "label": Y * 1})[::-1].to_csv("key.csv", index=False)
+    assert loss_of("entry.csv", "key.csv") == approx((np.logaddexp(0, Z) - Y * Z)[2:].mean())
+    assert_refused("12 values.* 11 labels", "loss", Z, Y[1:] * 1)
+
+
+def test_a_lone_yes_is_asked_about_and_either_reading_can_be_stated():
+    lone = (np.arange(12) == 4) * 1
+    as_binary, as_one_sample = (np.logaddexp(0, Z) - lone * Z).mean(), np.logaddexp.reduce(Z) - Z[4]
+    assert offered_losses(Z, lone) == approx([as_binary, as_one_sample])
+    assert loss_of(",".join(map(str, Z)), ",".join(map(str, lone))) == approx(as_one_sample)
+
+
+def test_typed_values_between_0_and_1_are_asked_about_with_the_likeliest_first():
+    assert offered_losses("0.9,0.2", "1,0")[0] == approx(-np.log(0.9 * 0.8) / 2)
+    assert offered_losses("0.1,0.8,0.1", "0,1,0")[0] == approx(-np.log(0.8))
+    assert offered_losses("0,1,0", "0.1,0.8,0.1")[0] == approx(-np.log(0.8))
+    assert loss_of("1", "0", "--like", "sklearn") == approx(52 * np.log(2))
+
+
+def test_two_vectors_without_labels_are_asked_about():
+    a, b = RNG.standard_normal((2, 30))
+    p, q = 1 / (1 + np.exp(-a)), 1 / (1 + np.exp(-b))
+    kl = (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).mean()
+    assert float(sce(*answers_to("compare", a, b, "-q")[0]).stdout) == approx(kl)
+
+
+def test_labels_that_are_a_cut_of_the_scores_are_asked_about_beside_others():
+    table = pd.DataFrame({"prob": 1 / (1 + np.exp(-Z)), "label": (Z > -0.6) * 1, "truth2": Y * 1})
+    table.to_csv("t.csv", index=False)
+    assert offered_losses("t.csv")[0] == approx(LOSS)

@@ -67,6 +67,11 @@ class Scores:
         return core.as_rows(self.stored, 1)
 
     @lazy
+    def extent(self) -> tuple[float, float]:
+        """Return the lowest and the highest stored value, scored or not. Any NaN gives NaN."""
+        return float(self.stored.min()), float(self.stored.max())
+
+    @lazy
     def sums(self) -> core.Floats:
         sums: core.Floats = self.values.sum(axis=1)
         return sums

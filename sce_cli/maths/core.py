@@ -52,7 +52,9 @@ def pick_in_slab(slab: Slab, classes: Ints) -> Floats:
 
 
 def rows_of_slab(slab: Slab, positions: Ints) -> Floats:
-    """Return some positions × classes, in the slab's own type."""
+    """Return the rows at some distinct positions, in order and in the slab's own type."""
+    if slab.shape[2] == 1 and len(positions) == len(slab):  # all of them, which need no copy
+        return slab[:, :, 0]
     outer, inner = np.divmod(positions, slab.shape[2])
     return slab[outer, :, inner]
 

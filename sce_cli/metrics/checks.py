@@ -36,6 +36,10 @@ def refused(block: Block, sound_sign: core.Floats | None = None) -> Refused:
     scores, problem = block.scores, block.problem
     if scores.kind == "logits" and sound_sign is not None and not np.isnan(sound_sign.max()):
         return Refused()
+    if scores.kind == "probabilities" and not scores.takes_softmax:
+        low, high = scores.extent
+        if low >= 0 and high <= 1:
+            return Refused()
     first = impossible = None
     broken = block.scored & faults.broken_rows(scores.values)
     if scores.kind == "probabilities" and scores.takes_softmax:

@@ -10,15 +10,14 @@ from itertools import islice
 from math import prod
 from typing import Any
 
+from sce_cli.arrays.boxes import squeezed
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
-from sce_cli.base.questions import Question
-from sce_cli.base.roles import AGAINST, LABELS, LABELS_OF_B, MASK, OTHER, ROLES
+from sce_cli.base.roles import AGAINST, LABELS, LABELS_OF_B, LOGITS, MASK, OTHER, ROLES
 from sce_cli.base.words import listed
 from sce_cli.formats.data import Data
 from sce_cli.formats.readers import cells
-from sce_cli.formats.sheets import Sheet
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem import classes
 from sce_cli.problem.batches import Batches, holds_replies, settings_of
@@ -31,7 +30,7 @@ from sce_cli.problem.reading import FEWEST, Decision, Join, Reading
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import Shapes
 from sce_cli.problem.token_logprobs import refuse_what_needs_classes
-from sce_cli.reading import axes, edits, label_order, provisos, rows, sequences, task
+from sce_cli.reading import axes, label_order, provisos, rows, sequences, task
 from sce_cli.reading.parts import Chooser, Found
 from sce_cli.reading.text_blocks import shape_in_blocks
 
@@ -129,40 +128,42 @@ class _Decider:
         return self.so_far
 
     def _task(self) -> None:
-        """Settle what a head gives, and whether a vector is a binary model's."""
-        logits, stored, source = self.logits, self.stored, self.scores.source
+        """Settle what a head gives, and what a vector is."""
         if self.heads and self.heads.applies(to_b=False):
-            self.settle(from_="logits", **({} if self.settings.binary else {"axis": -1}))
-        argument, size = self.chooser.batch[0].argument, prod(logits.values.shape)
+            self.settle(from_="logits", axis=None if self.settings.binary else -1)
+        argument, size = self.chooser.batch[0].argument, prod(self.logits.values.shape)
         is_a_short_list = isinstance(argument.value, list | tuple) and size <= task.MOST_TYPED
         is_typed = is_a_short_list or not (argument.path or argument.value is not None)
         self.set(is_typed=is_typed, kind_is_open=self.settings.options.from_ is None)
-        if not task.is_an_open_vector(logits, self.settings):
-            return
-        is_an_example = (is_typed or size < FEWEST) and not self.batches.is_many
-        if self.labels and stored and task.has_a_label_for_each_value(logits, stored):
+        if task.is_an_open_vector(self.logits, self.settings):
+            self._vector(is_an_example=(is_typed or size < FEWEST) and not self.batches.is_many)
+
+    def _vector(self, *, is_an_example: bool) -> None:
+        logits, stored, source = self.logits, self.stored, self.scores.source
+        has_a_label_each = self._has_a_label_for_each_value()
+        if self.labels and has_a_label_each:
             every = self.chooser.values_of(self.labels)
             if task.is_binary(logits, every, self.seen, self.settings, is_an_example=is_an_example):
                 self.settle(binary=True)
                 return
-        index = source.index if isinstance(source, Sheet) and logits.is_named_column else []
-        if index and index[0].has_words and not source.table.keeps_axes:
+        if task.is_a_series_by_class(logits, source):
             self.set(index_names_the_classes=True)
             self.logits = scores_in(source, self.scores.parts, self.so_far, None)
         elif not stored:
-            task.ask_about_a_lone_vector(
-                logits, source, self.call.command, is_many=self.batches.is_many
-            )
-        elif (
-            not is_an_example
-            and prod(stored.values.shape) not in (1, size)
-            and not self.seen.targets
-        ):
-            raise Question(
-                f"{logits.source} has {size:,} values, and {stored.source} has "
-                f"{prod(stored.values.shape):,} labels. A binary model needs one for each value.",
-                [edits.one_sample(size)],
-            )
+            task.ask_about_a_lone_vector(logits, source, self.batches)
+        elif not is_an_example and not has_a_label_each:
+            task.ask_about_several_labels(logits, stored)
+
+    def _has_a_label_for_each_value(self) -> bool:
+        if not self.labels or not self.stored or self.stored.class_names:
+            return False
+        shape = squeezed(self.stored.values.shape)
+        if shape == squeezed(self.logits.values.shape):
+            return True
+        if len(shape) != 1 or self.labels.source is self.scores.source:
+            return False
+        sides = rows.Side.of(self.scores), rows.Side.of(self.labels)
+        return rows.join_of(*sides, self.call.options.id) is not None  # some may be left over
 
     def _meaning_of_the_labels(self, labels: Found, stored: Data) -> None:
         logits, seen, theirs = self.logits, self.seen, labels.source.class_list()
@@ -193,9 +194,8 @@ class _Decider:
             self.add("decisions", Decision("classes", f"labels as the class names {spelt}"))
             self.add("rivals", *label_order.digits_as_indices(seen, numbered, self.settings))
         elif all(map(cells.is_value, seen.at_least(1))):
-            if self.settings.options.first_label is None and label_order.first_label(
-                seen, self.scores
-            ):
+            is_open = self.settings.options.first_label is None
+            if is_open and label_order.count_from_1(seen, self.scores):
                 self.settle(first_label=1)
             self.add("rivals", *label_order.other_orders(self.scores, logits, self.settings))
 
@@ -229,11 +229,8 @@ class _Decider:
         """Join each other source to the scores, or else to the labels."""
         stated, paired = self.call.options.id, {self.scores.source}
         main = OTHER if self.call.argument(OTHER) else LABELS
-        partners = [
-            f
-            for f in self.found
-            if f.source not in paired and f.pick.role.lines_up_with == "positions"
-        ]
+        by_row = [found for found in self.found if found.pick.role.lines_up_with == "positions"]
+        partners = [found for found in by_row if found.source is not self.scores.source]
         for found in partners:
             if found.source in paired:
                 continue
@@ -307,12 +304,7 @@ class _Decider:
     def _decision(self, found: Found) -> Decision:
         role, source, parts = found.pick.role, found.source, found.parts
         text = source.describe(parts)
-        if (
-            role.holds_scores
-            and role is not AGAINST
-            and self.heads
-            and self.heads.applies(to_b=role is OTHER)
-        ):
+        if role in (LOGITS, OTHER) and self.heads and self.heads.applies(to_b=role is OTHER):
             return Decision(role.title, f"{text} times {self.heads.in_words(of_b=role is OTHER)}")
         is_named_so = len(parts) == 1 and parts[0].key in (role.name, role.name[:-1])
         return Decision(role.title, text, is_plain=is_named_so or len(parts) == len(source.parts))

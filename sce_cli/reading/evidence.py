@@ -18,7 +18,7 @@ from sce_cli.reading.fit import Agreement
 from sce_cli.reading.kind_signs import Signs, signs_of
 from sce_cli.reading.rivals import Fits
 
-_SPARSEST = 64  # at least one block in so many is scored under the rivals
+_SPARSEST = 128  # at least one block in so many is scored under the rivals
 _FEWEST_ROWS = 20  # of a table whose fit is tested; a shorter one may have been made up
 
 
@@ -87,22 +87,26 @@ class Evidence(Proof):
         return sequences.about_padding(ends, problem) if len(ends) > 1 else None
 
     def measure(self, block: Block) -> Part:
-        signs, fits = self.signs_in(block), None
         is_due = _is_due(self._blocks_before + block.number) or rivals.needs_every_row(self.reading)
+        count, fits = block.targets.count, None
+        if is_due or not block.number or not all(signs.are_plain for signs in self.signs):
+            signs = self.signs_in(block, spares_reads=block.summary is not None)
+        else:  # no number but that of logits is left, and the blocks that are due watch for errors
+            signs = (Signs(count, count, plain=count),) * len(self.signs)
         has_work = self.rivals or self.reading.provisos
-        if has_work and block.targets.count and (is_due or not self.has_enough_rows):
+        if has_work and count and (is_due or not self.has_enough_rows):
             fits = rivals.fits_of(block, self.rivals, self._turned, self.reading)
-        part = Part(signs, fits, is_due, block.targets.count)
+        part = Part(signs, fits, is_due, count)
         tests = [proviso.test for proviso in self.reading.provisos]
         if "labels-are-no-predictions" in tests and self._agreement.is_total:
             return part._replace(agreement=Agreement.of(block))
         return part
 
-    def signs_in(self, block: Block) -> tuple[Signs, ...]:
+    def signs_in(self, block: Block, *, spares_reads: bool) -> tuple[Signs, ...]:
         if not self.reading.kind_is_open:
             return ()
         sides = [block, block.other] if len(self.signs) > 1 else [block]
-        signs = tuple(map(signs_of, sides))
+        signs = tuple(signs_of(side, spares_reads=spares_reads) for side in sides)
         is_suggested = not self.is_final and kinds.usual_kind(block.settings) == "logits"
         for option, side, found in zip(("from_", "from_b"), sides, signs, strict=False):
             is_open = is_suggested and getattr(self.stated, option) is None

@@ -11,7 +11,7 @@ from sce_cli.maths import core
 # An unrelated model gains this many nats over the base rates at most once in e^7 = 1,100 tries.
 CLEAR_GAIN = 7.0
 _WORST_LOSS = 50.0  # nats; a probability of 0 counts as this
-_MOST_COUNTED = 2**16  # classes; more share their counts
+_MOST_COUNTED = 2**12  # classes; more share their counts
 _FEWEST_LEVELS = 12  # so many values are in order once in 240 million tries
 _NOISE = 1e-12  # of a probability
 

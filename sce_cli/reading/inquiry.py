@@ -9,6 +9,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Question
 from sce_cli.engine.looks import first_blocks, peeking_at
 from sce_cli.engine.needed import without_unneeded_products
+from sce_cli.engine.walk import gains_by_summary
 from sce_cli.formats.opener import Opener
 from sce_cli.problem.batches import Batches, Shared
 from sce_cli.problem.call import Call
@@ -79,7 +80,7 @@ def first_signs(dataset: Dataset) -> Evidence:
         evidence.problem = problem
         with peeking_at(problem):
             for block in first_blocks(problem):
-                evidence.add(Part(evidence.signs_in(block)))
+                evidence.add(Part(evidence.signs_in(block, spares_reads=gains_by_summary(problem))))
                 if min(signs.telling for signs in evidence.signs) >= FEWEST:
                     return evidence
     return evidence
@@ -95,13 +96,12 @@ def _with_the_suggested_kinds(dataset: Dataset) -> Dataset:
 
 
 def _prove_ahead(dataset: Dataset, evidence: Evidence) -> None:
-    """Ask before a result is written as it comes. Negative values leave no other number open."""
+    """Ask before a result is written as it comes. Plain logits leave no other number open."""
     evidence.begin(problem := dataset.first)
     with peeking_at(problem):
         for block in first_blocks(problem):
             evidence.add(evidence.measure(block))
-            (signs,) = evidence.signs
-            is_plain = not dataset.reading.kind_is_open or signs.inside < 0.5 * signs.scored
+            is_plain = not dataset.reading.kind_is_open or evidence.signs[0].are_plain
             if is_plain and (evidence.has_enough_rows or not evidence.rivals):
                 break
         evidence.conclude()

@@ -77,14 +77,14 @@ def digits_as_indices(seen: LabelsSeen, logits: Data, settings: Settings) -> Ite
         )
 
 
-def first_label(seen: LabelsSeen, scores: Found) -> int | None:
-    """Return where indices start for columns that are numbered from 1, or ask."""
+def count_from_1(seen: LabelsSeen, scores: Found) -> bool:
+    """Return whether columns are numbered from 1, and the labels are too. Or ask."""
     if not isinstance(scores.source, Sheet) or min(numbers_of(scores.parts), default=0) != 1:
-        return None
+        return False
     count = len(scores.parts)
     for enough in (count, count + len(VOID_LABELS)):
         if (labels := seen.at_least(enough)) & {"0", str(count)}:
-            return 0 if "0" in labels else 1
+            return "0" not in labels
     raise Question(
         f"The columns of {scores.source.name} are numbered from 1, and no label is 0 or {count}, "
         "so the labels could count from either.",

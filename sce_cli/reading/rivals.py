@@ -26,7 +26,7 @@ from sce_cli.reading.edits import FROM_0, FROM_1, SHIFTED, UNSHIFTED, means_yes
 from sce_cli.reading.fit import Fit, Trend
 from sce_cli.reading.sequences import VOCABULARY
 
-_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**17, 64, 2048  # that are scored of one block
+_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**16, 64, 2048  # that are scored of one block
 _MOST_SCATTERED_ROWS = 8  # of a block whose logits have to be fetched one by one
 _MOST_SORTED_CLASSES = 1000
 _MANY_CLASSES = 10  # with fewer, an untrained model may fit all but one class by accident

@@ -14,6 +14,7 @@ from sce_cli.formats.data import Data
 from sce_cli.formats.readers import cells
 from sce_cli.formats.sheets import Sheet
 from sce_cli.maths import core
+from sce_cli.problem.batches import Batches
 from sce_cli.problem.reading import FEWEST
 from sce_cli.problem.settings import Settings
 from sce_cli.reading import edits
@@ -28,10 +29,6 @@ def is_an_open_vector(scores: Data, settings: Settings) -> bool:
     if settings.binary or options.shape or options.axis is not None or settings.layer:
         return False
     return settings.has_classes and not scores.class_names and prod(shape) == shape[0]
-
-
-def has_a_label_for_each_value(scores: Data, labels: Data) -> bool:
-    return squeezed(labels.values.shape) == squeezed(scores.values.shape) and not labels.class_names
 
 
 def is_binary(
@@ -73,12 +70,31 @@ def is_binary(
     raise Question(text, ways)
 
 
-def ask_about_a_lone_vector(scores: Data, source: object, command: str, *, is_many: bool) -> None:
+def is_a_series_by_class(scores: Data, source: object) -> bool:
+    """Return whether one column has words as its index, which then name the classes."""
+    if not isinstance(source, Sheet) or not scores.is_named_column or source.table.keeps_axes:
+        return False
+    return bool(source.index) and source.index[0].has_words
+
+
+def ask_about_several_labels(scores: Data, labels: Data) -> None:
+    """Ask before a stored vector is repeated for them: a binary model's labels may be missing."""
+    size, shape = scores.values.shape[0], labels.values.shape
+    if prod(shape) not in (1, size) and len(squeezed(shape)) == 1:
+        raise Question(
+            f"{scores.source} has {size:,} values, and {labels.source} has {prod(shape):,} labels. "
+            "A binary model needs one for each value.",
+            [edits.one_sample(size)],
+        )
+
+
+def ask_about_a_lone_vector(scores: Data, source: object, batches: Batches) -> None:
     """Ask about a vector without labels that is too long for one sample, or has an id for each."""
     size = scores.values.shape[0]
     ids = source.ids if isinstance(source, Sheet) and scores.is_named_column else []
     has_ids = size >= FEWEST and any(names.is_id(column.title or "") for column in ids)
-    if has_ids or (command == "compare" and (size > MOST_TYPED or is_many)):
+    is_long = size > MOST_TYPED or batches.is_many
+    if has_ids or (is_long and batches.call.command == "compare"):
         text = f"{scores.source} is one list of scores, and no labels show what they are for."
         raise Question(text, [edits.BINARY, edits.one_sample(size)])
 
@@ -99,8 +115,12 @@ def _holds_only_0_and_1(data: Data) -> bool:
 
 
 def _is_one_hot(labels: Data) -> bool:
-    is_numeric = labels.values.dtype.kind != "O"
-    return is_numeric and _holds_only_0_and_1(labels) and _extent(labels)[2] == 1
+    ones = 0
+    for _, part in pieces(labels.values):
+        ones += int(np.count_nonzero(part == 1))
+        if ones > 1 or not np.isin(part, (0, 1)).all():
+            return False
+    return ones == 1
 
 
 def _extent(data: Data) -> tuple[float, float, float]:
