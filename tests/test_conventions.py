@@ -140,3 +140,14 @@ def test_under_half_a_percent_of_sound_inputs_are_questioned():
 
 if __name__ == "__main__":
     print(len(questioned(range(10_000, 30_000))), "of 20,000 sound inputs are questioned")
+
+
+def test_a_small_language_model_without_its_shift_is_asked_about():
+    """Its own token is far likelier than chance too, so the shift gains only two nats."""
+    rng = np.random.default_rng(0)
+    tokens = rng.integers(0, 50_000, (4, 20))
+    logits = np.zeros((4, 20, 50_000), np.float32)
+    np.put_along_axis(logits, tokens[..., None], 3.0, axis=2)
+    np.put_along_axis(logits[:, :-1], tokens[:, 1:, None], 5.0, axis=2)
+    with pytest.raises(sce_cli.InputError, match="each token predicts the next label"):
+        sce_cli.loss(logits, tokens)

@@ -10,6 +10,7 @@ from sce_cli.maths import core
 
 # An unrelated model gains this many nats over the base rates at most once in e^7 = 1,100 tries.
 CLEAR_GAIN = 7.0
+_WIDE_GAP = 1.0  # nats; a language model without its shift may be only 2 or 3 worse
 _WORST_LOSS = 50.0  # nats; a probability of 0 counts as this
 _MOST_COUNTED = 2**12  # classes; more share their counts
 _FEWEST_LEVELS = 12  # so many values are in order once in 240 million tries
@@ -87,10 +88,11 @@ class Fit(NamedTuple):
         if size < 2 or self.loss >= other.loss:
             return False
         baseline = self.base_rate_loss(classes)
-        least_gain = max(CLEAR_GAIN / size, baseline * math.log(classes) / 40)
+        by_chance, by_accident = CLEAR_GAIN / size, baseline * math.log(classes) / 40
         noise = math.sqrt((self.variance + other.variance) / size)
-        gain = other.loss - self.loss
-        return baseline - self.loss > least_gain and gain > max(least_gain, 2 * noise)
+        has_learned = baseline - self.loss > max(by_chance, by_accident)
+        least_gain = max(by_chance, min(by_accident, _WIDE_GAP), 2 * noise)
+        return has_learned and other.loss - self.loss > least_gain
 
 
 class Agreement(NamedTuple):
