@@ -49,6 +49,10 @@ def test_each_table_is_right_or_has_the_right_answer(generator):
     assert {seed: each for seed, each in outcomes.items() if each not in ("right", "asked")} == {}
 
 
+def test_no_command_is_offered_whose_kind_later_rows_refute():
+    assert through_files(saved_pair(1026)) == "asked"
+
+
 def test_data_frames_fare_as_their_files_do():
     for seed in SEEDS:
         assert through_frames(pair(seed)) == through_files(saved_pair(seed)), seed

@@ -21,7 +21,7 @@ class Edit(NamedTuple):
 class Question(InputError):
     """The inputs can be read in several ways, of which the likeliest comes first.
 
-    `asking.answers` turns the edits into commands before the user sees it.
+    `reading.answers` turns the edits into commands before the user sees it.
     """
 
     def __init__(self, text: str, edits: Sequence[Edit] = ()) -> None:

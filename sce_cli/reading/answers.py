@@ -15,11 +15,11 @@ from sce_cli.formats.opener import Opener
 from sce_cli.metrics.checks import Checks
 from sce_cli.metrics.totals import Divisor
 from sce_cli.metrics.values import require_logits
-from sce_cli.problem.batches import Arguments, Batches, Shared
+from sce_cli.problem.batches import Arguments
 from sce_cli.problem.call import Call
-from sce_cli.reading.decide import decide
+from sce_cli.problem.dataset import Dataset
 from sce_cli.reading.evidence import Overturned
-from sce_cli.reading.inquiry import under_proof
+from sce_cli.reading.inquiry import Inquiry
 
 _MOST_QUESTIONS = 5  # in a row
 _FEWEST_FILES = 20  # of a data set; the rest are rehearsed only up to the one that asked
@@ -84,7 +84,7 @@ class _Search:
 
     def _completed(self, edited: _Working) -> list[_Working]:
         try:
-            # The rest of a pipe cannot be tried, and another kind needs no answer.
+            # The rest of a pipe can be neither tried nor read again.
             with suppress(Consumed, Overturned):
                 self._rehearse(edited.call)
         except Question as question:
@@ -96,12 +96,15 @@ class _Search:
         if not call.arguments:
             return
         given = () if self.earlier is None else (*self.earlier, call.arguments)
-        dataset = decide(Batches(call, Shared(call, self.opener), given), one_pass=True)
-        if call.command == "doctor":  # it reports what the other commands stop at
+        inquiry = Inquiry(call, self.opener, given)
+        inquiry.settled(lambda: self._read_the_first_values(inquiry.dataset(one_pass=True)))
+
+    def _read_the_first_values(self, dataset: Dataset) -> None:
+        command = dataset.batches.call.command
+        if command == "doctor":  # it reports what the other commands stop at
             list(islice(dataset, self.files))
             return
-        dataset = under_proof(dataset)
-        if call.command == "grad":
+        if command == "grad":
             require_logits(dataset.first)
         checks = Checks(dataset, by_losses=False)
         for problem in islice(dataset, self.files):

@@ -1,6 +1,6 @@
 """From a call to its data set: decide, look at the first values, and read again if need be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from sce_cli.engine.looks import first_blocks, peeking_at
 from sce_cli.engine.needed import without_unneeded_products
 from sce_cli.engine.walk import gains_by_summary
 from sce_cli.formats.opener import Opener
-from sce_cli.problem.batches import Batches, Shared
+from sce_cli.problem.batches import Arguments, Batches, Shared
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.reading import FEWEST
@@ -25,13 +25,17 @@ Result = TypeVar("Result")
 class Inquiry:
     """One call's inputs, each opened once however many readings are tried."""
 
-    def __init__(self, call: Call) -> None:
-        self.call, self._opener = call, Opener()
+    def __init__(
+        self, call: Call, opener: Opener | None = None, given: Sequence[Arguments] = ()
+    ) -> None:
+        """`given` are batches that the caller has in memory, in place of the call's arguments."""
+        self.call, self.opener, self._given = call, opener or Opener(), given
         self._overturns: list[Overturned] = []
 
     def dataset(self, *, one_pass: bool = False) -> Dataset:
         """Return the data set. Only with `one_pass` may logits stay in their pipe."""
-        dataset = decide(Batches(self.call, Shared(self.call, self._opener)), one_pass=one_pass)
+        batches = Batches(self.call, Shared(self.call, self.opener), self._given)
+        dataset = decide(batches, one_pass=one_pass)
         if self.call.command == "doctor":
             return dataset  # it reports what the other commands ask about
         if self._overturns:
@@ -44,13 +48,14 @@ class Inquiry:
     def answered(self, work: Callable[[], Result]) -> Result:
         """Return the work's result, or raise any question with the calls that answer it."""
         try:
-            return self._read_again_if_need_be(work)
+            return self.settled(work)
         except Question as question:
             from sce_cli.reading.answers import with_answers
 
-            raise with_answers(question, self.call, self._opener) from None
+            raise with_answers(question, self.call, self.opener) from None
 
-    def _read_again_if_need_be(self, work: Callable[[], Result]) -> Result:
+    def settled(self, work: Callable[[], Result]) -> Result:
+        """Return the work's result. It starts again if later values overturn its reading."""
         while True:
             try:
                 return work()
@@ -59,6 +64,8 @@ class Inquiry:
                     raise
                 self._overturns.append(overturn)
             except Consumed:
+                if not self._overturns:
+                    raise
                 raise self._overturns[-1] from None
 
 
