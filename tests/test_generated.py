@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from made_up import GENERATORS, pair, saved_pair
+from made_up import GENERATORS, assembled, pair, saved_pair
 from support import sce
 
 import sce_cli
@@ -51,6 +51,11 @@ def test_each_table_is_right_or_has_the_right_answer(generator):
 
 def test_no_command_is_offered_whose_kind_later_rows_refute():
     assert through_files(saved_pair(1026)) == "asked"
+
+
+@pytest.mark.parametrize("seed", [1247, 1448, 2844, 2967])
+def test_classes_named_like_summaries_and_results_that_sum_to_one(seed):
+    assert through_files(assembled(seed)) in ("right", "asked")
 
 
 def test_data_frames_fare_as_their_files_do():

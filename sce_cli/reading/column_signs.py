@@ -25,19 +25,27 @@ class Family(NamedTuple):
 
     word: str
     columns: list[Column]
+    with_summaries: list[Column]
 
 
 def families(columns: list[Column]) -> list[Family]:
+    """Return the families. A column such as logit_max shows one, but may be no class of it."""
     by_word: dict[str, list[Column]] = {}
+    summaries: set[Column] = set()
     for column in columns:
         match = _with_suffix(column.key) or _with_prefix(column.key)
-        if match and column.key not in names.SCORES and match["rest"] not in names.SUMMARIES:
+        if match and column.key not in names.SCORES:
             by_word.setdefault(match["word"], []).append(column)
-    found = [Family(word, members) for word, members in by_word.items()]
+            summaries |= {column} if match["rest"] in names.SUMMARIES else set()
+    found = [
+        Family(word, [column for column in members if column not in summaries], members)
+        for word, members in by_word.items()
+        if len(members) > 1
+    ]
     numbered = [column for column in columns if _is_a_numbered_class(column.key)]
-    if numbers_of(numbered):
-        found.append(Family("class", numbered))
-    return [family for family in found if len(family.columns) > 1]
+    if len(numbers_of(numbered)) > 1:
+        found.append(Family("class", numbered, numbered))
+    return [family for family in found if family.columns]
 
 
 def is_a_share(column: Column) -> bool:

@@ -96,7 +96,8 @@ def _ways(table: Candidates) -> Iterator[Columns]:
     yield from ([column] for column in scores if column.key in names.SCORES)
     named = labels.named_among(columns)
     yield named if len(named) > 1 else []
-    yield from (family.columns for family in table.families)
+    for family in table.families:
+        yield from (way for way in (family.columns, family.with_summaries) if len(way) > 1)
     for run in table.runs:
         yield from (run[1:], run) if not run[0].numbers.any() else [run]
     yield from ([column] for column in scores)

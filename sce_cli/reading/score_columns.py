@@ -154,6 +154,8 @@ def summing_to_one(table: Candidates) -> Columns:
     if table.kind == "logits" or (table.kind is None and has_logits) or len(table.runs) != 1:
         return []
     (run,) = table.runs
+    if _has_a_result(run, table.labels):  # a small loss and its confidence sum to 1 too
+        return []
     for column in table.possible:
         if column.has_words and (table.labels.name(column) or _could_be_a_rare_class(column, run)):
             advice = f"If it is no class, pick the classes: {table.sheet.name}:FIRST..LAST"
@@ -188,7 +190,7 @@ def all_without_a_role(table: Candidates) -> Columns:
     columns, labels = table.without_a_role, table.labels
     if table.binary_scores or _has_one_label_for_yes(table) or lists_of_scores(table):
         return []
-    if len(columns) < 2 or any(is_named_as_a_result(c) and not labels.name(c) for c in columns):
+    if len(columns) < 2 or _has_a_result(columns, labels):
         return []
     if labels.are_given and labels.cover(columns):
         return columns
@@ -248,6 +250,10 @@ def is_named_as_a_result(column: Column) -> bool:
     if column.key in names.CONFIDENCES:
         return signs.is_a_share(column)
     return column.key in names.MEASURES and column.kind == "numbers" and column.numbers.min() >= 0
+
+
+def _has_a_result(columns: Columns, labels: LabelsSeen) -> bool:
+    return any(is_named_as_a_result(column) and not labels.name(column) for column in columns)
 
 
 def _has_one_label_for_yes(table: Candidates) -> bool:
