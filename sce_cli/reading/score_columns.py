@@ -154,8 +154,8 @@ def summing_to_one(table: Candidates) -> Columns:
     if table.kind == "logits" or (table.kind is None and has_logits) or len(table.runs) != 1:
         return []
     (run,) = table.runs
-    if _has_a_result(run, table.labels):  # a small loss and its confidence sum to 1 too
-        return []
+    if table.kind is None and _has_a_result(run, table.labels):
+        return []  # a small loss and its confidence sum to 1 too
     for column in table.possible:
         if column.has_words and (table.labels.name(column) or _could_be_a_rare_class(column, run)):
             advice = f"If it is no class, pick the classes: {table.sheet.name}:FIRST..LAST"
