@@ -130,3 +130,13 @@ def test_the_python_functions_leave_their_arguments_alone():
     sce_cli.gradient(logits, labels, ignore_label=9)
     sce_cli.loss(logits, labels, ignore_label=9)
     assert (logits.tolist(), labels.tolist()) == ([[1, 2], [3, 5]], [9, 1])
+
+
+def test_each_class_is_divided_by_its_total_sample_weight():
+    rng = np.random.default_rng(0)
+    logits, labels, weights = rng.standard_normal((30, 3)), np.arange(30) % 3, rng.random(30)
+    losses = position_losses(logits, labels)
+    expected = [np.average(losses[labels == c], weights=weights[labels == c]) for c in range(3)]
+    for factor in (1, 2):
+        found = sce_cli.losses(logits, labels, per="class", sample_weights=factor * weights)
+        assert found == approx(expected)

@@ -274,7 +274,10 @@ class BySequence(BySample):
 
 
 class ByClass(Listing):
-    """By the label or, without labels, the top class. A class that never occurs has NaN."""
+    """By the label or, without labels, the top class. A class that never occurs has NaN.
+
+    Each class's sum is divided by its count, or by its total sample weight.
+    """
 
     per = "class"
 
@@ -283,7 +286,7 @@ class ByClass(Listing):
             raise InputError("Token log-probabilities have no classes. Try --per sequence.")
         if not problem.file:
             super().begin(problem)
-            self._sums = np.zeros((len(self.fields), problem.layout.classes))
+            self._sums = np.zeros((len(self.fields) + 1, problem.layout.classes))
 
     def file_shape(self, file: int) -> Shape:
         return self._sums.shape[1:]
@@ -291,7 +294,8 @@ class ByClass(Listing):
     def measure(self, block: Block) -> tuple[NDArray[Any], Columns]:
         has_labels = block.problem.labels is not None
         classes = block.targets.labels if has_labels else block.scores.predictions
-        columns = self.statistic.columns(block, self.fields)
+        columns, weights = self.statistic.columns(block, self.fields), block.targets.sample_weights
+        columns["divisor"] = block.scored if weights is None else block.targets.masked(weights)
         if len(classes) < block.problem.layout.classes:  # a few tokens of a large vocabulary
             present, classes = np.unique(classes, return_inverse=True)
         else:
@@ -302,8 +306,9 @@ class ByClass(Listing):
         self._sums[:, part[0]] += list(part[1].values())
 
     def _of_last_file(self) -> Iterator[Rows]:
-        columns = dict(zip(self.fields, self._sums, strict=True))
-        yield self._records(0, columns | {"value": columns["value"] / columns["scored"]})
+        *sums, divisors = self._sums
+        columns = dict(zip(self.fields, sums, strict=True))
+        yield self._records(0, columns | {"value": sums[0] / divisors, "total": sums[0]})
 
 
 class ByFile(Listing):

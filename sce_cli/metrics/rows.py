@@ -19,6 +19,7 @@ FIELDS: dict[str, Any] = {
     "value": np.float64,  # the mean over the row's scored positions, in the user's unit
     "scored": np.float64,
     "hits": np.float64,
+    "total": np.float64,  # of a class's values
     "error": np.float64,  # of a group's value
     # Where a row is one position; the classes are -1 if it is not scored.
     "label": np.int32,

@@ -181,7 +181,7 @@ class Lists:
     def _by_class(self, rows: Rows) -> None:
         """Show each class's count, loss, accuracy and share of the total; of many, the worst."""
         page, top = self.page, self.breakdown.wanted.asked.top
-        sums = np.where(rows["scored"] > 0, rows["value"] * rows["scored"], 0.0)
+        sums = rows["total"]
         shown, present = rows["index"], np.flatnonzero(rows["scored"])
         if top or len(rows) > MOST_LISTED:
             ranks = rows["value"] if top else sums
