@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from support import EXAMPLE, assert_refused, json_of, loss_of, position_losses, sce
+from support import EXAMPLE, assert_refused, json_of, loss_of, offered_losses, position_losses, sce
 
 import sce_cli
 
@@ -103,7 +103,7 @@ def test_warnings(args, warning):
         ("1,2 0 -q -f json", "contradicts"),
         ("1,2 0 --steps -f json", "contradicts"),
         ("1,2", "no labels"),
-        ("3.2, 1.3, 0.2 0", "without spaces"),
+        ("3.2 1.3 0.2 0", "without spaces"),
         ("1,2;3,4 0", "brackets"),
         ("1,x,3 0", "'x'"),
         ("missing.npy 0", "no file 'missing.npy'"),
@@ -140,3 +140,22 @@ def test_each_class_is_divided_by_its_total_sample_weight():
     for factor in (1, 2):
         found = sce_cli.losses(logits, labels, per="class", sample_weights=factor * weights)
         assert found == approx(expected)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["[3.2, 1.3, 0.2] 0", "[3.2 1.3 0.2] [1, 0, 0]", "3.2, 1.3, 0.2 0", "[[3.2, 1.3, 0.2]] [0]"],
+)
+def test_typed_lists_need_no_quotes(typed):
+    assert loss_of(*typed.split()) == approx(position_losses([3.2, 1.3, 0.2], np.array(0)))
+
+
+def test_typed_percentages_are_offered_as_probabilities_first():
+    assert offered_losses("70%,20%,10%", 1)[0] == approx(-np.log(0.2))
+
+
+@pytest.mark.parametrize("spelling", ["pytorch", "PyTorch", "HuggingFace"])
+def test_other_spellings_of_a_framework(spelling):
+    logits, labels = [[1.0, 2.0], [0.0, 0.0]], [-100, 1]
+    assert loss_of(logits, labels, "--like", spelling) == approx(np.log(2))
+    assert sce_cli.loss(logits, labels, like=spelling) == approx(np.log(2))

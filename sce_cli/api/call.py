@@ -17,7 +17,7 @@ from sce_cli.base.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
 from sce_cli.base.words import listed
 from sce_cli.formats.arguments import Argument, parse
 from sce_cli.formats.readers.cells import TRUTH
-from sce_cli.maths.conventions import PER
+from sce_cli.maths.conventions import PER, framework_named
 from sce_cli.metrics.breakdown import Listed
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
@@ -155,6 +155,8 @@ def options_of(arguments: dict[str, Any]) -> Options:
     given["base"] = str(given.get("base", "e"))
     if "shape" in given:
         given["shape"] = tuple(_whole(n, "shape") for n in np.ravel(given["shape"]).tolist())
+    if "like" in given:
+        given["like"] = framework_named(str(given["like"]))
     if "positive" in given:
         given["positive"] = str(given["positive"])
     if "id" in given:

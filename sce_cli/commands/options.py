@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sce_cli.maths.conventions import PER
+from sce_cli.maths.conventions import PER, framework_named
 from sce_cli.problem.options import (
     COUNTING,
     DECLARED,
@@ -85,6 +85,11 @@ class _Input(click.Path):
         return str(value).removeprefix(_MARK)
 
 
+class _Framework(click.Choice):  # type: ignore[type-arg]
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(framework_named(value), param, ctx)
+
+
 def command(
     name: str, usage: str, summary: str, formats: tuple[str, ...], *own: Option
 ) -> Callable[[Callable[["Request"], Any]], click.Command]:
@@ -120,7 +125,8 @@ def _declared(name: str, *, is_shown: bool) -> Option:
     names["ignore_label"] = [flag(name), "--ignore-index"]
     settings: dict[str, Any] = {"is_flag": True}
     if metavar:
-        kind = click.Choice(kind, case_sensitive=False) if isinstance(kind, tuple) else kind
+        choice = _Framework if name == "like" else click.Choice
+        kind = choice(kind, case_sensitive=False) if isinstance(kind, tuple) else kind
         settings = {"metavar": metavar, "type": _Input() if kind == "input" else kind}
     if name in REPEATABLE:
         settings["multiple"], text = True, text.replace(", or several", "; repeatable")

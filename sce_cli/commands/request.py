@@ -16,7 +16,7 @@ from sce_cli.base.words import listed
 from sce_cli.commands import gates
 from sce_cli.commands.output import SCREENS, send, width_of
 from sce_cli.export.destination import opened
-from sce_cli.formats.arguments import Argument, many_files, parse
+from sce_cli.formats.arguments import Argument, many_files, parse, rejoined
 from sce_cli.formats.readers import cells
 from sce_cli.metrics.breakdown import Listed, Wanted
 from sce_cli.problem.call import Call
@@ -64,7 +64,7 @@ class Request:
             if role.option and (texts := given.get(role.option)) is not None
             for text in (texts if isinstance(texts, tuple) else [texts])
         ]
-        arguments = (*self._positional(given["inputs"], usage), *named)
+        arguments = (*self._positional(rejoined(given["inputs"]), usage), *named)
         names = None if given.get("names") is None else parse(given["names"])
         self.call = Call(command, arguments, self.options, names, output=self._output_words())
         self._inquiry = Inquiry(self.call)
@@ -105,8 +105,8 @@ class Request:
         if len(texts) <= len(roles):
             pairs = zip(texts, roles, strict=False)
             return [parse(text)._replace(role=role) for text, role in pairs if role]
-        if roles == (LOGITS,) and all(cells.is_plain_number(text.rstrip(",")) for text in texts):
-            return [Argument(",".join(text.rstrip(",") for text in texts))]
+        if roles == (LOGITS,) and all(map(cells.is_plain_number, texts)):
+            return [Argument(",".join(texts))]
         if roles == (LOGITS, LABELS) and (files := many_files(texts)):
             return [files]
         advice = "Type values without spaces, as in 3.2,1.3,0.2, and put a pattern in quotes."

@@ -12,6 +12,7 @@ from sce_cli.base.words import listed
 from sce_cli.formats.readers import cells
 
 _find_wildcard = re.compile(r"[*?]|(?<=.)\[").search  # a leading [ starts typed values
+_starts_typed_values = re.compile(r"[-+.\d\[]").match
 
 
 class Argument(NamedTuple):
@@ -49,6 +50,19 @@ def parse(text: str) -> Argument:
             root = os.path.dirname(path[: wildcard.start()])
             return Argument(text, path, text[len(path) + 1 :] or None, members, root)
     return Argument(text)
+
+
+def rejoined(words: Sequence[str]) -> tuple[str, ...]:
+    """Return the arguments, with typed values whole that the shell has cut: [3.2, 1.3, 0.2]."""
+    texts: list[str] = []
+    for word in words:
+        last = texts[-1] if texts else ""
+        is_open = last.endswith(",") or last.count("[") > last.count("]")
+        if is_open and _starts_typed_values(last) and not any(map(os.path.exists, (last, word))):
+            texts[-1] += word if last.endswith(",") else f" {word}"
+        else:
+            texts.append(word)
+    return tuple(texts)
 
 
 def many_files(texts: Sequence[str]) -> Argument | None:

@@ -81,6 +81,26 @@ CONVENTIONS = {
     ),
 }
 
+OTHER_SPELLINGS = {
+    "pytorch": "torch",
+    "scikit-learn": "sklearn",
+    "scikit_learn": "sklearn",
+    "scikit": "sklearn",
+    "tf": "tensorflow",
+    "tf.keras": "keras",
+    "jax": "optax",
+    "flax": "optax",
+    "onnxruntime": "onnx",
+    "hf": "transformers",
+    "huggingface": "transformers",
+}
+
+
+def framework_named(word: str) -> str:
+    """Return the key of CONVENTIONS for any usual spelling."""
+    return OTHER_SPELLINGS.get(word.casefold(), word.casefold())
+
+
 # Where a framework's binary loss differs from its softmax loss.
 BINARY_CONVENTIONS = CONVENTIONS | {
     "caffe": Convention("Caffe", None, "logits", (), "batch-size", "batch-size", 0.0),

@@ -16,7 +16,7 @@ _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
 _fractions = re.compile(r"(?<![\w./])(\d+(?:\.\d+)?)/(\d+(?:\.\d+)?)(?![\w./])").sub
 # The commonest typed input is spared the import of the other readers.
 _is_one_plain_row = re.compile(r"[-\d][-+\d.,e]*").fullmatch
-_starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;]|\Z)").match
+_starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;%]|\Z)").match
 
 
 def read(file: File, hints: Hints) -> Contents:
