@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pytest import approx
-from support import assert_refused, log_softmax, loss_of, offered_losses, saved
+from support import answers_to, assert_refused, log_softmax, loss_of, npy_of, offered_losses, saved
 
 import sce_cli
 
@@ -120,6 +120,9 @@ def test_blocks_of_rows_are_samples():
     blocks = LOGITS.reshape(3, 4, 3).transpose(0, 2, 1)
     text = "\n\n".join("\n".join(" ".join(map(repr, row)) for row in z.tolist()) for z in blocks)
     assert loss_of(saved("z.txt", text), LABELS.reshape(3, 4)) == LOSS
+    by_blocks, by_rows = (npy_of(*words) for words in answers_to("softmax", "z.txt"))
+    assert np.log(by_blocks) == approx(log_softmax(blocks, axis=1))
+    assert np.log(by_rows) == approx(log_softmax(blocks.reshape(9, 4)))
 
 
 @pytest.mark.parametrize("path", [str, Path])

@@ -263,7 +263,7 @@ class _Decider:
         logits, labels, stated = inputs.logits, inputs.labels, self.call.options
         is_open = self.settings.options.axis is None
         has_a_shape = stated.shape or self.settings.layer
-        if is_open and not has_a_shape and labels and (shape := shape_in_blocks(logits, labels)):
+        if is_open and not has_a_shape and (shape := shape_in_blocks(logits, labels)):
             self.settle(shape=shape, axis=1)
         shapes = Shapes(logits, self.settings)
         if stated.resize:
