@@ -19,12 +19,14 @@ from support import (
     log_softmax,
     loss_of,
     mean_loss,
+    offered_losses,
     past_the_stop,
     saved,
     sce,
     shell,
 )
 
+import sce_cli
 from sce_cli.base import limits
 
 Z = np.array([[-0.875, -0.5, 1.0], [0.0625, 3.25, -0.5], [-0.625, 0.5, 2.25]])
@@ -355,3 +357,18 @@ def test_a_list_of_images_is_not_joined_along_the_classes():
     assert_refused("save torch.stack", "loss", "list.pt", labels)
     torch.save(torch.stack(list(torch.tensor(images))), "stacked.pt")
     assert loss_of("stacked.pt", labels) == approx(mean_loss(images, labels, 1))
+
+
+def test_the_line_converts_a_pickled_data_frame():
+    FRAME.to_pickle("t.pkl")
+    assert shell(sce("loss", "t.pkl", code=2).stderr.splitlines()[1]).returncode == 0
+    assert loss_of("plain.csv") == approx(LOSS)
+
+
+def test_each_sheet_with_numbers_is_offered():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"runs": [3, 4]}).to_excel(book, sheet_name="notes")
+        FRAME.to_excel(book, sheet_name="my results")
+    assert offered_losses("t.xlsx") == [approx(LOSS)]
+    assert sce_cli.loss("t.xlsx", sheet="my results") == approx(LOSS)
+    assert_refused("no sheet 'other'.*'my results'", "loss", "t.xlsx", "--sheet", "other")

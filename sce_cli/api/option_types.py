@@ -20,6 +20,7 @@ class _Values(_Always, total=False):
     axis: int | None
     shape: Sequence[int] | None
     header: bool | None
+    sheet: str | None
     id: str | Sequence[str] | None
     names: Sequence[str] | Mapping[int, str] | os.PathLike[str] | None
     allow: str | Sequence[str]

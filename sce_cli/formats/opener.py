@@ -28,13 +28,14 @@ class Opener:
         self.tokens: SeenTokens = shared.tokens if shared else SeenTokens()
 
     def __call__(self, argument: Argument, hints: Hints) -> Source:
-        key = _key_of(argument)
-        if self._shared and key not in self._own:
+        place = _key_of(argument)
+        if self._shared and place not in self._own:
             return self._shared(argument, hints)
+        key = place, hints.header, hints.sheet  # an answer may state either
         if key not in self._opened:
-            if key in self._tried and argument.path and not os.path.isfile(argument.path):
+            if place in self._tried and argument.path and not os.path.isfile(argument.path):
                 raise Consumed(argument.path)
-            self._tried.add(key)
+            self._tried.add(place)
             self._opened[key] = _opened(argument, hints._replace(tokens=self.tokens))
         return self._opened[key]
 

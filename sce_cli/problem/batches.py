@@ -131,6 +131,7 @@ def _opened(given: Arguments, opener: Opener, settings: Settings, classes: Names
     first, *others = (a for a in arguments if a.role is not MASK or a.text != "none" or a.path)
     groups = tuple(names.key(a.name or a.text) for a in others if a.role is GROUPS)
     plain = Hints(settings.options.header, are_tokens=not settings.has_classes, keep_as_text=groups)
+    plain = plain._replace(sheet=settings.options.sheet)
     batch = [Opened(first, opener(first, plain), first.name)]
     if not others:
         return batch

@@ -54,6 +54,7 @@ class Options:
     )
     align_corners: bool = _option(READING, "Resize with the corners aligned.", default=False)
     header: bool | None = _option(READING, "Whether a table's first row holds names.")
+    sheet: str | None = _option(READING, "Which sheet of a workbook.", "NAME")
     id: str | None = _option(
         READING, "Pair rows by these columns, or in order with none.", "COLUMNS"
     )
@@ -159,7 +160,7 @@ def flag(name: str) -> str:
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
-_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "id", "names", "allow")
+_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "sheet", "id", "names", "allow")
 _SOFTMAX = ("vocab_size", "soft_cap", "temperature")
 _HEAD = ("head", "head_bias", "device")
 _NET = ("prototxt", "layer")

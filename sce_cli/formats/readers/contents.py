@@ -63,3 +63,4 @@ class Hints(NamedTuple):
     are_tokens: bool = False  # token log-probabilities, whose lists may be uneven
     tokens: SeenTokens | None = None  # those of the servers' replies so far
     keep_as_text: tuple[str, ...] = ()  # columns of groups, where 3.1 is not 3.10; * for all
+    sheet: str | None = None  # of a workbook

@@ -10,6 +10,7 @@ from sce_cli.formats.readers.contents import Hints
 _SAVE = (
     'x = x._asdict() if hasattr(x, "_asdict") else x if hasattr(x, "keys") '
     'else dict(zip(("logits", "labels"), x)) if isinstance(x, tuple) else {"logits": x}; '
+    'x.to_csv("plain.csv") if hasattr(x, "to_csv") else '
     'numpy.savez("plain.npz", **{str(k): v.detach().cpu().double().numpy() '
     'if hasattr(v, "detach") else v for k, v in x.items() if v is not None})'
 )
@@ -22,7 +23,8 @@ def refusal(what: str, path: str, module: str, load: str) -> InputError:
     """
     code = f"import sys, {', '.join(sorted({'numpy', module}))}; x = {load}; {_SAVE}"
     return InputError(
-        f"{what} If you trust it, this line converts it to plain.npz; it runs any code in the file:"
+        f"{what} If you trust it, this line converts it to plain.npz, or a DataFrame to "
+        "plain.csv; it runs any code in the file:"
         f"\n  python -c {shlex.quote(code)} {shlex.quote(path)}"
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 from sce_cli.arrays.files import File
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import stop
+from sce_cli.base.questions import Edit
 from sce_cli.base.words import listed, quoted
 from sce_cli.formats.readers import table
 from sce_cli.formats.readers.contents import Hints, Table
@@ -20,7 +21,7 @@ _without_value = re.compile(
 
 
 def read(file: File, hints: Hints) -> Table:
-    """Read the first visible sheet that holds numbers as a table."""
+    """Read the sheet that --sheet names as a table, or else the visible one with numbers."""
     calamine = imported("python_calamine", "python-calamine", file.name)
     file.handle.seek(0)
     with reading(file.name, "spreadsheet"):
@@ -36,25 +37,32 @@ def read(file: File, hints: Hints) -> Table:
         for name, (_, rows) in filled.items()
         if any(type(c) in (int, float) for r in rows for c in r)
     ]
-    if not (choices := with_numbers or list(filled)):
+    if not (choices := list(filled) if hints.sheet in filled else with_numbers or list(filled)):
         raise InputError(f"{file.name} is empty: it holds no values.")
-    if len(choices) > 1:
-        stop(
-            "other-sheets",
-            f"{file.name} has numbers on the sheets {listed(map(quoted, choices))}, and only the "
-            "first is read. For another, move it to the front.",
-        )
+    chosen = _chosen_sheet(choices, hints.sheet, file.name)
     if _has_cells_without_value(file):
         stop(
             "unread-cells",
             f"{file.name} has cells with an error such as #N/A, or formulas that were never "
             "calculated. They read as empty, so a row of nothing else is left out.",
         )
-    empty_rows, rows = filled[choices[0]]
+    empty_rows, rows = filled[chosen]
     text = io.StringIO()
     text.write("\n" * empty_rows)  # so that a line is the sheet's row
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(_without_blanks(rows))
     return table.read_string(text.getvalue(), file.name, hints, "\t")
+
+
+def _chosen_sheet(choices: list[str], wanted: str | None, source: str) -> str:
+    """Return the sheet to read. A workbook with one is read whichever --sheet names."""
+    if wanted in choices or len(choices) == 1:
+        return wanted if wanted in choices else choices[0]
+    held = listed(map(quoted, choices))
+    if wanted is not None:
+        raise InputError(f"{source} has no sheet {quoted(wanted)}. It has numbers on {held}.")
+    edits = [Edit(f"you mean the sheet {quoted(name)}", {"sheet": name}) for name in choices[1:]]
+    stop("other-sheets", f"{source} has numbers on the sheets {held}, and only one is read.", edits)
+    return choices[0]
 
 
 def _without_blanks(rows: list[list[Any]]) -> list[list[str]]:

@@ -70,7 +70,7 @@ def _check_header(top: TopRow) -> None:
     word = top.cells[0]
     if (
         len(top.cells) == 1
-        and top.hints._replace(tokens=None, are_tokens=False) == Hints()
+        and top.hints._replace(tokens=None, are_tokens=False, sheet=None) == Hints()
         and names.key(word) not in names.SCORES
     ):
         note("header", f"Taking {quoted(word)} on {top.place} as a header.")
