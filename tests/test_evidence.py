@@ -122,7 +122,7 @@ def test_a_column_that_is_never_the_label_is_asked_about_unless_in_a_worked_exam
     offered = offered_losses(table("a,b,c,label", many, labels))
     assert sorted(offered[:3]) == approx(sorted(expected)) and offered[2] == approx(expected[-1])
     as_binary_models = [(np.logaddexp(0, z) - labels * z).mean() for z in many.T]
-    assert offered[3:] == approx(as_binary_models)
+    assert offered[3:] == approx(as_binary_models[::-1])  # from the labels outwards
     assert offered_losses(table("a,b,c,label", Z, Y % 2))[0] == approx(mean_loss(Z, Y % 2))
     assert loss_of(table("a,b,c,label", Z[:4], Y[:4] % 2)) == approx(mean_loss(Z[:4], Y[:4] % 2))
 
@@ -181,8 +181,8 @@ def test_predicted_classes_are_neither_scores_nor_labels():
     np.savez("a.npz", y_pred=Z.argmax(1), y_true=Y, p=P)
     assert loss_of("a.npz", *PROBABILITIES) == approx(LOSS)
     np.savez("b.npz", outputs=Z, preds=Z.argmax(1))
-    assert_refused("which are the labels.*b.npz:NAME", "loss", "b.npz")
-    assert loss_of("b.npz", "b.npz:preds") == approx(mean_loss(Z, Z.argmax(1)))
+    assert_refused("which are the labels.*--label NAME", "loss", "b.npz")
+    assert loss_of("b.npz", "--label", "preds") == approx(mean_loss(Z, Z.argmax(1)))
 
 
 def test_numbers_under_the_key_classes_name_the_classes():

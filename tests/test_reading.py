@@ -170,7 +170,7 @@ def test_a_feature_before_the_logits_is_asked_about_with_the_likeliest_answer_fi
     frame = pd.concat([pd.DataFrame({"bmi": 25 + Z[::-1, 0]}), SCORES, ANSWERS], axis=1)
     offered = offered_losses(csv(frame))
     assert offered[::2] == approx([LOSS, mean_loss(frame.iloc[:, :4], Y)])
-    with pytest.raises(sce_cli.InputError, match=r"sce_cli.pick\(logits, 'oak..ash'\)"):
+    with pytest.raises(sce_cli.InputError, match=r"sce_cli.loss\(logits, pred='oak..ash'\)"):
         sce_cli.loss(frame)
 
 

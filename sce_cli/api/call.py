@@ -14,7 +14,7 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Assumption, Listener, Notice, listening
 from sce_cli.base.questions import Asked
 from sce_cli.base.roles import LABELS, LOGITS, MASK, OTHER, ROLES, Role
-from sce_cli.base.words import listed
+from sce_cli.base.words import as_a_list, listed
 from sce_cli.formats.arguments import Argument, parse
 from sce_cli.formats.readers.cells import TRUTH
 from sce_cli.maths.conventions import PER, framework_named
@@ -155,6 +155,10 @@ def options_of(arguments: dict[str, Any]) -> Options:
     given["base"] = str(given.get("base", "e"))
     if "shape" in given:
         given["shape"] = tuple(_whole(n, "shape") for n in np.ravel(given["shape"]).tolist())
+    if "label" in given:
+        given["label"] = str(given["label"])
+    if "pred" in given:
+        given["pred"] = _picks(given["pred"])
     if "like" in given:
         given["like"] = framework_named(str(given["like"]))
     if "positive" in given:
@@ -164,6 +168,14 @@ def options_of(arguments: dict[str, Any]) -> Options:
     for name in (name for name in given.keys() & DECLARED if DECLARED[name].type is int):
         given[name] = given[name] if name == "ignore_label" else _whole(given[name], name)
     return Options(**{name: given[name] for name in DECLARED if name in given})
+
+
+def _picks(pred: Any) -> tuple[str, ...]:
+    """Return `pred` as the option would have it. A list holds the columns of one model."""
+    if isinstance(pred, str):
+        return (pred,)
+    titles = [str(title) for title in np.ravel(np.asarray(pred, object))]
+    return (as_a_list(titles),) if titles else ()
 
 
 def _whole(number: Any, name: str) -> int:

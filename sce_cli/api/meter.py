@@ -102,7 +102,7 @@ class Meter:
         given = self._options | {name: value for name, value in batch.items() if value is not None}
 
         def run() -> None:
-            call = call_of("Meter", given, self._list)
+            call = call_of("Meter", given, self._list).with_picks()
             self._shared = self._shared or Shared(call, Opener())
             allow(call.options.allow)
             try:

@@ -16,6 +16,8 @@ class _Always(TypedDict, total=False):
 
 
 class _Values(_Always, total=False):
+    label: str | None
+    pred: str | Sequence[str]
     binary: bool
     axis: int | None
     shape: Sequence[int] | None

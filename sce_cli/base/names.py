@@ -23,6 +23,8 @@ OF_KIND = {
 }
 # Scores where they hold fractions, and predicted classes where they do not.
 PREDICTIONS = ("predictions", "prediction", "preds", "pred", "y_pred", "predicted", "y_hat", "yhat")
+_OF_YES = ("pred", "prediction", "prob", "proba", "probability")
+PROBABILITY_OF_YES = (*_OF_YES, *(f"y_{name}" for name in _OF_YES))
 ANY_KIND = ("scores", "score", "y_score", "outputs", "output", ".fitted", *PREDICTIONS)
 SCORES = (*(name for of_kind in OF_KIND.values() for name in of_kind), *ANY_KIND)
 LABELS = (

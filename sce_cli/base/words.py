@@ -29,6 +29,13 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + (" and more" if len(words) > most else "")
 
 
+def as_a_list(names: Sequence[str]) -> str:
+    """Return names as a pick lists them: like a row of CSV, so that one may hold a comma."""
+    if len(names) == 1:
+        return names[0]
+    return ",".join('"' + n.replace('"', '""') + '"' if {*n} & {*',"'} else n for n in names)
+
+
 def quoted(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 44 else f"{text[:40]}..."

@@ -27,12 +27,18 @@ if TYPE_CHECKING:
 _BY_SUFFIX_ALONE = ("png", "svg", "pdf")
 OUTPUT = "Output"
 # Help shows these first, with the command's own options.
-_COMMON = ("like", "from_", "binary", "ignore_label", "per", "steps", "quiet", "form", "output")
+_COMMON = (
+    *("label", "pred", "like", "from_", "binary", "ignore_label"),
+    *("per", "steps", "quiet", "form", "output"),
+)
 # These commands take more, so that one set of options serves them all, but seldom need it.
 _USUAL = ("like", "from_", "binary", "axis", "ignore_label", "mask", "shift", "head", "allow")
-_OF_A_TABLE = ("positive", "id", "names", "first_label")
+_OF_A_TABLE = ("label", "pred", "positive", "id", "names", "first_label")
 _SHOWN = {
-    "softmax": ("from_", "binary", "axis", "shape", "names", "temperature", "soft_cap", "head"),
+    "softmax": (
+        *("pred", "from_", "binary", "axis", "shape", "names"),
+        *("temperature", "soft_cap", "head"),
+    ),
     "sanity": ("like", "from_", "binary", "axis", "ignore_label", "base"),
     "calibrate": (*_USUAL, *_OF_A_TABLE, "resize"),
     "compare": (*_USUAL, *_OF_A_TABLE, "from_b", "head_b", "device", "tokens", "temperature", "by"),

@@ -1,5 +1,6 @@
 """A table as a source: its columns, which of them name its rows, and their values."""
 
+import csv
 import json
 import re
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from sce_cli.arrays import Array
 from sce_cli.arrays.scratch import reshaped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
-from sce_cli.base.words import listed
+from sce_cli.base.words import as_a_list, listed
 from sce_cli.formats.columns import Column
 from sce_cli.formats.data import Data
 from sce_cli.formats.readers import cells, nested
@@ -82,15 +83,18 @@ class Sheet:
         """Return one column; several, for a,b,c or a..c or p_*; or logit_0, logit_1 for logit."""
         if found := with_name([*self.columns, *filter(lambda c: c.title, self.index)], wanted):
             return found if len(found) == 1 else []
+        if ".." in wanted and (found := self._range(wanted)):
+            return found
         if "," in wanted:
             by_title = {c.title: [c] for c in self.parts if c.title}
             if len(by_title) < len(self.parts):
                 by_title = {}  # a repeated title must not pick its last column
-            parts = [by_title.get(w) or self.named(w.strip()) for w in wanted.split(",")]
+            words = next(csv.reader([wanted.replace("\n", " ").replace("\r", " ")]))
+            parts = [
+                by_title.get(w) or (len(words) > 1 and self.named(w.strip())) or [] for w in words
+            ]
             found = [column for part in parts for column in part]
             return found if all(parts) and len(set(found)) == len(found) else []
-        if ".." in wanted:
-            return self._range(wanted)
         if not self.header and wanted.isdecimal():
             return [column for column in self.parts if str(column.place + 1) == wanted]
         stem, titled = names.key(wanted), self.parts if self.header else []
@@ -188,7 +192,7 @@ class Sheet:
     def pick(self, parts: list[Column]) -> str:
         words = [str(column.title or column.place + 1) for column in parts]
         as_range = f"{words[0]}..{words[-1]}"
-        return as_range if len(parts) > 1 and self.named(as_range) == parts else ",".join(words)
+        return as_range if len(parts) > 1 and self.named(as_range) == parts else as_a_list(words)
 
     def spell(self, parts: list[Column]) -> str:
         words = [str(column.title or column.place + 1) for column in parts]

@@ -112,7 +112,7 @@ def parts_of(source: Source, pick: Pick) -> list[Any]:
             if column.has_fractions and column.handle not in pick.left_out:
                 raise InputError(
                     f"The column {quoted(column.title)} of {source.name} holds fractions, unlike "
-                    "in the first file, so it may be a class. Pick the classes: PATH:FIRST..LAST"
+                    "in the first file, so it may be a class. Name them with --pred FIRST..LAST"
                 )
     return parts
 

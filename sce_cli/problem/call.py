@@ -33,11 +33,27 @@ class Call(NamedTuple):
     def argument(self, role: Role) -> Argument | None:
         return next((each for each in self.arguments if each.role is role), None)
 
+    def with_picks(self) -> "Call":
+        """Return the same call, with what --label and --pred name as picks of its arguments."""
+        call, (label, pred) = self, (self.options.label, self.options.pred)
+        if label is None and not pred:
+            return self
+        if len(pred) > 1:
+            raise InputError(
+                "--pred is given several times. List one model's classes as a,b,c, or compare "
+                "several models with sce rank."
+            )
+        for role, option, name in ((LOGITS, "pred", "".join(pred)), (LABELS, "label", label)):
+            if name and (argument := self.argument(role)) and argument.name:
+                raise InputError(f"{argument.text} picks the {role.noun}, so leave --{option} out.")
+            call = call._with_pick(role, name) if name else call
+        return call._with_options({"label": None, "pred": ()})
+
     def edited(self, edit: Edit) -> "Call":
         call = self._with_options(dict(edit.options))
         for role in ROLES:
             if role.name in edit.picks:
-                call = call._with_pick(role, edit.picks[role.name])
+                call = call._naming(role, edit.picks[role.name])
         if edit.command:
             function = call.function and edit.command
             call = call._replace(command=edit.command, function=function, output=())
@@ -55,6 +71,15 @@ class Call(NamedTuple):
             masks = (parse(name)._replace(role=MASK) for name in changes["mask"])
             call = call._replace(arguments=(*others, *masks))
         return call._replace(options=replace(self.options, **changes))
+
+    def _naming(self, role: Role, name: str) -> "Call":
+        """Return the call with a pick, or with --label or --pred if it has one or is shorter so."""
+        picked, argument = self._with_pick(role, name), self.argument(role)
+        if role not in (LOGITS, LABELS) or (argument and argument.name):
+            return picked
+        stated = self._with_options({"label": name} if role is LABELS else {"pred": (name,)})
+        has_an_option = self.options.label is not None or self.options.pred
+        return stated if has_an_option or len(stated.spelt()) < len(picked.spelt()) else picked
 
     def _with_pick(self, role: Role, name: str) -> "Call":
         """Return the call with this role's part picked. Labels may come from the logits' input."""
@@ -97,7 +122,9 @@ class Call(NamedTuple):
         words: list[str] = []
         for argument in self._inputs():
             is_expanded = argument.is_expanded and not argument.name
-            words += argument.members if is_expanded else [argument.text]
+            texts = argument.members if is_expanded else [argument.text]
+            is_a_file = argument.path not in (None, "-")  # which must not pass for an option
+            words += [f"./{text}" if is_a_file and text[0] == "-" else text for text in texts]
         inputs: dict[str, Any] = {
             name: tuple(map(_as_a_word, arguments))
             for name in self.options.given(self.command)
@@ -110,7 +137,9 @@ class Call(NamedTuple):
         inputs, words = list(map(_as_python, self._inputs())), []
         for name, value in self.options.given(self.command).items():
             spelt = list(map(_as_python, self._option_inputs(name)))
-            if name.startswith("head") and not isinstance(value, str | bool):
+            if name == "pred" and len(value) == 1:
+                words.append(f"pred={value[0]!r}")
+            elif name.startswith("head") and not isinstance(value, str | bool):
                 words.append(f"{name}={name}")
             elif DECLARED[name].type != "input" or not spelt or _is_names_list(name, value):
                 words.append(f"{name}={value!r}")

@@ -13,7 +13,7 @@ from sce_cli.base.notices import ALLOWABLE
 from sce_cli.maths.conventions import BASES, CONVENTIONS, KINDS, NORMALIZATIONS
 
 _CODES = tuple(ALLOWABLE)
-REPEATABLE = ("ignore_label", "mask", "allow")
+REPEATABLE = ("pred", "ignore_label", "mask", "allow")
 OWN, LISTS = "Common options", "Lists and gates"
 HEAD = "Without saved logits"
 READING, COUNTING, WEIGHING = "Reading the inputs", "Which positions count", "The formula"
@@ -35,6 +35,10 @@ def _option(*declaration: Any, default: Any = None) -> Any:
 class Options:
     """The options as they were given, by their Python names."""
 
+    label: str | None = _option(READING, "The column or array of labels.", "NAME")
+    pred: Sequence[str] = _option(
+        READING, "The columns of scores: a name, a,b,c, a..c or 'p_*'.", "NAMES", default=()
+    )
     like: str | None = _option(
         READING, f"Follow one of {', '.join(CONVENTIONS)}.", "FRAMEWORK", tuple(CONVENTIONS)
     )
@@ -160,7 +164,10 @@ def flag(name: str) -> str:
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
-_VALUES = ("like", "from_", "binary", "axis", "shape", "header", "sheet", "id", "names", "allow")
+_VALUES = (
+    *("label", "pred", "like", "from_", "binary", "axis", "shape"),
+    *("header", "sheet", "id", "names", "allow"),
+)
 _SOFTMAX = ("vocab_size", "soft_cap", "temperature")
 _HEAD = ("head", "head_bias", "device")
 _NET = ("prototxt", "layer")

@@ -95,7 +95,7 @@ class _Search:
         """Raise what the call would raise, short of reading all its logits."""
         if not call.arguments:
             return
-        given = () if self.earlier is None else (*self.earlier, call.arguments)
+        given = () if self.earlier is None else (*self.earlier, call.with_picks().arguments)
         inquiry = Inquiry(call, self.opener, given)
         inquiry.settled(lambda: self._read_the_first_values(inquiry.dataset(one_pass=True)))
 

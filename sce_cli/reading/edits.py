@@ -10,6 +10,7 @@ SHIFTED = Edit("each token predicts the next label", {"shift": True})
 UNSHIFTED = Edit("the labels line up as they are", {"shift": False})
 FROM_0 = Edit("the labels count from 0", {"first_label": 0})
 FROM_1 = Edit("the labels count from 1", {"first_label": 1})
+HEADER = Edit("the first row holds names", {"header": True})
 IN_ORDER = Edit("the rows pair in order", {"id": "none"})
 
 

@@ -34,7 +34,7 @@ class Inquiry:
 
     def dataset(self, *, one_pass: bool = False) -> Dataset:
         """Return the data set. Only with `one_pass` may logits stay in their pipe."""
-        batches = Batches(self.call, Shared(self.call, self.opener), self._given)
+        batches = Batches(self.call.with_picks(), Shared(self.call, self.opener), self._given)
         dataset = decide(batches, one_pass=one_pass)
         if self.call.command == "doctor":
             return dataset  # it reports what the other commands ask about

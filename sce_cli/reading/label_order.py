@@ -6,7 +6,7 @@ from sce_cli.base import names
 from sce_cli.base.notices import stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.vocabulary import Names
-from sce_cli.base.words import listed, quoted
+from sce_cli.base.words import as_a_list, listed, quoted
 from sce_cli.formats.class_finder import ClassFinder, are_class_names, without_prefix
 from sce_cli.formats.data import Data
 from sce_cli.formats.readers import cells
@@ -100,7 +100,7 @@ def other_orders(scores: Found, logits: Data, settings: Settings) -> Iterator[Ri
         return
 
     def in_order(meaning: str, titles: list[str]) -> Edit:
-        return Edit(meaning, picks={"logits": ",".join(titles)})
+        return Edit(meaning, picks={"logits": as_a_list(titles)})
 
     if tuple(map(str.casefold, without_prefix(own))) in _YES_THEN_NO and not settings.first_label:
         yes, no = own

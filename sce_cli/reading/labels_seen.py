@@ -63,6 +63,13 @@ class LabelsSeen:
         spelt = {word.casefold() for word in self.at_least(2)}
         return not self.targets and len(spelt) in (1, 2)
 
+    @property
+    def could_be_answers(self) -> bool:
+        """Return whether they have two values, or lie between 0 and 1 as a draw's 0.5 does."""
+        words = self.at_least(2)
+        are_shares = all(cells.is_plain_number(word) and 0 <= float(word) <= 1 for word in words)
+        return self.have_two_values or (bool(words) and are_shares and not self.targets)
+
     def name(self, column: Column) -> bool:
         """Return whether a label is this column's title, which shows that it is a class."""
         return not self.targets and bool(column.title) and column.title in self.at_least(1)
@@ -89,6 +96,8 @@ class LabelsSeen:
         """Return whether each of these columns is the label somewhere."""
         if named := self.named_among(columns):
             return len(named) == len(columns)
+        if not self.targets and any(map(cells.is_fraction, self.at_least(len(columns)))):
+            return False
         count = self.count_among(columns)
         return count == len(columns) if self.targets else count >= len(columns)
 

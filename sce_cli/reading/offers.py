@@ -3,6 +3,7 @@
 The order goes by names, places and ranges, and never by the loss, which would flatter a model.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,16 +12,18 @@ import numpy as np
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
-from sce_cli.base.roles import OTHER, Role
-from sce_cli.formats.columns import GLANCE, titles
-from sce_cli.formats.sheets import in_order_of_numbers
+from sce_cli.base.roles import LABELS, LOGITS, OTHER, Role
+from sce_cli.base.words import listed
+from sce_cli.formats.columns import GLANCE, Column, titles
+from sce_cli.formats.sheets import Sheet, in_order_of_numbers
 from sce_cli.formats.source import Source
 from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import column_signs as signs
 from sce_cli.reading.edits import SWAPPED
-from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores, top_confidence_error
+from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
 
 NO_USUAL_NAME = "No column has a usual name for them, such as label."
+_hints_at_a_score = re.compile(r"pred|prob|logit|oof|^p_").search
 _MOST_TRIED = 3 * MOST_ANSWERS
 
 
@@ -40,8 +43,16 @@ def which(source: Source, role: Role, ways: Iterable[list[Any]], why: str = "") 
     edits = [edit_for(source, role, parts) for parts in ways]
     text = f"Cannot tell which are the {noun} in {source.name}. {why}".strip()
     if len(edits) > MOST_ANSWERS:
-        text += " There are more ways than these: name the right part after the colon."
+        text += f" It holds {listed(filter(None, source.listing()), 20) or 'more'}. {_form(role)}"
     return Question(text, edits[:_MOST_TRIED])
+
+
+def _form(role: Role) -> str:
+    if role is LABELS:
+        return "Name others with --label NAME."
+    if role is LOGITS:
+        return "Name others with --pred NAME, or several as a,b,c or a..c."
+    return "Name others after a colon, as in FILE:NAME."
 
 
 def edit_for(source: Source, role: Role, parts: list[Any]) -> Edit:
@@ -55,6 +66,21 @@ def edit_for(source: Source, role: Role, parts: list[Any]) -> Edit:
     if parts[0].kind == "numbers":
         return Edit(f"{spelt} is the score of a binary model", {"binary": True}, picks)
     return Edit(f"the scores are in {spelt}", picks=picks)
+
+
+def about_the_labels(sheet: Sheet, free: Columns) -> Question:
+    """Return the question for a table in which no column plainly holds classes."""
+    few = [
+        column for column in free if column.kind != "lists" and 2 * column.distinct <= sheet.rows
+    ]
+    likely = sorted(few, key=lambda column: (column.distinct, -column.place))
+    return Question(
+        f"Cannot tell which are the labels in {sheet.name}. It holds {listed(sheet.header, 20)}. "
+        "Name them with --label NAME, or give them as an argument of their own.",
+        [edit_for(sheet, LABELS, [column]) for column in likely if column.distinct > 1][
+            :MOST_ANSWERS
+        ],
+    )
 
 
 def about_the_scores(table: Candidates, role: Role) -> InputError:
@@ -72,9 +98,13 @@ def about_the_scores(table: Candidates, role: Role) -> InputError:
 def _why(table: Candidates) -> str:
     if not table.sheet.has_names:
         return "Column 1 holds only whole numbers, unlike the next, so it may number the rows."
-    for column in table.binary_scores:
+    for column in table.binary_scores or table.without_a_role:
         if signs.is_top_confidence(column, table.sheet):
-            return str(top_confidence_error(column, table.sheet))
+            return (
+                f"The {table.sheet.spell([column])} is never under 0.5, so it seems to be the "
+                "probability of the predicted class. A loss needs that of one fixed class, or of "
+                "every class."
+            )
     if any(column.key in names.CONFIDENCES for column in table.without_a_role):
         return "The confidence of one class cannot give a loss."
     if damaged := [column for column in table.without_a_role if column.kind == "damaged"]:
@@ -93,6 +123,7 @@ def _ways(table: Candidates) -> Iterator[Columns]:
         return
     yield from ([column] for column in lists_of_scores(table))
     scores = [c for c in table.binary_scores if not signs.is_top_confidence(c, table.sheet)]
+    scores = _likeliest_first(scores, table)
     yield from ([column] for column in scores if column.key in names.SCORES)
     named = labels.named_among(columns)
     yield named if len(named) > 1 else []
@@ -101,6 +132,8 @@ def _ways(table: Candidates) -> Iterator[Columns]:
     for run in table.runs:
         yield from (run[1:], run) if not run[0].numbers.any() else [run]
     yield from ([column] for column in scores)
+    if labels.could_be_answers and not labels.have_two_values:
+        yield from ([column] for column in _likeliest_first(columns, table))
     seen = max(2, labels.count_among(columns))
     if not table.is_binary:
         stretches = [each for size in (seen, seen + 1) for each in _stretches(columns, size)]
@@ -115,7 +148,21 @@ def _ways(table: Candidates) -> Iterator[Columns]:
         has_counts = len(columns) < max(2, labels.count_among(table.numeric))
         yield table.numeric if has_counts and len(table.numeric) > 1 else []
     if labels.have_two_values or table.is_binary or len(columns) == 1:
-        yield from ([column] for column in columns)
+        yield from ([column] for column in _likeliest_first(columns, table))
+
+
+def _likeliest_first(columns: Columns, table: Candidates) -> Columns:
+    """Order a binary model's possible scores: people name them so, add them at the end of a
+    table, or put them beside the labels.
+    """
+
+    def rank(column: Column) -> tuple[bool, bool, float]:
+        to_the_end = table.sheet.parts[-1].place - column.place
+        to_the_labels = (abs(column.place - other.place) - 0.5 for other in table.beside)
+        distance = min(to_the_end, *to_the_labels, np.inf)
+        return not _hints_at_a_score(column.key), not signs.is_a_share(column), distance
+
+    return sorted(columns, key=rank)
 
 
 def _stretches(columns: Columns, size: int) -> Iterator[Columns]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
+from sce_cli.base.questions import Question
 from sce_cli.base.roles import AGAINST, GROUPS, LABELS, OTHER, Role
 from sce_cli.base.words import listed
 from sce_cli.formats.bundles import Bundle
@@ -17,7 +18,7 @@ from sce_cli.problem.bind import parts_of, values_in
 from sce_cli.problem.options import flag
 from sce_cli.problem.reading import FEWEST, Pick
 from sce_cli.problem.settings import Settings
-from sce_cli.reading import named_arrays, offers
+from sce_cli.reading import edits, named_arrays, offers
 from sce_cli.reading.label_columns import Outline, Partners, named_labels
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.score_columns import Candidates, score_columns
@@ -135,6 +136,7 @@ class Chooser:
             is_binary=self.settings.binary,
             class_names=self.class_names,
             is_short=sheet.rows < FEWEST and not self.batches.is_many,
+            beside=[column for column in sheet.parts if column in self.taken],
         )
 
     def free(self, sheet: Sheet) -> list[Column]:
@@ -242,15 +244,19 @@ class Chooser:
 
     def _no_labels(self) -> InputError:
         source = self.sources[0]
-        if self.call.function:
+        if self.call.function and not (isinstance(source, Sheet) and source.has_names):
             return InputError(
                 "labels is None, and the logits hold none. Give each position's class."
             )
-        if len(source.listing()) > (0 if isinstance(source, Sheet) else 1):
+        if isinstance(source, Sheet) and source.header:
+            return offers.about_the_labels(source, self.free(source))
+        if len(source.listing()) > 1:
             return self._not_found(LABELS, source)
-        return InputError(
+        has_words = isinstance(source, Sheet) and any(c.has_words for c in source.parts)
+        return Question(
             f"There are no labels for {source.name}. Give them as a second argument, as in: "
-            "sce loss 3.2,1.3,0.2 0"
+            "sce loss 3.2,1.3,0.2 0",
+            [edits.HEADER] if has_words else [],
         )
 
     def _not_found(self, role: Role, source: Any) -> InputError:
@@ -260,7 +266,7 @@ class Chooser:
             pick = f"sce_cli.pick({argument.text}, NAME)"
         advice = f"Pick with {flag(role.option)} {pick}." if role.option else f"Pick with {pick}."
         if role is LABELS:
-            advice = f"Give them after the logits, as an argument of their own: {pick}, or a file."
+            advice = "Name them with --label NAME, or give them as an argument of their own."
         holds = listed(filter(None, source.listing()), 20) or "nothing"
         return InputError(
             f"Cannot tell which are the {role.noun} in {source.name}. It holds {holds}. {advice}"

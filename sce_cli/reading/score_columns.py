@@ -31,8 +31,13 @@ class Candidates:
         is_binary: bool,
         class_names: Sequence[str],
         is_short: bool,
+        beside: Columns,
     ) -> None:
-        """The user has stated `kind`, `is_binary` and `class_names`. `is_short`: under 5 rows."""
+        """The user has stated `kind`, `is_binary` and `class_names`. `is_short`: under 5 rows.
+
+        `beside` are the columns that other inputs take, such as the labels.
+        """
+        self.beside = beside
         self.sheet, self.labels, self.class_names = sheet, labels, class_names
         self.kind, self.is_binary, self.is_short = kind, is_binary, is_short
         self.lists = [column for column in free if column.kind == "lists"]
@@ -52,6 +57,8 @@ class Candidates:
         if self.kind == "log-probabilities":
             return signs.runs_that_sum_to_one(self.numeric, are_logs=True)
         found = signs.runs_that_sum_to_one(self.numeric)
+        if self.kind is None:  # a small loss and its confidence sum to 1 too
+            found = [run for run in found if not _has_a_result(run, self.labels)]
         if not found and self.kind is None and not self.is_short:
             return signs.runs_that_sum_to_one(self.numeric, are_logs=True)
         return found
@@ -108,7 +115,7 @@ class Candidates:
         if column.key in names.OF_KIND["probabilities"]:
             return signs.is_a_share(column)  # P may be a class
         is_a_share = signs.is_a_share(column) and column.has_fractions and not self.is_short
-        return is_a_share or column.key in names.SCORES
+        return is_a_share or column.key in (*names.SCORES, *names.PROBABILITY_OF_YES)
 
 
 def listed_by_names(table: Candidates) -> Columns:
@@ -154,11 +161,9 @@ def summing_to_one(table: Candidates) -> Columns:
     if table.kind == "logits" or (table.kind is None and has_logits) or len(table.runs) != 1:
         return []
     (run,) = table.runs
-    if table.kind is None and _has_a_result(run, table.labels):
-        return []  # a small loss and its confidence sum to 1 too
     for column in table.possible:
         if column.has_words and (table.labels.name(column) or _could_be_a_rare_class(column, run)):
-            advice = f"If it is no class, pick the classes: {table.sheet.name}:FIRST..LAST"
+            advice = "If it is no class, name the classes with --pred FIRST..LAST"
             raise InputError(f"{table.sheet.bad_cell(column)} {advice}")
     starts_with_zeros = len(run) > 2 and not run[0].numbers.any()
     if starts_with_zeros and table.labels.are_given and not table.labels.named_among(run):
@@ -172,6 +177,14 @@ def one_family(table: Candidates) -> Columns:
     is_a_family = any(family.columns == columns for family in table.families)
     is_one_of_several_models = table.binary_scores or _has_one_label_for_yes(table)
     return columns if is_a_family and not is_one_of_several_models else []
+
+
+def named_as_the_prediction(table: Candidates) -> Columns:
+    """Beside labels of two values, the one column of fractions in [0, 1] with a name like pred."""
+    named = [column for column in table.binary_scores if column.key in names.PROBABILITY_OF_YES]
+    named = [column for column in named if column.has_fractions]
+    is_a_class = any(column in run for run in table.runs for column in named)
+    return named if len(named) == 1 and signs.is_a_share(named[0]) and not is_a_class else []
 
 
 def only_column(table: Candidates) -> Columns:
@@ -214,6 +227,7 @@ RULES = (
     without_names,
     summing_to_one,
     one_family,
+    named_as_the_prediction,
     only_column,
     all_without_a_role,
 )
@@ -230,15 +244,8 @@ def score_columns(table: Candidates) -> Columns:
                 "hold a class or the rows' ids. Give a class another name, and ids no fractions."
             )
     if len(columns) == 1 and signs.is_top_confidence(columns[0], table.sheet):
-        raise top_confidence_error(columns[0], table.sheet)
+        return []
     return in_order_of_numbers(columns)
-
-
-def top_confidence_error(column: Column, sheet: Sheet) -> InputError:
-    return InputError(
-        f"The {sheet.describe([column])} is never under 0.5, so it seems to be the probability of "
-        "the predicted class. A loss needs that of one fixed class, or of every class."
-    )
 
 
 def lists_of_scores(table: Candidates) -> Columns:

@@ -1,0 +1,112 @@
+"""--label and --pred, and the order of the columns that are offered."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from support import answers_to, assert_refused, loss_of, mean_loss, offered_losses, shell
+
+import sce_cli
+
+RNG = np.random.default_rng(0)
+P = RNG.uniform(0.02, 0.98, 80)
+Y = (RNG.random(80) < P).astype(int)
+FEATURES = {f"f{letter}": RNG.random(80) for letter in "abcdefgh"}
+CLASSES = RNG.integers(3, size=80)
+Z = RNG.standard_normal((80, 3)) + 2 * np.eye(3)[CLASSES]
+SHARES = np.exp(Z) / np.exp(Z).sum(axis=1, keepdims=True)
+
+
+def binary_loss(labels=Y):
+    return -np.mean(labels * np.log(P) + (1 - labels) * np.log1p(-P))
+
+
+def table(columns, name="t.csv"):
+    pd.DataFrame(columns).to_csv(name, index=False)
+    return name
+
+
+def test_the_options_are_picks_in_a_file_a_pipe_and_python():
+    columns = {**FEATURES, "u": Y, "v": P}
+    assert loss_of(table(columns), "--label", "u", "--pred", "v") == approx(binary_loss())
+    assert float(shell("sce loss - --label u --pred v -q < t.csv").stdout) == approx(binary_loss())
+    assert sce_cli.loss(pd.DataFrame(columns), label="u", pred="v") == approx(binary_loss())
+    meter = sce_cli.Meter(label="u", pred="v")
+    for rows in (slice(2), slice(2, None)):
+        meter.update(pd.DataFrame(columns)[rows])
+    assert meter.report().loss == approx(binary_loss())
+
+
+def test_label_is_in_the_second_input_if_there_is_one():
+    first, second = table({"u": 1 - Y, "v": P}), table({"u": Y, "w": 1 - Y}, "key.csv")
+    assert loss_of(first, second, "--label", "u") == approx(binary_loss())
+
+
+def test_a_list_in_python_holds_one_models_classes():
+    frame = pd.DataFrame({"a, b": Z[:, 0], "x": P, "c": Z[:, 1], "d": Z[:, 2]})
+    assert sce_cli.loss(frame, CLASSES, pred=["a, b", "c", "d"]) == approx(mean_loss(Z, CLASSES))
+
+
+@pytest.mark.parametrize(
+    ("words", "pattern"),
+    [
+        ("t.csv --label w --pred v", "t.csv.*'w'.*u, v"),
+        ("t.csv:v --pred v --label u", "leave --pred out"),
+        ("t.csv --pred v --pred u", "sce rank"),
+    ],
+)
+def test_refusals(words, pattern):
+    table({"u": Y, "v": P})
+    assert_refused(pattern, "loss", *words.split())
+
+
+@pytest.mark.parametrize("name", ["pred", "y_prob", "Probability", "y_prediction"])
+def test_a_column_named_as_the_prediction_is_the_score(name):
+    assert loss_of(table({**FEATURES, "target": Y, name: P})) == approx(binary_loss())
+
+
+def test_two_such_columns_or_a_confidence_are_a_question():
+    assert answers_to("loss", table({"target": Y, "pred": P, "prob": P**2}))
+    top = {"target": Y, "predicted": (P > 0.5) * 1, "prob": np.maximum(P, 1 - P)}
+    assert_refused("probability of the predicted class", "loss", table(top))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {**FEATURES, "target": Y, "trees": P},
+        {"target": Y, **FEATURES, "oof_trees": P, "fz": RNG.random(80)},
+        {**FEATURES, "trees": P, "target": Y, "fold": CLASSES, "age": 30 * FEATURES["fa"]},
+    ],
+)
+def test_the_likeliest_score_is_offered_first(columns):
+    assert offered_losses(table(columns))[0] == approx(binary_loss())
+
+
+def test_answers_keep_the_options_and_use_them_where_they_are_shorter():
+    name = table({**FEATURES, "u": Y, "v": P}, "a_long_name.csv")
+    for more in ([], ["--label", "u"]):
+        assert "--label u" in shlex.join(answers_to("loss", name, *more)[0])
+
+
+def test_results_with_draws():
+    results = np.where(np.arange(80) % 10, Y, 0.5)
+    columns = {"elo": 1500 + 100 * FEATURES["fa"], "elo_prob1": P, "result1": results}
+    assert offered_losses(table(columns))[0] == approx(binary_loss(results))
+
+
+def test_classes_named_by_numbers():
+    columns = {**dict(zip("357", SHARES.T, strict=True)), "quality": 3 + 2 * CLASSES}
+    assert offered_losses(table(columns))[0] == approx(mean_loss(Z, CLASSES))
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_an_offer_survives_a_comma_in_a_name_and_a_dash_before_a_file(place):
+    names = np.array(["oak, red", 'elm "tall"', "ash"])
+    frame = pd.DataFrame(Z, columns=names).assign(label=names[CLASSES])
+    frame.insert(place, "size", 5 + P)
+    frame.to_csv("-t.csv", index=False)
+    first = answers_to("loss", "--", "-t.csv")[0]
+    assert loss_of(*first[1:]) == approx(mean_loss(Z, CLASSES))
