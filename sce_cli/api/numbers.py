@@ -34,7 +34,7 @@ def softmax(
     """
 
     def work(dataset: Dataset) -> Floats:
-        return _as_given(values.softmax(dataset, log=log))
+        return as_given(values.softmax(dataset, log=log))
 
     return call("softmax", work, {"logits": logits, **options}, log=log or None)
 
@@ -89,13 +89,13 @@ def gradient(
 
 def _gradient(dataset: Dataset) -> Any:
     if dataset.settings.options.against is None:
-        return _as_given(values.gradient(dataset))
+        return as_given(values.gradient(dataset))
     from sce_cli.diagnose.gradient import judge
 
     return only_published(judge(dataset))
 
 
-def _as_given(result: values.Values) -> Floats:
+def as_given(result: values.Values) -> Floats:
     """Return the result as an array, with a DataFrame's columns back in their own order."""
     array, order = values.gathered(result), result.problem.inputs.logits.stored_order
     return array[..., order] if len(order) == array.shape[-1] else array

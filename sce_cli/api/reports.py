@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
-from sce_cli.api.call import call, listed_in
+from sce_cli.api.call import as_argument, call, listed_in
 from sce_cli.api.keywords import LIST_HELP, documented, with_keywords
+from sce_cli.api.numbers import as_given
 from sce_cli.api.option_types import (
     CalibrateOptions,
     CompareOptions,
@@ -17,6 +18,7 @@ from sce_cli.diagnose import calibrate as calibration
 from sce_cli.diagnose import compare as comparison
 from sce_cli.diagnose.doctor import Diagnosis, diagnose
 from sce_cli.diagnose.doctor.reported import Reported
+from sce_cli.diagnose.rewrite import rewritten
 from sce_cli.export import lists
 from sce_cli.formats.readers.objects import without_torch
 from sce_cli.metrics.breakdown import Wanted
@@ -59,6 +61,8 @@ def compare(
 @documented(
     class_="Bin this class's probability, not the top one's.",
     apply="Judge this temperature, and fit none.",
+    bias="Fit a bias for each class too, as Platt scaling does.",
+    rewrite="Return the calibrated probabilities of these scores, as an array.",
     bins="The number of equal bins of confidence.",
 )
 def calibrate(
@@ -68,22 +72,26 @@ def calibrate(
     bins: int = 15,
     class_: str | int | None = None,
     apply: float | None = None,
+    bias: bool = False,
+    rewrite: Input = None,
     **options: Unpack[CalibrateOptions],
-) -> calibration.Calibration:
+) -> Any:
     """Whether the confidence is earned: `temperature`, `ece`, `bins` and more.
 
     >>> round(calibrate([[2, 0], [2, 0], [2, 0], [2, 0]], [0, 0, 0, 1]).temperature, 4)
     1.8205
     """
 
-    def work(dataset: Dataset) -> calibration.Calibration:
+    def work(dataset: Dataset) -> Any:
         name = None if class_ is None else str(class_)
-        return only_published(calibration.calibrate(dataset, bins, name, apply))
+        fit = calibration.calibrate(dataset, bins, name, apply, with_a_bias=bias)
+        if rewrite is None:
+            return only_published(replace(fit, verdict=with_keywords(fit.verdict)))
+        return as_given(rewritten(as_argument(rewrite, "rewrite", None), dataset, fit))
 
     given = {"logits": logits, "labels": labels, **options}
-    return call(
-        "calibrate", work, given, bins=None if bins == 15 else bins, class_=class_, apply=apply
-    )
+    own = {"bins": None if bins == 15 else bins, "class_": class_, "apply": apply}
+    return call("calibrate", work, given, **own, bias=bias, rewrite=rewrite)
 
 
 @documented(reported="The loss that your code gave: a number, a tensor or its printed text.")

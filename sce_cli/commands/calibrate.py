@@ -1,11 +1,12 @@
 from typing import TYPE_CHECKING
 
-from sce_cli.commands.options import Option, command, gates, quiet
+from sce_cli.base.errors import InputError
+from sce_cli.commands.options import Option, command, gates, input_option, quiet
 
 if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
-FORMATS = ("json", "png", "svg", "pdf")
+FORMATS = ("json", "png", "svg", "pdf", "csv", "npy")
 
 
 @command(
@@ -18,6 +19,8 @@ FORMATS = ("json", "png", "svg", "pdf")
         "--class", "class_", metavar="NAME", help="Bin this class's probability, not the top one's."
     ),
     Option("--apply", type=float, metavar="T", help="Judge this temperature, and fit none."),
+    Option("--bias", is_flag=True, help="Fit a bias for each class too, as Platt scaling does."),
+    input_option("--rewrite", "Give the calibrated probabilities of these scores."),
     *gates(),
     quiet("the temperature"),
 )
@@ -30,8 +33,23 @@ def calibrate(request: "Request") -> object:
       sce calibrate predictions.csv --max ece=0.05
       sce calibrate validation.npz -q -o diagram.svg
       sce calibrate test.npz --apply 1.7 --class cat
+      sce calibrate validation.csv --bias --rewrite test.csv -o calibrated.csv
     """
     from sce_cli.diagnose.calibrate import Calibration, calibrate
 
-    request.read_gates(Calibration)
-    return calibrate(request.dataset(), *(request.given[n] for n in ("bins", "class_", "apply")))
+    given, has_gates = request.given, request.read_gates(Calibration)
+    if request.rewritten and (has_gates or request.form in ("png", "svg", "pdf")):
+        raise InputError("--rewrite gives probabilities, so it contradicts gates and diagrams.")
+    if request.rewritten and request.quiet and request.form != "bare":
+        raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
+    if not request.rewritten and request.form in ("csv", "npy"):
+        raise InputError(f"calibrate writes {request.form} only for --rewrite. Try -f json.")
+    dataset = request.dataset()
+    fit = calibrate(
+        dataset, given["bins"], given["class_"], given["apply"], with_a_bias=given["bias"]
+    )
+    if not request.rewritten:
+        return fit
+    from sce_cli.diagnose.rewrite import rewritten
+
+    return request.shown(rewritten(request.rewritten, dataset, fit))

@@ -197,6 +197,10 @@ def _output(formats: list[str]) -> list[Option]:
     ]
 
 
+def input_option(name: str, text: str) -> Option:
+    return Option(name, type=_Input(), multiple=True, callback=only_one, metavar="INPUT", help=text)
+
+
 def steps() -> Option:
     return Option("--steps", group=OUTPUT, is_flag=True, help="Show the working.")
 

@@ -72,7 +72,8 @@ class Request:
         paths = (path for text in filter(None, others) for path in (text, text.rpartition(":")[0]))
         files = [Argument(path, path) for path in paths if os.path.isfile(path)]
         code = [parse(text) for text in given["inputs"] if self.call.command == "check"]
-        self._inputs = [*arguments, *code, *files, *filter(None, [names])]
+        self.rewritten = None if given.get("rewrite") is None else parse(given["rewrite"])
+        self._inputs = [*arguments, *code, *files, *filter(None, [names, self.rewritten])]
         self.path: str | None = None if given["output"] == "-" else given["output"]
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
@@ -199,7 +200,8 @@ class Request:
 
             def work_and_send() -> Any:
                 report = work(self)
-                send(report, self.call.command, self.form, self.given, destination)
+                shown_as = "softmax" if self.rewritten else self.call.command
+                send(report, shown_as, self.form, self.given, destination)
                 return report
 
             report = self._inquiry.answered(work_and_send)

@@ -38,4 +38,4 @@ def softmax(request: "Request") -> object:
     if request.quiet and request.form != "bare":
         raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
     result = values.softmax(request.single(), log=request.given["log"])
-    return request.shown(replace(result, with_details=details))
+    return request.shown(replace(result, with_ids=details, with_predicted=details))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from sce_cli.arrays import Box
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note, warn
-from sce_cli.base.report import unpublished
+from sce_cli.base.report import optional, unpublished
 from sce_cli.base.words import counted, listed, quoted
-from sce_cli.diagnose.temperature import best_temperature, guess_of_the_scale
+from sce_cli.diagnose.bias import MOST_CLASSES
+from sce_cli.diagnose.temperature import best_temperature, best_with_a_bias, guess_of_the_scale
 from sce_cli.engine.walk import evaluate
 from sce_cli.formats.class_finder import ClassFinder
 from sce_cli.formats.readers import cells
@@ -20,6 +22,7 @@ from sce_cli.metrics.loss import checked_loss
 from sce_cli.metrics.reliability import Bin, Reliability, Residuals, Slopes
 from sce_cli.metrics.sums import share
 from sce_cli.metrics.totals import Divisor, Loss
+from sce_cli.problem.calibrated import calibrated
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
@@ -27,6 +30,7 @@ from sce_cli.problem.reading import Decision
 MOST_BINS = 1000
 CLEAR_GAP = 4  # standard errors, since it is the largest of many classes or bins
 LEAST_BIAS = 0.05
+LEAST_GAIN = 0.01  # of the loss, for a bias to be worth advising
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,11 @@ class Calibration:
     files: int
     reading: tuple[Decision, ...]
     notices: tuple[Notice, ...]
+    bias: float | tuple[float, ...] | None = optional()  # one number for a binary model
     problem: Problem = unpublished()
     counts: Divisor = unpublished()
     confidence_after: float = unpublished()
+    accuracy_after: float = unpublished()
     drawn: tuple[tuple[Bin, ...], ...] = unpublished()  # as given, and at the temperature
     drawn_class: str | None = unpublished()  # of --class, or of two classes the second
     class_name: str | None = unpublished()  # of --class
@@ -79,13 +85,15 @@ class Calibration:
 
 
 def calibrate(
-    dataset: Dataset, bins: int = 15, of_class: str | None = None, applied: float | None = None
+    dataset: Dataset,
+    bins: int = 15,
+    of_class: str | None = None,
+    applied: float | None = None,
+    *,
+    with_a_bias: bool = False,
 ) -> Calibration:
     """Return the report. `of_class` bins one class, and `applied` takes the place of a fit."""
-    if not 1 <= bins <= MOST_BINS:
-        raise InputError(f"--bins must lie between 1 and {MOST_BINS:,}, not {bins}.")
-    if applied is not None and not 0 < applied < math.inf:
-        raise InputError(f"--apply takes a temperature that is finite and above 0, not {applied}.")
+    _check(dataset.first, bins, applied, with_a_bias)
     first, unit = dataset.first, dataset.settings.nats_per_unit
     dataset, chosen = dataset.seen_through(_as_indices), _class_index(first, of_class)
     drawn = 1 if chosen is None and first.layout.classes == 2 else chosen
@@ -102,20 +110,27 @@ def calibrate(
             f"The label has a probability of 0 at {counted(left_out, 'position')}, which no "
             "temperature mends. The fit leaves that out.",
         )
-    temperature = best_temperature(dataset, slopes.at) if slopes else float(applied or 1)
-    favoured = _favoured_class(residuals, counts.scored)
-    favoured_after = None if favoured is None else Reliability(1, favoured)
+    bias = None
+    if slopes and with_a_bias:
+        unseen = [
+            _name_of(first, index) for index in np.flatnonzero(residuals.labels == 0).tolist()
+        ]
+        temperature, bias = best_with_a_bias(dataset, slopes.at, unseen)
+        mended = dataset.seen_through(partial(calibrated, temperature=temperature, bias=bias))
+    else:
+        temperature = best_temperature(dataset, slopes.at) if slopes else float(applied or 1)
+        mended = dataset.changed(temperature=temperature) if temperature > 0 else dataset
+    left = Residuals(first.layout.classes)  # after the fit
+    favoured = None if with_a_bias else _favoured_class(residuals, counts.scored)
+    could_take_a_bias = (
+        not with_a_bias and len(left.sums) <= MOST_CLASSES and residuals.labels.all()
+    )
     if has_fit := not math.isnan(temperature):
-        evaluate(
-            dataset.changed(temperature=temperature),
-            [loss_after, *fitted.values(), favoured_after],
-        )
-    if favoured is not None and favoured_after:
-        excesses = (
-            residuals.sums[favoured] / counts.scored,
-            favoured_after.confidence - favoured_after.accuracy,
-        )
-        _note_a_bias(_name_of(first, favoured), *excesses, temperature)
+        needs_residuals = could_take_a_bias or favoured is not None
+        evaluate(mended, [loss_after, *fitted.values(), left if needs_residuals else None])
+    if favoured is not None:
+        excess, excess_after = (each.sums[favoured] / counts.scored for each in (residuals, left))
+        _note_a_bias(_name_of(first, favoured), excess, excess_after, temperature)
     report = Calibration(
         verdict="",
         temperature=temperature,
@@ -133,15 +148,50 @@ def calibrate(
         files=counts.files,
         reading=dataset.first.reading,
         notices=heard(),
+        bias=None if bias is None else _published(bias, first),
         problem=first,
         counts=counts,
+        accuracy_after=top_after.accuracy,
         confidence_after=top_after.confidence,
         drawn=(as_given[drawn].bins(), fitted[drawn].bins()),
         drawn_class=None if drawn is None else _name_of(first, drawn),
         class_name=None if chosen is None else _name_of(first, chosen),
         is_fitted=applied is None,
     )
-    return replace(report, verdict=" ".join(_verdict(report, before)))
+    sentences = _verdict(report, before)
+    if could_take_a_bias and has_fit and _would_gain_by_a_bias(left, float(loss_after.total)):
+        name = _name_of(first, int(left.sums.argmax()))
+        advice = f"The model favours class {name}, which no temperature mends: add --bias."
+        sentences = (advice, *sentences[1:])
+    elif with_a_bias and has_fit:
+        change = f"from {report.loss:.4g} to {report.loss_after:.4g}"
+        sentences = (f"A temperature and a bias take the loss {change}.",)
+    return replace(report, verdict=" ".join(sentences))
+
+
+def _check(problem: Problem, bins: int, applied: float | None, with_a_bias: bool) -> None:
+    if not 1 <= bins <= MOST_BINS:
+        raise InputError(f"--bins must lie between 1 and {MOST_BINS:,}, not {bins}.")
+    if applied is not None and not 0 < applied < math.inf:
+        raise InputError(f"--apply takes a temperature that is finite and above 0, not {applied}.")
+    if with_a_bias and applied is not None:
+        raise InputError("--apply fits nothing, so it contradicts --bias. Try --rewrite INPUT.")
+    if with_a_bias and problem.layout.classes > MOST_CLASSES:
+        raise InputError(
+            f"--bias takes up to {MOST_CLASSES:,} classes, and {problem.source} has "
+            f"{problem.layout.classes:,}."
+        )
+
+
+def _published(bias: core.Floats, problem: Problem) -> float | tuple[float, ...]:
+    return float(bias[1] - bias[0]) if problem.settings.binary else tuple(bias.tolist())
+
+
+def _would_gain_by_a_bias(left: Residuals, total_loss: float) -> bool:
+    """Return whether some classes are clearly off after the fit, by enough to matter."""
+    is_clear = np.abs(left.sums) > CLEAR_GAP * np.sqrt(left.squares)
+    gains = left.sums[is_clear] ** 2 / (2 * left.squares[is_clear])  # of a Newton step
+    return bool(gains.sum() > LEAST_GAIN * total_loss)
 
 
 def _class_index(problem: Problem, wanted: str | None) -> int | None:
@@ -200,7 +250,7 @@ def _as_indices(problem: Problem) -> Problem:
     return replace(problem, labels=indices, layout=replace(problem.layout, soft=False))
 
 
-def _verdict(report: Calibration, binned: Reliability) -> tuple[str, str]:
+def _verdict(report: Calibration, binned: Reliability) -> tuple[str, ...]:
     """Return a headline, and the figures that it rests on."""
     if not report.counts.scored:
         return "There is nothing to judge:", "no position is scored."

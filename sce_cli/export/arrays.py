@@ -3,7 +3,7 @@
 import io
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from math import prod
 
@@ -20,14 +20,17 @@ from sce_cli.export.text import cell_of, csv_cell
 from sce_cli.formats.readers import cells
 from sce_cli.maths import core
 from sce_cli.metrics.values import Values
+from sce_cli.problem.problem import Problem
 
 Stretches = Iterator[core.Floats]  # of any shapes; one after another, the values in C order
 
 
 def write_values(values: Values, form: str, to: Destination) -> None:
     plan, shape = values.plan, values.plan.layout.user_shape
-    if form == "csv" and values.with_details:
+    if form == "csv" and values.with_predicted:
         _write_details(values, to)
+    elif form == "csv" and values.with_ids:
+        _write_under_their_own_names(values, to)
     elif form == "csv":
         _write_rows(*_rows(values), to)
     elif form == "bare":
@@ -74,25 +77,51 @@ def _rows(values: Values) -> tuple[Stretches, Sequence[str]]:
     return rows, problem.class_names if problem.inputs.names or layout.has_classes_last else ()
 
 
-def _write_rows(batches: Stretches, names: Sequence[str], to: Destination) -> None:
-    header = ""
-    if any(name != str(index) for index, name in enumerate(names)):
+def _write_rows(
+    batches: Stretches,
+    names: Sequence[str],
+    to: Destination,
+    ids: Mapping[str, Sequence[str]] = {},
+) -> None:
+    header, id_cells = "", zip(*(map(cell_of, column) for column in ids.values()), strict=True)
+    if ids or any(name != str(index) for index, name in enumerate(names)):
         # Quotes tell a header of numbers from a row of values.
         has_numbers = any(map(cells.is_value, names))
-        header = ",".join(csv_cell(name, quote=has_numbers) for name in names) + "\n"
+        header = ",".join(csv_cell(name, quote=has_numbers) for name in (*ids, *names)) + "\n"
     for rows in batches:
         step = max(1, sizes.current().text_values // rows.shape[1])
         for start in range(0, len(rows), step):
             lines = (",".join(map(repr, row)) for row in rows[start : start + step].tolist())
+            if ids:
+                lines = (",".join([*next(id_cells), line]) for line in lines)
             to.write(header + "\n".join(lines) + "\n")
             header = ""
+
+
+def _ids_of(problem: Problem) -> dict[str, list[str]]:
+    has_a_row_for_each = problem.settings.binary or problem.size == problem.layout.samples
+    return problem.inputs.logits.ids() if has_a_row_for_each else {}
+
+
+def _write_under_their_own_names(values: Values, to: Destination) -> None:
+    """Write the rows after their ids, under the titles that their columns came with."""
+    (batches, names), problem = _rows(values), values.problem
+    data, ids = problem.inputs.logits, _ids_of(problem)
+    if not names and problem.settings.binary:
+        names = data.titles if data.header else ()
+    if ids and not names:
+        width = problem.layout.classes
+        if problem.settings.binary:
+            width = problem.size // problem.layout.samples
+        names = [str(index) for index in range(width)] if width > 1 else ["probability"]
+    _write_rows(batches, names, to, ids)
 
 
 def _write_details(values: Values, to: Destination) -> None:
     """Write the rows between their ids and their predicted class."""
     (batches, names), problem = _rows(values), values.problem
     binary, first = problem.settings.binary, problem.settings.first_label
-    ids = problem.inputs.logits.ids() if binary or problem.size == problem.layout.samples else {}
+    ids = _ids_of(problem)
     half, done = math.log(0.5) if values.are_logs else 0.5, 0
     for rows in batches:
         titles = list(names) or [str(first + index) for index in range(rows.shape[1])]

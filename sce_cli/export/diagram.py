@@ -22,6 +22,7 @@ def draw(report: Calibration, form: str, to: Destination) -> None:
     panels = [("As given", report.drawn[0], report.ece, report.loss)]
     if not math.isnan(report.temperature):
         title = f"At temperature {report.temperature:.3g}"
+        title += "" if report.bias is None else ", with a bias"
         panels.append((title, report.drawn[1], report.ece_after, report.loss_after))
     figure = Figure(figsize=(1 + 4.8 * len(panels), 6), dpi=150, layout="constrained")
     axes = figure.subplots(

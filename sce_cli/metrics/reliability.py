@@ -82,12 +82,12 @@ class Reliability(Metric):
 
 
 class Residuals(Metric):
-    """For each class, the sums over positions of p - onehot, and of its square."""
+    """For each class, the sums over positions of p - onehot and of its square, and its labels."""
 
     def __init__(self, classes: int) -> None:
-        self.sums, self.squares = np.zeros((2, classes))
+        self.sums, self.squares, self.labels = np.zeros((3, classes))
 
-    def measure(self, block: Block) -> tuple[core.Floats, core.Floats]:
+    def measure(self, block: Block) -> tuple[core.Floats, core.Floats, core.Ints]:
         scores, labels = block.scores, block.targets.labels
         if scores.takes_softmax:
             errors = scores.exponentials / (1 + scores.softmax.rest[:, None])
@@ -96,11 +96,13 @@ class Residuals(Metric):
         core.put(errors, labels, core.pick(errors, labels) - 1)
         if block.targets.count < len(errors):
             errors[~block.scored] = 0
-        return np.einsum("pc->c", errors), np.einsum("pc,pc->c", errors, errors)
+        counts = np.bincount(block.targets.only_scored(labels), minlength=len(self.labels))
+        return np.einsum("pc->c", errors), np.einsum("pc,pc->c", errors, errors), counts
 
-    def add(self, part: tuple[core.Floats, core.Floats]) -> None:
+    def add(self, part: tuple[core.Floats, core.Floats, core.Ints]) -> None:
         self.sums += part[0]
         self.squares += part[1]
+        self.labels += part[2]
 
 
 class Slope(NamedTuple):

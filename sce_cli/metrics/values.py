@@ -36,7 +36,8 @@ class Values:
     counts: Divisor | None
     steps: Callable[[], working.Working]
     are_logs: bool = False
-    with_details: bool = False  # the rows' ids and their predicted class
+    with_ids: bool = False  # of the rows, in CSV
+    with_predicted: bool = False  # the top class, in CSV
     in_c_order: Iterator[core.Floats] | None = None  # a quicker way to the same values
 
 

@@ -4,10 +4,11 @@ import math
 
 from rich.text import Text
 
+from sce_cli.base.words import listed
 from sce_cli.diagnose.calibrate import Calibration
 from sce_cli.metrics.reliability import Bin
 from sce_cli.render import facts
-from sce_cli.render.page import Cell, Page, is_a_table, percent, shortened
+from sce_cli.render.page import Cell, Page, class_name, is_a_table, percent, shortened
 
 
 def show(page: Page, report: Calibration) -> None:
@@ -22,8 +23,9 @@ def show(page: Page, report: Calibration) -> None:
 
 def _figures(page: Page, report: Calibration) -> None:
     has_fit = not math.isnan(report.temperature)
+    with_the_bias = "" if report.bias is None else ", with the bias"
     rows = [
-        ["", "as given", f"at temperature {report.temperature:.4g}"],
+        ["", "as given", f"at temperature {report.temperature:.4g}{with_the_bias}"],
         [
             "Log loss" if is_a_table(report.problem) else "Loss",
             page.number(report.loss),
@@ -31,7 +33,7 @@ def _figures(page: Page, report: Calibration) -> None:
         ],
         ["ECE", page.number(report.ece), page.number(report.ece_after)],
         ["Mean confidence", percent(report.confidence), percent(report.confidence_after)],
-        ["Accuracy", percent(report.accuracy), percent(report.accuracy)],
+        ["Accuracy", percent(report.accuracy), percent(report.accuracy_after)],
         [
             "Brier score, both classes" if report.classes == 2 else "Brier score",
             page.number(report.brier),
@@ -40,7 +42,11 @@ def _figures(page: Page, report: Calibration) -> None:
     ]
     header, *body = (row[: 3 if has_fit else 2] for row in rows)
     page.wide_table(header, body)
-    if has_fit and report.is_fitted:
+    if has_fit and report.bias is not None:
+        page.line()
+        page.say(f"Bias: {_bias_in_words(report, report.bias)}")
+        page.say("To apply the fit to other rows, add ", ("--rewrite FILE", "bold cyan"))
+    elif has_fit and report.is_fitted:
         page.line()
         page.say("To apply the fit: ", (f"--temperature {report.temperature:.9g}", "bold cyan"))
         page.say(
@@ -48,6 +54,12 @@ def _figures(page: Page, report: Calibration) -> None:
             f"on others with --apply {report.temperature:.4g}.",
             style="dim",
         )
+
+
+def _bias_in_words(report: Calibration, bias: float | tuple[float, ...]) -> str:
+    if isinstance(bias, float):
+        return f"{bias:+.4g} on the logit of yes"
+    return listed(f"{class_name(report.problem, c, 'class')} {b:+.4g}" for c, b in enumerate(bias))
 
 
 def _diagram(page: Page, report: Calibration) -> None:
