@@ -130,7 +130,7 @@ def compare(dataset: Dataset, wanted: Wanted, measure: str = "kl") -> Comparison
         reading=first.reading,
         findings=(slip,) if slip else (),
         notices=heard(),
-        **(_with_labels(paired, spread, counts) if paired else {}),
+        **(against_the_labels(paired, spread, counts) if paired else {}),
         problem=first,
         counts=counts,
         breakdown=breakdown.finish(),
@@ -148,7 +148,9 @@ def _with_few_positions(usual: sizes.Sizes, classes: int) -> sizes.Sizes:
     return usual._replace(block_values=max(1, usual.block_values * min(classes, 12) // 12))
 
 
-def _with_labels(paired: PairedLosses, spread: SampleError, counts: Divisor) -> dict[str, Any]:
+def against_the_labels(
+    paired: PairedLosses, spread: SampleError, counts: Divisor
+) -> dict[str, Any]:
     """Return the fields that need labels. The losses are those that `sce loss` gives."""
     hits: Sequence[float] = (
         paired.counts.tolist() if counts.settings.has_classes else [math.nan] * 3
@@ -283,6 +285,10 @@ def _on_the_top_classes(report: Comparison) -> list[str]:
     return [f"The top class differs at {where}."]
 
 
+def is_within_the_noise(difference: float, error: float) -> bool:
+    return abs(difference) <= 2 * error
+
+
 def _on_the_losses(report: Comparison) -> list[str]:
     """Return which loss is lower, and whether that is beyond the noise."""
     a, b, error = report.loss_a, report.loss_b, report.loss_difference_sample_error
@@ -301,6 +307,6 @@ def _on_the_losses(report: Comparison) -> list[str]:
             f"B's is {losses}.",
         ]
     change = f"B's is {'higher' if b > a else 'lower'} by {abs(b - a):.2g} ± {error:.2g}"
-    if abs(b - a) <= 2 * error:
+    if is_within_the_noise(b - a, error):
         return [f"{lower}'s loss is lower, but within the noise.", f"{change}."]
     return [f"B is {side}: its loss is {losses}, which is beyond the noise.", f"{change}."]
