@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sce_cli.api.checks import check
     from sce_cli.api.meter import Meter
     from sce_cli.api.numbers import gradient, loss, losses, softmax
+    from sce_cli.api.ranking import rank
     from sce_cli.api.reports import calibrate, compare, doctor, report
 
 __version__ = "0.3.0"
@@ -26,6 +27,7 @@ __all__ = [
     "loss",
     "losses",
     "pick",
+    "rank",
     "report",
     "softmax",
 ]
@@ -36,6 +38,7 @@ _MODULES = {
     "checks": ("check",),
     "meter": ("Meter",),
     "numbers": ("gradient", "loss", "losses", "softmax"),
+    "ranking": ("rank",),
     "reports": ("calibrate", "compare", "doctor", "report"),
 }
 

@@ -12,7 +12,7 @@ from pytest import approx
 from safetensors.numpy import save_file
 from support import DIGITS, ROOT, json_of, mean_loss, saved, sce, shell
 
-from sce_cli.api import checks, meter, numbers, reports
+from sce_cli.api import checks, meter, numbers, ranking, reports
 from sce_cli.commands import COMMANDS, command_named
 
 PAGES = {path.name: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*")]}
@@ -41,6 +41,7 @@ def test_python_examples():
         page,
         doctest.testmod(numbers),
         doctest.testmod(reports),
+        doctest.testmod(ranking),
         doctest.testmod(checks),
         doctest.testmod(meter),
     ):

@@ -17,7 +17,7 @@ class _Always(TypedDict, total=False):
 
 class _Values(_Always, total=False):
     label: str | None
-    pred: str | Sequence[str]
+    pred: str | Sequence[Any]
     binary: bool
     axis: int | None
     shape: Sequence[int] | None
@@ -101,6 +101,11 @@ class CompareOptions(_Values, _Labels, _Resizing, _Head, total=False):
     head_b: Input
     tokens: str | None
     by: Input
+
+
+class RankOptions(_Values, _Labels, _Resizing, total=False):
+    class_weights: Input
+    sample_weights: Input
 
 
 class CheckOptions(_Always, _Counting, _Formula, total=False):

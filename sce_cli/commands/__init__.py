@@ -14,7 +14,7 @@ from sce_cli.base.questions import Asked
 from sce_cli.render.listener import StandardError
 
 # Each is the function of that name, in the module of that name.
-COMMANDS = ("loss", "softmax", "grad", "sanity", "doctor", "compare", "calibrate", "check")
+COMMANDS = ("loss", "softmax", "grad", "sanity", "doctor", "compare", "rank", "calibrate", "check")
 
 
 def command_named(name: str) -> click.Command:

@@ -40,6 +40,7 @@ _SHOWN = {
         *("temperature", "soft_cap", "head"),
     ),
     "sanity": ("like", "from_", "binary", "axis", "ignore_label", "base"),
+    "rank": (*_USUAL, *_OF_A_TABLE, "sample_weights"),
     "calibrate": (*_USUAL, *_OF_A_TABLE, "resize"),
     "compare": (*_USUAL, *_OF_A_TABLE, "from_b", "head_b", "device", "tokens", "temperature", "by"),
 }

@@ -67,7 +67,7 @@ class Request:
         arguments = (*self._positional(rejoined(given["inputs"]), usage), *named)
         names = None if given.get("names") is None else parse(given["names"])
         self.call = Call(command, arguments, self.options, names, output=self._output_words())
-        self._inquiry = Inquiry(self.call)
+        self.inquiry = Inquiry(self.call)
         others = (given.get(name) for name in ("prototxt", "head", "head_bias", "head_b"))
         paths = (path for text in filter(None, others) for path in (text, text.rpartition(":")[0]))
         files = [Argument(path, path) for path in paths if os.path.isfile(path)]
@@ -100,6 +100,9 @@ class Request:
         return tuple(words)
 
     def _positional(self, texts: tuple[str, ...], usage: str) -> list[Argument]:
+        if usage == "MODEL... LABELS" and texts:  # one table may hold them all
+            models = [parse(text) for text in texts[:-1] or texts]
+            return [*models, parse(texts[-1])._replace(role=LABELS)] if len(texts) > 1 else models
         roles = tuple(_POSITIONAL.get(word.strip("[]")) for word in usage.split())
         if missing := usage.partition("[")[0].split()[len(texts) :]:
             self._context.fail(f"Missing argument '{missing[0]}'.")
@@ -136,7 +139,7 @@ class Request:
                     raise InputError(f"-o {self.path} would overwrite an input. Name another file.")
 
     def dataset(self, *, one_pass: bool = False) -> Dataset:
-        return self._inquiry.dataset(one_pass=one_pass)
+        return self.inquiry.dataset(one_pass=one_pass)
 
     def single(self, *, one_pass: bool = True) -> Dataset:
         if self.call.arguments[0].members:
@@ -204,7 +207,7 @@ class Request:
                 send(report, shown_as, self.form, self.given, destination)
                 return report
 
-            report = self._inquiry.answered(work_and_send)
+            report = self.inquiry.answered(work_and_send)
         failures = [failure for gate in self._gates if (failure := gate.failure(report))]
         for failure in failures:
             self._context.obj.say("failed", failure)

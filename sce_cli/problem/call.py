@@ -26,7 +26,7 @@ class Call(NamedTuple):
 
     @property
     def labels_are(self) -> LabelsAre:
-        if self.command in ("loss", "grad", "calibrate"):
+        if self.command in ("loss", "grad", "calibrate", "rank"):
             return "needed"
         return "unused" if self.command in ("softmax", "check") else "optional"
 
@@ -54,6 +54,8 @@ class Call(NamedTuple):
         for role in ROLES:
             if role.name in edit.picks:
                 call = call._naming(role, edit.picks[role.name])
+        if self.command == "rank" and edit.inputs:
+            return call._with_the_labels_as_a_model(edit)
         if edit.command:
             function = call.function and edit.command
             call = call._replace(command=edit.command, function=function, output=())
@@ -75,6 +77,9 @@ class Call(NamedTuple):
     def _naming(self, role: Role, name: str) -> "Call":
         """Return the call with a pick, or with --label or --pred if it has one or is shorter so."""
         picked, argument = self._with_pick(role, name), self.argument(role)
+        is_picked = self.options.pred or any(a.name for a in self.arguments if a.role is role)
+        if self.command == "rank" and role is LOGITS and is_picked:
+            raise InputError("Pick each model's scores, as in FILE:NAME.")
         if role not in (LOGITS, LABELS) or (argument and argument.name):
             return picked
         stated = self._with_options({"label": name} if role is LABELS else {"pred": (name,)})
@@ -103,6 +108,13 @@ class Call(NamedTuple):
         moved = [by_role[name]._replace(role=role) for name, role in zip(kept, roles, strict=False)]
         named = [each for each in self.arguments if each.role.option]
         return self._replace(arguments=(*moved, *named))
+
+    def _with_the_labels_as_a_model(self, edit: Edit) -> "Call":
+        labels = self.argument(LABELS)
+        if edit.command != "rank" or labels is None:
+            raise InputError("Give the models first, and the labels last.")
+        model = labels._replace(text=labels.path or labels.text, name=None, role=LOGITS)
+        return self._replace(arguments=(*self.arguments, model))
 
     def spelt(self) -> str:
         """Return the call as the user would type it."""

@@ -205,6 +205,7 @@ _TAKEN = {
         *_LABELS,
         *_RESIZING,
     ),
+    "rank": (*_VALUES, *_SOFTMAX, *_LABELS, *_RESIZING, "class_weights", "sample_weights"),
     "calibrate": (*_HEAD, *_VALUES, *_SOFTMAX, *_NET, *_LABELS, *_RESIZING),
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from sce_cli.metrics.totals import Divisor
 from sce_cli.metrics.values import require_logits
 from sce_cli.problem.batches import Arguments
 from sce_cli.problem.call import Call
-from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.models import of_each_model
 from sce_cli.reading.evidence import Overturned
 from sce_cli.reading.inquiry import Inquiry
 
@@ -96,11 +97,12 @@ class _Search:
         if not call.arguments:
             return
         given = () if self.earlier is None else (*self.earlier, call.with_picks().arguments)
-        inquiry = Inquiry(call, self.opener, given)
-        inquiry.settled(lambda: self._read_the_first_values(inquiry.dataset(one_pass=True)))
+        for each in (own for _, own in of_each_model(call)) if call.command == "rank" else [call]:
+            inquiry = Inquiry(each, self.opener, given)
+            inquiry.settled(partial(self._read_the_first_values, inquiry))
 
-    def _read_the_first_values(self, dataset: Dataset) -> None:
-        command = dataset.batches.call.command
+    def _read_the_first_values(self, inquiry: Inquiry) -> None:
+        dataset, command = inquiry.dataset(one_pass=True), inquiry.call.command
         if command == "doctor":  # it reports what the other commands stop at
             list(islice(dataset, self.files))
             return

@@ -202,10 +202,17 @@ class _Decider:
     def _partners(self) -> None:
         """Find B, the masks, the weights and the groups."""
         chooser = self.chooser
+        if (
+            self.call.command == "rank"
+            and self.labels
+            and self.labels.source is not self.scores.source
+        ):
+            self._labels_beside(self.scores)
         for place, opened in enumerate(chooser.batch[1:], 1):
             if opened.role in (OTHER, AGAINST):
                 self.found.append(other := chooser.other_scores(place, self.scores))
-                self._labels_of_b(other)
+                if opened.role is OTHER and not other.pick.name:
+                    self._labels_beside(other)
             elif opened.role is not LABELS:
                 self.found.append(chooser.partner(place, chooser.outline_of(self.scores)))
             if opened.role.lines_up_with == "classes":
@@ -218,11 +225,12 @@ class _Decider:
                     "beside them. Give those in a file of their own."
                 )
 
-    def _labels_of_b(self, other: Found) -> None:
-        if self.labels and other.pick.role is OTHER and not other.pick.name:
-            with suppress(InputError):  # then it has none that could be held against A's
-                outline = self.chooser.outline_of(other)
-                own = self.chooser.labels_beside(other.pick.source, outline, other, LABELS_OF_B)
+    def _labels_beside(self, scores: Found) -> None:
+        """Find the labels that were saved with a model, to hold them against those in use."""
+        if self.labels:
+            with suppress(InputError):  # then it has none
+                outline = self.chooser.outline_of(scores)
+                own = self.chooser.labels_beside(scores.pick.source, outline, scores, LABELS_OF_B)
                 self.found += [own] if own else []
 
     def _rows(self) -> None:

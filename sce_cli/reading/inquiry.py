@@ -32,6 +32,10 @@ class Inquiry:
         self.call, self.opener, self._given = call, opener or Opener(), given
         self._overturns: list[Overturned] = []
 
+    def about(self, call: Call) -> "Inquiry":
+        """Return the inquiry of another call, with the files that this one has opened."""
+        return Inquiry(call, self.opener)
+
     def dataset(self, *, one_pass: bool = False) -> Dataset:
         """Return the data set. Only with `one_pass` may logits stay in their pipe."""
         batches = Batches(self.call.with_picks(), Shared(self.call, self.opener), self._given)

@@ -90,6 +90,9 @@ def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> Non
     ]
     if chooser.call.command == "loss":
         edits.insert(0, Edit("they are two models", inputs=("logits", "labels"), command="compare"))
+    if chooser.call.command == "rank":
+        as_both = Edit(f"{b} is a model too", {}, edits[-1].picks, ("logits", "labels"), "rank")
+        raise Question(f"{b} comes last, as labels do, but holds scores too.", [as_both, edits[-1]])
     raise Question(
         f"{a} and {b} each hold logits and labels. For one loss over both, give a folder that "
         "holds them.",

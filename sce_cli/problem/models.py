@@ -1,0 +1,34 @@
+"""The call of `rank`, cut into one call for each model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from sce_cli.base.errors import InputError
+from sce_cli.base.roles import LOGITS
+from sce_cli.problem.call import Call
+
+
+def of_each_model(call: Call) -> Iterator[tuple[str, Call]]:
+    """Yield each model's name and call.
+
+    Too few are refused last: reading one may show that the input for the labels is a model too.
+    """
+    inputs = [each for each in call.arguments if each.role is LOGITS]
+    shared = [each for each in call.arguments if each.role is not LOGITS]
+    picks = call.options.pred
+    for argument, pick in product(inputs, picks or [""]):
+        name = argument.text
+        if len(picks) > 1:
+            name = pick if len(inputs) == 1 else f"{name}:{pick}"
+        options = replace(call.options, pred=(pick,) if pick else ())
+        yield name, call._replace(arguments=(argument, *shared), options=options)
+    if len(inputs) < 2 and len(picks) < 2:
+        raise too_few_models()
+
+
+def too_few_models() -> InputError:
+    return InputError(
+        "rank needs two or more models. Give an input for each and then the labels, or one table "
+        "with --pred NAME for each."
+    )
