@@ -110,3 +110,17 @@ def test_an_offer_survives_a_comma_in_a_name_and_a_dash_before_a_file(place):
     frame.to_csv("-t.csv", index=False)
     first = answers_to("loss", "--", "-t.csv")[0]
     assert loss_of(*first[1:]) == approx(mean_loss(Z, CLASSES))
+
+
+def test_probabilities_that_rounding_has_spoilt_are_offered_first():
+    rng = np.random.default_rng(0)
+    rounded, labels = rng.dirichlet([5] * 12, 300).round(2), np.arange(300) % 12
+    columns = {**{f"p{c}": rounded[:, c] for c in range(12)}, "age": 50 * rng.random(300)}
+    expected = -np.log(rounded[range(300), labels]).mean()
+    assert offered_losses(table({**columns, "label": labels}))[0] == approx(expected)
+
+
+def test_the_labels_beside_the_scores_are_offered_before_features():
+    counts = {f"count{letter}": RNG.integers(3, size=80) for letter in "abcdefgh"}
+    columns = {"zero": 0 * Y, **counts, "kind": CLASSES, **dict(zip("abc", SHARES.T, strict=True))}
+    assert offered_losses(table(columns))[0] == approx(mean_loss(Z, CLASSES))

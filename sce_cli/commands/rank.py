@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from sce_cli.commands.request import Request
 
 FORMATS = ("json", "csv", "npy")
-_SUMMARY = "Several models from best to worst, and which are too close to call."
+_SUMMARY = "Several models, from best to worst."
 
 
 @command("rank", "MODEL... LABELS", _SUMMARY, FORMATS, quiet("the best model's name"))

@@ -74,8 +74,8 @@ def unnormalized(count: int, source: str, place: str, total: float) -> Finding:
         "not-probabilities",
         f"The probabilities in {source} do not sum to 1 at {counted(count, 'position')}: "
         f"at {place} they sum to {total:.4g}.",
-        "Check --axis, and give a flat list its --shape. If they come from a sigmoid, add "
-        "--binary.",
+        "Unless they were rounded, check --axis, and give a flat list its --shape. If they come "
+        "from a sigmoid, add --binary.",
     )
 
 

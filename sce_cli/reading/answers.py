@@ -30,6 +30,7 @@ _VALUES = 2**20  # of each file
 class _Working(NamedTuple):
     meanings: tuple[str, ...]  # one for each question that it answers
     call: Call
+    passes_stops: bool = False  # with --allow, which is seldom meant
 
 
 def with_answers(
@@ -42,9 +43,7 @@ def with_answers(
     search = _Search(opener, earlier, max(_FEWEST_FILES, current_file() + 1))
     with silenced():
         found = search.answers(question, _Working((), call))
-        if not found:  # an answer that runs into a stop is seldom meant, unless they all do
-            search.passes_stops = True
-            found = search.answers(question, _Working((), call))
+        found = found or search.answers(question, _Working((), call, passes_stops=True))
     if not found:
         # If every one of several readings fails, their fault is what has to be mended.
         causes = search.errors[:1] if len(question.edits) > 1 else []
@@ -63,7 +62,6 @@ def with_answers(
 class _Search:
     def __init__(self, opener: Opener, earlier: tuple[Arguments, ...] | None, files: int) -> None:
         self.opener, self.earlier, self.files = opener, earlier, files
-        self.passes_stops = False
         self.errors: list[InputError] = []  # that answers ran into
 
     def answers(self, question: Question, so_far: _Working) -> list[_Working]:
@@ -72,10 +70,13 @@ class _Search:
         for edit in question.edits:
             if len(by_edit) == MOST_ANSWERS:
                 break
-            if so_far.meanings and edit.options.keys() == {"allow"} and not self.passes_stops:
+            if so_far.meanings and edit.options.keys() == {"allow"} and not so_far.passes_stops:
                 continue
+            # The likeliest columns stay so if, say, rounding has spoilt their sums.
+            passes_stops = so_far.passes_stops or (edit is question.edits[0] and bool(edit.picks))
             try:
-                edited = _Working((*so_far.meanings, edit.meaning), so_far.call.edited(edit))
+                meanings = (*so_far.meanings, edit.meaning)
+                edited = _Working(meanings, so_far.call.edited(edit), passes_stops)
                 by_edit += filter(None, [self._completed(edited)])
             except InputError as error:
                 self.errors.append(error)

@@ -72,8 +72,15 @@ class Partners:
         """Return the columns that could be the labels: one-hot together, or each alone."""
         found = self.could_be_labels()
         flags = [column for column in found if column.distinct == 2]
-        fractions = sum(column.has_fractions for column in self.free)
-        return [flags] * (len(flags) == fractions > 1) + [[column] for column in found]
+        fractions = [column.place for column in self.free if column.has_fractions]
+        marks = np.array([-1, *fractions, len(self.sheet.parts)])
+
+        def rank(column: Column) -> tuple[bool, int]:
+            """Labels vary, and stand beside the scores or at an end of the table."""
+            return column.distinct < 2, int(np.abs(marks - column.place).min())
+
+        one_hot = [flags] if len(flags) == len(fractions) > 1 else []
+        return one_hot + [[column] for column in sorted(found, key=rank)]
 
     def in_their_own_table(self, role: Role) -> Columns:
         """Return the columns of a table that is given for this role."""
