@@ -87,8 +87,7 @@ def _version(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> Non
 def cli() -> None:
     """What should this cross-entropy loss be, and why is mine different?
 
-    An input is a file, FILE:NAME for a part of it, a folder, - for standard input, or typed
-    values. For more examples, see sce COMMAND --help.
+    An input is a file, FILE:NAME, a folder, - for a pipe, or typed values.
 
     \b
     Examples:
