@@ -13,10 +13,17 @@ def recognises(record: Any) -> bool:
     return isinstance(record, dict) and {"filtered_resps", "target"} <= record.keys()
 
 
+def _of_the_choices(record: dict[str, Any]) -> list[Any]:
+    """For acc_mutual_info, the choices are followed by each one again without the question."""
+    responses: list[Any] = record["filtered_resps"]
+    has_extra_requests = "acc_mutual_info" in (*record, *(record.get("metrics") or ()))
+    return responses[: len(responses) // 2] if has_extra_requests else responses
+
+
 def read(records: list[Any], source: str) -> Arrays:
     """Return each choice's log-likelihood as its logit, and the target as the label."""
     try:
-        rows = [[float(value) for value, _ in each["filtered_resps"]] for each in records]
+        rows = [[float(value) for value, _ in _of_the_choices(each)] for each in records]
         labels = np.array([int(each["target"]) for each in records])
         if min(map(len, rows)) < 2:
             raise ValueError
