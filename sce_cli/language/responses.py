@@ -17,12 +17,13 @@ from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note, progress
 from sce_cli.base.vocabulary import SeenTokens
 from sce_cli.formats.readers.contents import UNNAMED, Arrays, Hints
-from sce_cli.language.servers import LAYOUTS, Layout, Reply, Tokens, Unreadable
+from sce_cli.language.servers import A_CHUNK, LAYOUTS, Layout, Reply, Tokens, Unreadable
 
 _PIECE_BYTES = 2**20
 _could_be_a_reply = re.compile(
     rb'"(?:choices|output|meta_info|candidates|done|logprob|error)"'
 ).search
+_starts_with_an_event = re.compile(r'\s*(?:event: ?[\w.]+\s+)?data: ?\{\s*"').match
 _names_logprobs = re.compile(r"log_?prob", re.IGNORECASE).search
 
 
@@ -43,7 +44,14 @@ def is_response(document: Any) -> bool:
     match document:
         case {"response": {"body": dict()}} | {"error": dict()} | {"object": "error"}:
             return True
+        case {"type": "response.created"}:  # the start of a stream, which is refused as one
+            return True
     return isinstance(document, dict) and _layout_of(document) is not None
+
+
+def refuse_server_sent_events(opening: str, source: str) -> None:
+    if _starts_with_an_event(opening):
+        raise InputError(f"{source} is a stream of events. Save whole replies, without streaming.")
 
 
 def refuse_an_unknown_layout(document: Any, source: str, hints: Hints) -> None:
@@ -150,6 +158,8 @@ def _replies(document: Any, place: str) -> Iterator[Reply]:
     if error:
         message = error.get("message", error) if isinstance(error, dict) else error
         raise Unreadable(f"holds an error: {str(message)[:200]}. Repeat that request, or remove it")
+    if body.get("type") == "response.created":
+        raise Unreadable(A_CHUNK)
     layout = _layout_of(body)
     if layout is None:
         raise _unknown_layout(place)
@@ -167,10 +177,20 @@ class _Sequences:
         self.prompt_lengths: list[int] = []
         self.lines: list[int] = []
         self.ids: list[Any] = []
+        self.reply_ids: set[str] = set()
         self.gaps: dict[str, str] = {}  # the first, by the value of --tokens that it spoils
 
     def add(self, reply: Reply, place: str) -> None:
         prompt, generated = reply.prompt, reply.generated
+        if reply.id in self.reply_ids:
+            raise Unreadable(f"repeats the id of an earlier reply, so it {A_CHUNK}")
+        self.reply_ids |= {reply.id} if reply.id else set()
+        # Only a sequence's first token has nothing to be predicted from.
+        after_the_first = (prompt.values[1:], generated.values[0 if prompt.values else 1 :])
+        for values, which in zip(after_the_first, ("prompt", "generated"), strict=True):
+            if None in values:
+                for spoilt in (which, "all"):
+                    self.gaps.setdefault(spoilt, f"{place} has null for a token after its first.")
         for tokens, which in ((prompt, "prompt"), (generated, "generated")):
             if tokens.values:
                 self._extend(tokens)

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 Body = dict[str, Any]
+RECORDS = "token records"  # the key under which a bare list of tokens is one reply
 
 
 class Unreadable(Exception):
     """Why a reply cannot be scored, as the end of a sentence."""
+
+
+A_CHUNK = "is a chunk of a stream. Save whole replies"
 
 
 class Tokens(NamedTuple):
@@ -28,24 +32,36 @@ class Reply(NamedTuple):
     generated: Tokens = Tokens()
     prompt_count: int = 0  # by the server's own count
     generated_count: int = 0
+    id: str | None = None  # where a second reply with it would be a chunk of the same stream
 
 
 def _of_items(items: Sequence[Body], text: Any = None) -> Tokens:
     if items and "logprob" not in items[0] and "prob" in items[0]:
         raise Unreadable("holds probabilities after sampling. Turn post_sampling_probs off")
-    values, words = [item["logprob"] for item in items], [item["token"] for item in items]
+    values, words = [item["logprob"] for item in items], [_word(item) for item in items]
     return Tokens(values, words, items, text if isinstance(text, str) else None)
 
 
-def _through_llama_cpp(tokens: Tokens, count: int | None) -> Tokens:
-    """Mark the tokens if some are missing: llama.cpp gives no entry for a part of a character."""
-    has_an_end_mark = bool(tokens.words) and not tokens.words[-1]
-    missing = (count or 0) - len(tokens.words) - (0 if has_an_end_mark else 1)
-    if missing <= 0 or all(word.isascii() for word in tokens.words):
+def _word(item: Body) -> str:
+    return str(item["token"] if "token" in item else item["text"])
+
+
+def _through_llama_cpp(tokens: Tokens, count: int | None, *, has_ended: bool) -> Tokens:
+    """Mark text beyond ASCII, unless the count of its tokens proves it whole.
+
+    llama.cpp gives no entry for a token that ends inside a character. A reply that `has_ended` by
+    itself may count an end mark that it does not list.
+    """
+    entries = len(tokens.words)
+    if not entries or "".join([*tokens.words, tokens.text or ""]).isascii():
         return tokens
+    lacks_its_end_mark = has_ended and tokens.words[-1] != ""
+    if count == entries or (count == entries + 1 and lacks_its_end_mark):
+        return tokens
+    how_many = f"{entries:,} of its {count:,} tokens" if count else f"{entries:,} tokens, uncounted"
     return tokens._replace(
-        lack=f"has values for {len(tokens.words):,} of its {count:,} tokens, since llama.cpp gives "
-        "none for a token that ends inside a character"
+        lack=f"has values for {how_many}, and llama.cpp gives none for a token that ends inside a "
+        "character"
     )
 
 
@@ -54,8 +70,9 @@ def _choices(body: Body) -> Iterator[Reply]:
     usage, choices = body.get("usage") or {}, body["choices"]
     counts = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
     for choice in sorted(choices, key=lambda choice: choice.get("index") or 0):
-        if "delta" in choice:
-            raise Unreadable("is a chunk of a stream. Save whole replies")
+        is_unfinished = not usage and choice.get("finish_reason", "unknown") is None
+        if "delta" in choice or (is_unfinished and "message" not in choice):
+            raise Unreadable(A_CHUNK)
         logprobs, prompt = choice.get("logprobs") or {}, Tokens()
         if "token_logprobs" in logprobs:
             prompt, generated = _of_a_completion(choice, choices, *counts)
@@ -64,8 +81,10 @@ def _choices(body: Body) -> Iterator[Reply]:
             text = message.get("content", choice.get("text"))
             generated = _of_items(items or logprobs.get("refusal") or (), items and text)
             is_relayed = "timings" in body or body.get("system_fingerprint") == "fp_ollama"
-            if len(choices) == 1 and (is_relayed or (items and "id" in items[0])):
-                generated = _through_llama_cpp(generated, counts[1])
+            if is_relayed or (items and "id" in items[0]):
+                count = counts[1] if len(choices) == 1 else None  # of this choice alone
+                has_ended = choice.get("finish_reason") in ("stop", "tool_calls")
+                generated = _through_llama_cpp(generated, count, has_ended=has_ended)
         owner = choice if choice.get("prompt_logprobs") else body
         if owner.get("prompt_logprobs") and not prompt.values:
             prompt = _of_vllms_prompt(owner["prompt_logprobs"], owner.get("prompt_token_ids"))
@@ -84,7 +103,7 @@ def _of_a_completion(
     has_one_prompt = prompt_count and total == len(choices) * prompt_count + generated_count
     if not (has_one_prompt or (values and values[0] is None)):
         return Tokens(), every
-    if not generated_count:
+    if not generated_count or total == prompt_count:  # vLLM counts a token that it leaves out
         return every, Tokens()
     cut, lack = prompt_count, ""
     if len(choices) > 1 and not has_one_prompt:
@@ -139,6 +158,8 @@ def _responses(body: Body) -> Iterator[Reply]:
 def _sglang(body: Body) -> Iterator[Reply]:
     """Yield the reply of /generate. It decodes each token alone, which can lose its bytes."""
     facts = body["meta_info"]
+    if facts.get("finish_reason", "unknown") is None:
+        raise Unreadable(A_CHUNK)
 
     def tokens(key: str, count: int) -> Tokens:
         triples = facts.get(key) or ()
@@ -150,19 +171,38 @@ def _sglang(body: Body) -> Iterator[Reply]:
     counts = facts.get("prompt_tokens") or 0, facts.get("completion_tokens") or 0
     prompt = tokens("input_token_logprobs", counts[0])._replace(are_spelt=False)
     generated = tokens("output_token_logprobs", counts[1])._replace(text=body.get("text"))
-    yield Reply(prompt, generated, *counts)
+    yield Reply(prompt, generated, *counts, facts.get("id"))
+
+
+def _text_generation_inference(body: Body) -> Iterator[Reply]:
+    if "token" in body:
+        raise Unreadable(A_CHUNK)
+    details = body["details"]
+    # It decodes each token alone, which can lose its bytes.
+    prompt = _of_items(details.get("prefill") or ())._replace(are_spelt=False)
+    generated = _of_items(details["tokens"], body.get("generated_text"))
+    yield Reply(prompt, generated, generated_count=_count(details, "generated_tokens"))
+
+
+def _records(body: Body) -> Iterator[Reply]:
+    yield Reply(generated=_of_items(body[RECORDS]))
 
 
 def _llama_cpp(body: Body) -> Iterator[Reply]:
+    if body.get("stop") is False:
+        raise Unreadable(A_CHUNK)
     tokens = _of_items(body["completion_probabilities"], body.get("content"))
-    generated = _through_llama_cpp(tokens, body.get("tokens_predicted"))
+    has_ended = body.get("stop_type") == "eos" or bool(body.get("stopped_eos"))
+    generated = _through_llama_cpp(tokens, body.get("tokens_predicted"), has_ended=has_ended)
     yield Reply(generated=generated, prompt_count=_count(body, "tokens_evaluated"))
 
 
 def _ollama(body: Body) -> Iterator[Reply]:
-    if body.get("done") is False:
-        raise Unreadable("is a chunk of a stream. Save whole replies")
-    generated = _through_llama_cpp(_of_items(body.get("logprobs") or ()), body.get("eval_count"))
+    is_an_event = str(body.get("type")).startswith("response.")  # of OpenAI's Responses
+    if body.get("done") is False or is_an_event:
+        raise Unreadable(A_CHUNK)
+    tokens, has_ended = _of_items(body.get("logprobs") or ()), body.get("done_reason") == "stop"
+    generated = _through_llama_cpp(tokens, body.get("eval_count"), has_ended=has_ended)
     yield Reply(generated=generated, prompt_count=_count(body, "prompt_eval_count"))
 
 
@@ -170,12 +210,15 @@ def _gemini(body: Body) -> Iterator[Reply]:
     for candidate in body["candidates"]:
         result = candidate.get("logprobsResult") or candidate.get("logprobs_result") or {}
         items = result.get("chosenCandidates") or result.get("chosen_candidates") or ()
-        # Its JSON leaves out a value of 0.
-        values = [item.get("logProbability", item.get("log_probability", 0.0)) for item in items]
+        # Its JSON leaves out a value of 0, for which the SDK's dumps then write null.
+        values = [
+            item.get("logProbability") or item.get("log_probability") or 0.0 for item in items
+        ]
         parts = (candidate.get("content") or {}).get("parts") or ()
         text = "".join(part.get("text") or "" for part in parts)
         tokens = Tokens(values, [item.get("token") or "" for item in items], None, text)
         count = _count(body, "usageMetadata", "promptTokenCount")
+        count = count or _count(body, "usage_metadata", "prompt_token_count")
         yield Reply(generated=tokens, prompt_count=count)
 
 
@@ -195,6 +238,16 @@ def _has(item: Any, *keys: str) -> bool:
 
 def _is_ollamas(body: Body) -> bool:
     return _first_has(body.get("logprobs"), "logprob") or {"done", "eval_count"} <= body.keys()
+
+
+def _is_of_text_generation(body: Body) -> bool:
+    return _has(body.get("details"), "tokens") or _has(body.get("token"), "logprob")
+
+
+def are_token_records(items: list[Any]) -> bool:
+    """Return whether each item is a token with its logprob, and no key could group them."""
+    known = {"token", "text", "logprob", "id", "token_id", "bytes", "special", "top_logprobs"}
+    return all(_has(i, "token", "text") and "logprob" in i and i.keys() <= known for i in items)
 
 
 class Layout(NamedTuple):
@@ -219,5 +272,7 @@ LAYOUTS = (
     Layout("SGLang", lambda body: isinstance(body.get("meta_info"), dict), _sglang),
     Layout("llama.cpp", lambda body: "completion_probabilities" in body, _llama_cpp),
     Layout("Ollama", _is_ollamas, _ollama),
+    Layout("Text Generation Inference", _is_of_text_generation, _text_generation_inference),
+    Layout("records of a token and its logprob", lambda body: RECORDS in body, _records),
     Layout("Gemini", lambda body: _first_has(body.get("candidates"), *_OF_A_CANDIDATE), _gemini),
 )

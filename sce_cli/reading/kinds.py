@@ -7,11 +7,10 @@ from sce_cli.arrays.scratch import is_piped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
 from sce_cli.base.questions import Edit, Question
-from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import FEWEST
 from sce_cli.problem.settings import Settings
-from sce_cli.reading.edits import SWAPPED
+from sce_cli.reading.edits import OF_TOKENS, SWAPPED
 from sce_cli.reading.kind_signs import Signs
 
 _FEWEST_STORED = 12  # values; fewer may have been typed, and be anything
@@ -20,7 +19,6 @@ _NEAR_ZERO = -0.5  # some token is likelier than e to this
 
 LOGITS = Edit("they are logits", {"from_": "logits"})
 PROBABILITIES = Edit("they are probabilities", {"from_": "probabilities"})
-_OF_TOKENS = Edit("each is the log-probability of a token", {"from_": TOKEN_LOGPROBS})
 _LOGARITHMS = Edit("they are log-probabilities", {"from_": "log-probabilities"})
 _BINARY_PROBABILITIES = Edit(
     "each is the probability of yes to its own question", {"from_": "probabilities", "binary": True}
@@ -156,7 +154,7 @@ class Judge:
             return Question(
                 f"No value of {source} is above 0, as with log-probabilities, but they are not "
                 "those of a whole distribution.",
-                [_OF_TOKENS, LOGITS],
+                [OF_TOKENS, LOGITS],
             )
         return "logits"
 

@@ -19,7 +19,7 @@ from sce_cli.formats.sheets import Sheet, in_order_of_numbers
 from sce_cli.formats.source import Source
 from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import column_signs as signs
-from sce_cli.reading.edits import SWAPPED
+from sce_cli.reading.edits import OF_TOKENS, SWAPPED
 from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
 
 NO_USUAL_NAME = "No column has a usual name for them, such as label."
@@ -68,18 +68,24 @@ def edit_for(source: Source, role: Role, parts: list[Any]) -> Edit:
     return Edit(f"the scores are in {spelt}", picks=picks)
 
 
+def could_be_tokens(columns: Columns) -> bool:
+    usual = (*names.OF_KIND["log-probabilities"], *names.OF_KIND["token-logprobs"])
+    return any(column.key in usual and column.kind != "lists" for column in columns)
+
+
 def about_the_labels(sheet: Sheet, free: Columns) -> Question:
     """Return the question for a table in which no column plainly holds classes."""
     few = [
         column for column in free if column.kind != "lists" and 2 * column.distinct <= sheet.rows
     ]
     likely = sorted(few, key=lambda column: (column.distinct, -column.place))
+    edits = [edit_for(sheet, LABELS, [column]) for column in likely if column.distinct > 1]
+    if could_be_tokens(free):
+        edits.insert(0, OF_TOKENS)
     return Question(
         f"Cannot tell which are the labels in {sheet.name}. It holds {listed(sheet.header, 20)}. "
         "Name them with --label NAME, or give them as an argument of their own.",
-        [edit_for(sheet, LABELS, [column]) for column in likely if column.distinct > 1][
-            :MOST_ANSWERS
-        ],
+        edits[:MOST_ANSWERS],
     )
 
 

@@ -156,7 +156,7 @@ class Chooser:
             return None
         if (found := self.labels_beside(0, outline, scores)) or self.call.labels_are != "needed":
             return found
-        if isinstance(source, Sheet):
+        if isinstance(source, Sheet) and not offers.could_be_tokens(source.parts):
             ways = Partners(source, self.free(source), outline, self.settings).ways_without_a_name()
             if len(ways) > 1:
                 raise offers.which(source, LABELS, ways, offers.NO_USUAL_NAME)

@@ -15,7 +15,7 @@ from sce_cli.base.words import listed, quoted
 from sce_cli.formats.readers import nested, pandas_json
 from sce_cli.formats.readers.cells import is_plain_number
 from sce_cli.formats.readers.contents import UNNAMED, Arrays, Hints, Table
-from sce_cli.language import harness, responses
+from sce_cli.language import harness, responses, servers
 
 _skip_space = re.compile(r"\s*").match
 
@@ -47,6 +47,8 @@ def read(text: str, source: str, hints: Hints) -> Arrays | Table:
 def of_content(content: Any, source: str, lines: list[int], hints: Hints) -> Arrays | Table:
     """Return the arrays or the table in parsed JSON. `lines` are those of a list's items."""
     documents = content if isinstance(content, list) else [content]
+    if documents and isinstance(content, list) and servers.are_token_records(content):
+        documents = [{servers.RECORDS: content}]
     if documents and responses.is_response(documents[0]):
         return responses.of_documents(
             zip(documents, lines or repeat(0), strict=False), source, hints

@@ -26,6 +26,7 @@ def read(file: File, hints: Hints) -> Contents:
 
     size = file.size() or 0
     opening = cells.tidied(file.read(0, min(size, _OPENING_BYTES)).decode(errors="ignore"))
+    responses.refuse_server_sent_events(opening, file.name)
     if opening.lstrip().startswith("{") and (found := responses.read_lines(file, hints)):
         return found
     if size > limits.TEXT_BYTES:
