@@ -163,7 +163,7 @@ def summing_to_one(table: Candidates) -> Columns:
     (run,) = table.runs
     for column in table.possible:
         if column.has_words and (table.labels.name(column) or _could_be_a_rare_class(column, run)):
-            advice = "If it is no class, name the classes with --pred FIRST..LAST"
+            advice = f"If it is no class, pick the classes: {table.sheet.name}:FIRST..LAST"
             raise InputError(f"{table.sheet.bad_cell(column)} {advice}")
     starts_with_zeros = len(run) > 2 and not run[0].numbers.any()
     if starts_with_zeros and table.labels.are_given and not table.labels.named_among(run):
