@@ -151,13 +151,32 @@ def shifted(problem: Problem) -> Problem:
             return np.asarray(following % length != 0)
         return np.asarray(layout.samples_at(following) == layout.samples_at(following - 1))
 
-    return keeping(moved, Computed(layout.positions, np.dtype(bool), has_next))
+    moved = keeping(moved, Computed(layout.positions, np.dtype(bool), has_next))
+    attention = attention_mask_of(problem)
+    return moved if attention is None else keeping(moved, attention)
+
+
+def attention_mask_of(problem: Problem) -> Array | None:
+    """Return where a model read real tokens, unless --like or --mask says what counts.
+
+    What it predicts from padding means nothing, and would depend on the side of the padding.
+    """
+    inputs, settings = problem.inputs, problem.settings
+    if settings.imitates or settings.options.mask is not None:
+        return None
+    for mask in (*inputs.mask, *inputs.unused_masks):
+        is_named_so = [*map(names.last_key, mask.titles)] == ["attention_mask"]
+        if is_named_so and agree(mask.values.shape, problem.layout.positions):
+            return reshaped(mask.values, problem.layout.positions)
+    return None
 
 
 def note_left_padding(problem: Problem) -> None:
     """Note sequences whose first real token is scored, although it is predicted from padding."""
     inputs, labels = problem.inputs, problem.labels
     if labels is None or problem.layout.soft or len(positions := problem.layout.positions) != 2:
+        return
+    if attention_mask_of(problem) is not None:
         return
     box = whole((min(positions[0], max(1, 2**18 // positions[1])), positions[1]))
     for mask in (*inputs.mask, *inputs.unused_masks):
