@@ -30,7 +30,7 @@ _CHOICES = {
 _SHARED_HELP = {name: declared.help for name, declared in DECLARED.items()} | {
     "logits": "The scores: an array, nested lists, a tensor, a DataFrame, a dict or a path.",
     "labels": "Class indices or names, or targets in the logits' shape, unless those hold them.",
-    "names": "Class names: a list, an id2label mapping, or a file of them.",
+    "names": "Class names: a list, an id2label mapping, a tokenizer, or a file of them.",
     "ignore_index": "The same as ignore_label, as PyTorch calls it.",
     "strict": "Raise InputError where there would be a warning.",
 }

@@ -19,7 +19,7 @@ from sce_cli.engine.needed import without_unneeded_products
 from sce_cli.engine.walk import walk
 from sce_cli.formats.data import Data
 from sce_cli.formats.opener import Opener
-from sce_cli.formats.readers.objects import detached
+from sce_cli.formats.readers.objects import detached, from_a_models_tuple
 from sce_cli.metrics.breakdown import Wanted
 from sce_cli.metrics.checks import Check, Checks, Proof
 from sce_cli.metrics.loss import LossReport, LossTally
@@ -77,11 +77,11 @@ class Meter:
         """Take the keywords of `report`."""
         self._options: dict[str, Any] = dict(options)
         self._list: dict[str, Any] = {"per": per, "top": top, "details": details}
-        self._shared: Shared | None = None  # the names and the head, read once
         self.reset()
 
     def reset(self) -> None:
-        """Start again, with the same options."""
+        """Start again, with the same options. A head is read again, as training changes it."""
+        self._shared: Shared | None = None
         self._held: list[Call] = []
         self._held_positions = self._held_values = 0
         self._settled: _Settled | None = None
@@ -97,6 +97,7 @@ class Meter:
         by: Input = None,
     ) -> None:
         """Add a batch, in any form that `loss` takes. If it raises, the meter stays as it was."""
+        logits = from_a_models_tuple(logits, wants_states=self._options.get("head") is not None)
         batch = {"logits": logits, "labels": labels, "mask": mask, "by": by}
         batch["sample_weights"] = sample_weights
         given = self._options | {name: value for name, value in batch.items() if value is not None}

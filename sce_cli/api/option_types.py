@@ -1,7 +1,6 @@
 """The types of the options as Python keywords, in the groups that the functions take."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 Input = Any  # an array, a tensor, a DataFrame, a Series, a dict, nested lists, or a path
@@ -24,7 +23,7 @@ class _Values(_Always, total=False):
     header: bool | None
     sheet: str | None
     id: str | Sequence[str] | None
-    names: Sequence[str] | Mapping[int, str] | os.PathLike[str] | None
+    names: Input
     allow: str | Sequence[str]
     vocab_size: int | None
 

@@ -1,9 +1,11 @@
 """What all reports share. A report is frozen, and tables, JSON and Python only show it."""
 
+import textwrap
 from dataclasses import field, fields, replace
 from typing import Any, TypeVar, cast
 
 Report = TypeVar("Report")
+_MOST_SHOWN = 10
 
 
 def unpublished(default: Any = None) -> Any:
@@ -37,3 +39,14 @@ def number_keys(report_type: Any) -> list[str]:
     return [
         f.name for f in fields(report_type) if f.type in numbers and "unpublished" not in f.metadata
     ]
+
+
+def brief(report: Any) -> str:
+    """Return a report's `repr`: its first few figures, since its lists may have any length."""
+    figures = {k: v for k, v in published(report).items() if isinstance(v, int | float | str)}
+    shown = [
+        f"{key}={value:.7g}" if isinstance(value, float) else f"{key}={value!r}"
+        for key, value in list(figures.items())[:_MOST_SHOWN]
+    ]
+    text = f"{type(report).__name__}({', '.join([*shown, '...'])})"
+    return textwrap.fill(text, 80, subsequent_indent="    ")

@@ -10,7 +10,7 @@ from sce_cli.arrays import Box
 from sce_cli.arrays.views import Computed
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note, warn
-from sce_cli.base.report import optional, unpublished
+from sce_cli.base.report import brief, optional, unpublished
 from sce_cli.base.words import counted, listed, quoted
 from sce_cli.diagnose.bias import MOST_CLASSES
 from sce_cli.diagnose.temperature import best_temperature, best_with_a_bias, guess_of_the_scale
@@ -62,6 +62,8 @@ class Calibration:
     drawn_class: str | None = unpublished()  # of --class, or of two classes the second
     class_name: str | None = unpublished()  # of --class
     is_fitted: bool = unpublished()  # False under --apply
+
+    __repr__ = brief
 
     @property
     def bare(self) -> str:

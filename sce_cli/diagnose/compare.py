@@ -10,7 +10,7 @@ import numpy as np
 from sce_cli.base import sizes
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard
-from sce_cli.base.report import optional, unpublished
+from sce_cli.base.report import brief, optional, unpublished
 from sce_cli.base.words import counted, listed
 from sce_cli.diagnose.matching import best_order, describe_order
 from sce_cli.engine.walk import evaluate
@@ -75,6 +75,8 @@ class Comparison:
     breakdown: Breakdown = unpublished()
     decades: dict[float, int] = unpublished()  # how many KLs, in nats, have each power of ten
     within_rounding: bool = unpublished()
+
+    __repr__ = brief
 
     @property
     def bare(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, silenced
 from sce_cli.base.questions import Edit, Question
-from sce_cli.base.report import unpublished
+from sce_cli.base.report import brief, unpublished
 from sce_cli.base.roles import LABELS, LOGITS, OTHER, Role
 from sce_cli.base.words import counted, listed
 from sce_cli.diagnose.compare import FEWEST_SAMPLES, against_the_labels, is_within_the_noise
@@ -45,6 +45,8 @@ class Ranking:
     notices: tuple[Notice, ...]
     problem: Problem = unpublished()  # of the best
     counts: Divisor = unpublished()
+
+    __repr__ = brief
 
     @property
     def bare(self) -> str:

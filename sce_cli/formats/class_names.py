@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,12 @@ def read(argument: Argument) -> Names:
         raise InputError(f"--names takes one file. Choose from {listed(argument.members, 8)}.")
     if isinstance(value, Mapping):
         return _of_mapping(dict(value), source)
+    if hasattr(value, "get_vocab"):
+        return _of_a_tokenizer(value, source)
     if argument.name or is_table(value):
         return _of_source(argument)
+    if value is not None and not isinstance(value, Iterable):
+        raise InputError(f"--names takes names or a tokenizer, not a {type(value).__name__}.")
     if value is not None:
         return Names(tuple(map(str, value)), source)
     if argument.path is None:
@@ -57,6 +61,13 @@ def read(argument: Argument) -> Names:
         if isinstance(document, list)
         else _of_mapping(document, source)
     )
+
+
+def _of_a_tokenizer(tokenizer: Any, source: str) -> Names:
+    """Return its tokens, with their bytes if it can write itself as a tokenizer.json."""
+    backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    document = json.loads(backend.to_str()) if hasattr(backend, "to_str") else tokenizer.get_vocab()
+    return _of_mapping(document, source)
 
 
 def _of_source(argument: Argument) -> Names:

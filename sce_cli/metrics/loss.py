@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import Notice, heard, note
-from sce_cli.base.report import optional, unpublished
+from sce_cli.base.report import brief, optional, unpublished
 from sce_cli.engine.walk import Metric, evaluate, first_block
 from sce_cli.maths import core
 from sce_cli.metrics import working
@@ -69,6 +69,8 @@ class LossReport:
     breakdown: Breakdown = unpublished()
     whole: Whole | None = unpublished()
     steps: working.Working | None = unpublished()
+
+    __repr__ = brief
 
     @property
     def bare(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sce_cli.arrays.views import Computed
 from sce_cli.base import limits, names
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import listed, quoted
@@ -103,6 +104,8 @@ def _flattened(content: dict[str, Any], source: str, depth: int = 1) -> Iterator
 
 def _named(values: dict[str, Any], source: str, lines: list[int], hints: Hints) -> Arrays:
     def load(name: str) -> Any:
+        if isinstance(values[name], Computed):
+            return values[name]
         if (
             name and names.names_rows(name) and isinstance(values[name], list)
         ):  # ids keep all their digits

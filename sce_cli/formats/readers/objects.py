@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sce_cli.base import limits
+from sce_cli.arrays.views import Computed
+from sce_cli.base import limits, sizes
 from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
 from sce_cli.formats.readers import nested
@@ -44,7 +45,17 @@ def read(value: Any, source: str, hints: Hints) -> Contents:
         return single(nested.to_sequences(_as_json(value), source))
     if items and all(getattr(item, "shape", ()) for item in items):
         return _of_tensors([_array(item, source) for item in items], source)
-    return single(_array(value, source))
+    return single(_on_its_device(value, source) or _array(value, source))
+
+
+def _on_its_device(value: Any, source: str) -> Computed | None:
+    """Return a large tensor on a GPU as an array that copies only the block that is read."""
+    is_elsewhere = getattr(getattr(value, "device", None), "type", "cpu") != "cpu"
+    if not is_elsewhere or value.ndim < 2 or value.numel() <= sizes.current().block_values:
+        return None
+    limits.check_shape(shape := tuple(value.shape), source)
+    tensor = value.detach()
+    return Computed(shape, from_tensor(tensor[:0]).dtype, lambda box: from_tensor(tensor[box]))
 
 
 def _refuse_other_orders(parts: Sequence[Any], source: str) -> None:
@@ -72,6 +83,22 @@ def without_torch(value: Any) -> Any:
     """Return a PyTorch tensor as a NumPy array, and anything else as it is."""
     is_tensor = hasattr(value, "detach") and hasattr(value, "is_floating_point")
     return from_tensor(value) if is_tensor else value
+
+
+def from_a_models_tuple(output: Any, *, wants_states: bool) -> Any:
+    """Return the logits or the last hidden states of (any loss, logits, ...), or else the value.
+
+    Tensors that differ at most in their length are no such output, but batches.
+    """
+    if not isinstance(output, tuple) or not output or not hasattr(output[0], "shape"):
+        return output
+    items = output[1:] if len(output) > 1 and not output[0].shape else output
+    shapes = {tuple(item.shape[1:]) if hasattr(item, "shape") else None for item in output}
+    if (len(output) > 1 and len(shapes) == 1) or len(getattr(items[0], "shape", ())) < 2:
+        return output
+    layers = (item for item in items if isinstance(item, tuple) and item)
+    states = [each[-1] for each in layers if len(getattr(each[-1], "shape", ())) == 3]
+    return states[0] if wants_states and states else items[0]
 
 
 def detached(value: Any) -> Any:
@@ -125,6 +152,8 @@ def _as_json(value: Any, as_lists: bool = True) -> Any:
         return value.model_dump()
     if not hasattr(value, "ndim"):
         return value
+    if not as_lists and (on_its_device := _on_its_device(value, "an array in the dict")):
+        return on_its_device
     array = np.asarray(without_torch(value))
     return array.tolist() if as_lists or not array.ndim else _array(array, "an array in the dict")
 
