@@ -113,7 +113,7 @@ def test_the_recipes_that_save_a_models_output(heading, tmp_path):
         return Batch(input_ids=ids, attention_mask=(ids > 0).long())
 
     def save_pretrained(folder):
-        (tmp_path / folder).mkdir()
+        (tmp_path / folder).mkdir(exist_ok=True)
         vocabulary = {f"t{digit}": digit for digit in range(10)}
         saved(f"{folder}/tokenizer.json", json.dumps({"model": {"vocab": vocabulary}}))
 
@@ -122,7 +122,7 @@ def test_the_recipes_that_save_a_models_output(heading, tmp_path):
         return SimpleNamespace(logits=states @ torch.tensor(table), hidden_states=[states])
 
     def save_the_model(folder):
-        (tmp_path / folder).mkdir()
+        (tmp_path / folder).mkdir(exist_ok=True)
         save_file({"lm_head.weight": table.T.copy()}, f"{folder}/model.safetensors")
 
     model.save_pretrained = save_the_model

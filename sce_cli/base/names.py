@@ -36,6 +36,7 @@ LAST_LABELS = ("actual", "true", "gold", "y_test", "y_val", "answer")
 SHIFTED_LABELS = ("shift_labels",)
 LABEL_TIERS = (SHIFTED_LABELS, LABELS, MAYBE_LABELS, LAST_LABELS)
 HIDDEN = ("hidden_states", "last_hidden_state", "hidden_state", "last_hidden_states")
+WITNESS = "last_logits"  # the model's own, beside its hidden states
 WEIGHTS = ("weights", "weight")
 ALL_WEIGHTS = (*WEIGHTS, "sample_weights", "sample_weight", "class_weights", "class_weight")
 MASKS = ("loss_mask", "attention_mask")

@@ -68,9 +68,7 @@ class Request:
         names = None if given.get("names") is None else parse(given["names"])
         self.call = Call(command, arguments, self.options, names, output=self._output_words())
         self.inquiry = Inquiry(self.call)
-        others = (given.get(name) for name in ("prototxt", "head", "head_bias", "head_b"))
-        paths = (path for text in filter(None, others) for path in (text, text.rpartition(":")[0]))
-        files = [Argument(path, path) for path in paths if os.path.isfile(path)]
+        files = [Argument(path, path) for path in self._other_files()]
         code = [parse(text) for text in given["inputs"] if self.call.command == "check"]
         self.rewritten = None if given.get("rewrite") is None else parse(given["rewrite"])
         self._inputs = [*arguments, *code, *files, *filter(None, [names, self.rewritten])]
@@ -81,6 +79,16 @@ class Request:
         self.wants_steps()
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
+
+    def _other_files(self) -> list[str]:
+        """Return the files of a net or a head, which are inputs too."""
+        texts = (self.given.get(name) for name in ("prototxt", "head", "head_bias", "head_b"))
+        paths = [path for text in filter(None, texts) for path in (text, text.rpartition(":")[0])]
+        if self.given.get("head") or self.given.get("head_b"):
+            from sce_cli.language.checkpoints import files_of_the_model
+
+            paths += [file for path in paths for file in files_of_the_model(path)]
+        return list(filter(os.path.isfile, paths))
 
     def _output_words(self) -> tuple[str, ...]:
         """Return the options that were typed and decide no number, for a question to repeat."""

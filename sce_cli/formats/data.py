@@ -20,6 +20,7 @@ class Data:
     titles: tuple[str, ...] = ()  # of its own columns, or of its array
     is_named_column: bool = False  # one column of a table, under a header
     stored_order: tuple[int, ...] = ()  # of its columns, where they were put in class order
+    may_be_of_another_layer: bool = False  # logits from a model's head, without a witness
     were_names: bool = False  # labels that were class names, and are now indices from 0
     answers: tuple[str, ...] = ()  # how a binary model's labels spell no and yes, unless as 0 and 1
     # Pairs such as yes and its label. The files of a data set must agree in them.

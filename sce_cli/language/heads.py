@@ -1,132 +1,29 @@
-"""--head: the output layer that turns hidden states into logits."""
+"""--head: the output layer that turns hidden states into logits. It is known, or witnessed."""
 
-import os
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from math import prod
+from math import isclose, prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sce_cli.arrays import Array
 from sce_cli.arrays.product import Floats, Head, Product
-from sce_cli.arrays.scratch import in_c_order, in_memory, reshaped
+from sce_cli.arrays.scratch import in_c_order, reshaped
 from sce_cli.arrays.views import Transposed
 from sce_cli.base.errors import InputError
+from sce_cli.base.notices import stop
 from sce_cli.base.questions import Edit, Question
-from sce_cli.base.words import shape_text
-from sce_cli.formats.arguments import Argument, parse
+from sce_cli.base.words import quoted, shape_text
 from sce_cli.formats.data import Data
 from sce_cli.formats.opener import Opener
-from sce_cli.formats.readers.contents import Hints
-from sce_cli.formats.source import picked_parts
-from sce_cli.language import checkpoints
+from sce_cli.language import head_sources
+from sce_cli.language.witness import Testimony, testimony_of
 
 if TYPE_CHECKING:
     from sce_cli.problem.options import Options
 
-_is_like_a_hub_name = re.compile(r"[A-Za-z][\w-]*(/[\w.-]+)?").fullmatch
-
-
-def read(option: str, options: "Options", opener: Opener) -> Head:
-    """Return the head of `head` or `head_b`: an array, a layer, a checkpoint or a folder."""
-    value, bias = getattr(options, option), None
-    if hasattr(value, "weight") and not hasattr(value, "columns"):  # such as nn.Linear
-        value, bias = value.weight, getattr(value, "bias", None)
-    argument = _argument(value, option)
-    head = _in_a_checkpoint(argument, option, options, opener) if argument.path else None
-    head = head or Head(_array(argument, opener), argument.text)
-    if len(head.weight.shape) != 2 or head.weight.dtype.kind == "O":
-        raise InputError(
-            f"--{option.replace('_', '-')} needs a matrix of classes × width, but {head.source} is "
-            f"{shape_text(head.weight.shape)}."
-        )
-    if head.weight.dtype.kind != "f" and head.weight.dtype.itemsize < 8:
-        raise checkpoints.quantised(head.source)
-    if options.head_bias is not None and (option == "head" or (bias is None and head.bias is None)):
-        bias = options.head_bias
-    if bias is not None:
-        head = head._replace(bias=_as_a_bias(_array(_argument(bias, "head_bias"), opener)))
-    return head
-
-
-def _argument(value: Any, option: str) -> Argument:
-    if not isinstance(value, str | os.PathLike):
-        return Argument(option, value=value)
-    text = os.fspath(value)
-    folder, _, name = text.rpartition(":") if not os.path.exists(text) else (text, "", "")
-    if os.path.isdir(folder):
-        return Argument(text, checkpoints.main_file(folder), name or None)
-    argument = parse(text)
-    if not argument.path and _is_like_a_hub_name(text):
-        raise InputError(
-            f"There is no file or folder {text!r}. sce downloads nothing: save a hub's model with "
-            "model.save_pretrained(FOLDER), and give that folder."
-        )
-    return argument
-
-
-def _array(argument: Argument, opener: Opener) -> Array:
-    source = opener(argument, Hints())
-    parts = picked_parts(source, argument.name) if argument.name else source.parts
-    if len(parts) > 1 and not hasattr(source, "columns"):
-        raise InputError(f"{source.name} holds several arrays. Pick one, as in {source.name}:NAME.")
-    return source.take(parts, argument.text).values
-
-
-def _as_a_bias(values: Array) -> Floats:
-    if values.dtype.kind == "O":
-        raise InputError("--head-bias needs numbers.")
-    return in_memory(values).astype(np.float64).ravel()
-
-
-def _in_a_checkpoint(
-    argument: Argument, option: str, options: "Options", opener: Opener
-) -> Head | None:
-    """Return the head among named tensors, of which only those are read. None for other files."""
-    path = str(argument.path)
-    if path.endswith(checkpoints.INDEX_SUFFIX):
-        files = checkpoints.files_by_tensor(path)
-    elif hasattr(source := opener(argument, Hints()), "arrays") and source.parts[0].title:
-        files = {part.title: path for part in source.parts}
-    else:
-        return None
-    names, config = list(files), checkpoints.config_beside(path)
-    found = [argument.name] if argument.name else checkpoints.heads_among(names, config, path)
-    found = found or (names if len(names) == 1 else [])
-    if len(found) != 1:
-        raise _which_tensor(argument, found or names, option)
-    if found[0] not in files:
-        raise InputError(f"{path} has no tensor {found[0]!r}.")
-
-    def tensor(name: str) -> Array:
-        if not os.path.exists(files[name]):
-            raise InputError(f"{name} is in the shard {files[name]}, which is missing.")
-        return _array(Argument(f"{files[name]}:{name}", files[name], name), opener)
-
-    checkpoints.stop_at_a_layer_before([] if argument.name else names, path)
-    bias = checkpoints.bias_beside(found[0], names)
-    scale, cap = checkpoints.effects_of(config, path)
-    return Head(
-        tensor(found[0]),
-        f"{files[found[0]]}:{found[0]}",
-        _as_a_bias(tensor(bias)) if bias else None,
-        scale,
-        None if options.soft_cap else cap,
-    )
-
-
-def _which_tensor(argument: Argument, names: list[str], option: str) -> Question:
-    """Ask for the head. The layers of a model's body have numbers in their names."""
-    likely = [name for name in names if not any(part.isdigit() for part in name.split("."))]
-    likely = [name for name in likely if "embed" not in name or len(likely) == len(names)]
-    return Question(
-        f"Cannot tell which tensor of {argument.path} is the head: it has no lm_head.weight, and "
-        "no one embedding that is tied to it.",
-        [Edit(f"it is {name}", {option: f"{argument.text}:{name}"}) for name in likely],
-    )
+_SAVE_A_WITNESS = "save the model's own logits[:, -1] as last_logits beside the hidden states"
 
 
 def fitted(head: Head, hidden: Data, device: Any) -> Head:
@@ -188,8 +85,13 @@ class Heads:
     def __init__(self, options: "Options", opener: Opener) -> None:
         self._options = options
         given = [option for option in ("head", "head_b") if getattr(options, option) is not None]
-        self._read = {option: read(option, options, opener) for option in given}
+        self._read = {option: head_sources.read(option, options, opener) for option in given}
         self._fitted: dict[str, Head] = {}
+        self._witnessed: set[bool] = set()  # the sides, with True for B
+
+    @property
+    def tokenizer(self) -> str | None:
+        return self._read["head"].tokenizer if "head" in self._read else None
 
     def _option(self, *, of_b: bool) -> str:
         return "head_b" if of_b and "head_b" in self._read else "head"
@@ -200,12 +102,59 @@ class Heads:
     def applied(self, hidden: Data, *, to_b: bool) -> Data:
         option = self._option(of_b=to_b)
         if option not in self._fitted:
-            self._fitted[option] = fitted(self._read[option], hidden, self._options.device)
+            self._fitted[option] = fitted(self._read[option].head, hidden, self._options.device)
         return replace(logits_of(hidden, self._fitted[option]), titles=hidden.titles)
+
+    def proved(self, logits: Data, hidden: Data, witness: Data | None, *, of_b: bool) -> Data:
+        """Return a batch's logits, or stop unless they are known to be the model's own."""
+        given = self._read[option := self._option(of_b=of_b)]
+        if witness and (found := testimony_of(witness, hidden, self._fitted[option])):
+            self._hear(found, witness.source, of_b=of_b)
+            self._witnessed.add(of_b)
+        if of_b in self._witnessed:
+            return logits
+        if of_b and option == "head":
+            raise Question(
+                f"--head is the head of A. If {hidden.source} is from a model whose head differs, "
+                f"as a quantised one's does, give that to --head-b. Or {_SAVE_A_WITNESS}.",
+                [Edit("B has the same head", {"head_b": self._options.head})],
+            )
+        if given.ground == "unlisted":
+            model = (
+                f"a model of type {quoted(given.model_type)}" if given.model_type else "its model"
+            )
+            stop(
+                "head-transform",
+                f"sce does not know what {model} does besides the product with "
+                f"{given.head.source}, such as a scale or a further layer. To prove the head, "
+                f"{_SAVE_A_WITNESS}.",
+            )
+        return replace(logits, may_be_of_another_layer=given.ground != "stated")
+
+    def _hear(self, found: Testimony, source: str, *, of_b: bool) -> None:
+        """Stop unless the witness is the product, or that under --soft-cap."""
+        options, head = self._options, self._fitted[self._option(of_b=of_b)]
+        cap = options.soft_cap
+        capped = found._replace(ours=cap * np.tanh(found.ours / cap)) if cap else found
+        if found.agrees() or capped.agrees():
+            return
+        differs = f"{source} differs from the product with {head.source}"
+        factor = capped.factor
+        # The temperature is one for both sides.
+        if factor and (not of_b or isclose(factor * options.temperature, 1, rel_tol=0.01)):
+            temperature = {"temperature": float(f"{1 / factor:.7g}"), "allow": ("head-scale",)}
+            edits = [Edit("the model scales its logits", temperature)]
+            stop("head-scale", f"{differs} by the factor {factor:.6g}.", edits)
+            return
+        advice = "The states may not be the last ones, or the model may do more than that product."
+        if of_b:
+            advice += " If B has a head of its own, as a quantised copy does, give it to --head-b."
+        largest = np.abs(capped.ours - capped.theirs).max()
+        stop("head-witness", f"{differs}, by up to {largest:.3g}. {advice}")
 
     def in_words(self, *, of_b: bool) -> str:
         option = self._option(of_b=of_b)
-        head = self._fitted.get(option) or self._read[option]
+        head = self._fitted.get(option) or self._read[option].head
         words = [f"{head.source} ({shape_text(head.weight.shape)})"]
         if head.bias is not None:
             words.append("with its bias")

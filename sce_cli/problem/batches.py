@@ -64,11 +64,12 @@ class Shared:
 
     @cached_property
     def names(self) -> Names | None:
-        if not self._names:
+        file = self.heads.tokenizer if self.heads else None
+        if not (argument := self._names or (Argument(file, file) if file else None)):
             return None
         from sce_cli.formats import class_names
 
-        return class_names.read(self._names)
+        return class_names.read(argument)
 
     @cached_property
     def heads(self) -> "Heads | None":

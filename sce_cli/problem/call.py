@@ -152,7 +152,8 @@ class Call(NamedTuple):
             if name == "pred" and len(value) == 1:
                 words.append(f"pred={value[0]!r}")
             elif name.startswith("head") and not isinstance(value, str | bool):
-                words.append(f"{name}={name}")
+                is_shared = name == "head_b" and value is self.options.head
+                words.append(f"{name}={'head' if is_shared else name}")
             elif DECLARED[name].type != "input" or not spelt or _is_names_list(name, value):
                 words.append(f"{name}={value!r}")
             else:

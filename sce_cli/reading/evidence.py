@@ -1,9 +1,11 @@
 """The evidence for a reading, which adds up over the pass, and the verdict on it."""
 
+import math
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.notices import note
+from sce_cli.base.notices import note, stop
 from sce_cli.base.questions import Edit, Question
 from sce_cli.base.roles import OTHER
 from sce_cli.base.words import shape_text
@@ -44,6 +46,7 @@ class Part(NamedTuple):
     is_due: bool = False
     scored: int = 0
     agreement: Agreement = Agreement()
+    head_losses: tuple[float, ...] = ()  # summed, of A and of any B; 0 where nothing is in doubt
 
 
 class Evidence(Proof):
@@ -60,6 +63,7 @@ class Evidence(Proof):
         self._signs_before = self.signs  # the latest file
         self._file_of_probabilities: tuple[str | None, ...] = (None,) * sides
         self._agreement = Agreement()
+        self._head_losses, self._scored = (0.0,) * sides, 0
         self._ends: sequences.Ends = ()
         self._blocks = self._blocks_before = self._rows_wanted = 0
         self._passed_over, self.has_enough_rows = 0, False  # positions since the last scored rows
@@ -96,7 +100,8 @@ class Evidence(Proof):
         has_work = self.rivals or self.reading.provisos
         if has_work and count and (is_due or not self.has_enough_rows):
             fits = rivals.fits_of(block, self.rivals, self._turned, self.reading)
-        part = Part(signs, fits, is_due, count)
+        sides = [block, block.other] if len(self.signs) > 1 else [block]
+        part = Part(signs, fits, is_due, count, head_losses=tuple(map(_loss_of_a_head, sides)))
         tests = [proviso.test for proviso in self.reading.provisos]
         if "labels-are-no-predictions" in tests and self._agreement.is_total:
             return part._replace(agreement=Agreement.of(block))
@@ -119,6 +124,9 @@ class Evidence(Proof):
     def add(self, part: Part) -> None:
         self._blocks += 1
         self._passed_over += part.scored
+        self._scored += part.scored
+        losses = zip_longest(self._head_losses, part.head_losses, fillvalue=0.0)
+        self._head_losses = tuple(map(sum, losses))
         self._agreement = self._agreement.merged(part.agreement)
         if part.signs:
             self.signs = tuple(a.merged(b) for a, b in zip(self.signs, part.signs, strict=True))
@@ -180,6 +188,7 @@ class Evidence(Proof):
         self._confirm_the_kinds(self.problem)
         if self.fits.own.rows and self.fits is not self._judged_fits:
             self._confirm_the_fit(self.problem)
+        self._confirm_the_layer(self.problem)
         self.problem, self._turned, self._judged_fits = None, {}, self.fits
 
     def _confirm_the_kinds(self, problem: Problem) -> None:
@@ -221,6 +230,17 @@ class Evidence(Proof):
                     [IN_ORDER],
                 )
 
+    def _confirm_the_layer(self, problem: Problem) -> None:
+        uniform = math.log(problem.layout.classes)
+        for total, side in zip(self._head_losses, (problem, problem.other), strict=False):
+            if side and total > 2 * uniform * self._scored:
+                stop(
+                    "head-fit",
+                    f"The loss of {side.source} is {total / self._scored:.3g}, over twice that "
+                    f"of a uniform guess, {uniform:.3g}, so the states are probably not the last. "
+                    "Save hidden_states[-1], with the model's own logits[:, -1] as last_logits.",
+                )
+
     def _holds(self, proviso: Proviso, problem: Problem) -> bool:
         fit = self.fits.own
         if proviso.test == "labels-are-no-predictions":
@@ -247,6 +267,12 @@ class Evidence(Proof):
             )
         where = f"{problem.source} ({shape_text(problem.layout.shape)})"
         note("class-axis", f"Of the axes of {where}, the labels fit 1 best. --axis overrides.")
+
+
+def _loss_of_a_head(block: Block) -> float:
+    is_in_doubt = block.problem.inputs.logits.may_be_of_another_layer
+    has_labels = block.targets.problem.labels is not None
+    return float(block.exact_plain_losses.sum()) if is_in_doubt and has_labels else 0.0
 
 
 def _is_due(number: int) -> bool:

@@ -10,7 +10,14 @@ from sce_cli.base.errors import InputError
 from sce_cli.formats.bundles import Bundle, Stored
 from sce_cli.formats.source import with_usual_name
 
-_ASIDE = (*names.ALL_WEIGHTS, *names.MASKS, *names.CLASS_NAMES, *names.HIDDEN, "fold")
+_ASIDE = (
+    *names.ALL_WEIGHTS,
+    *names.MASKS,
+    *names.CLASS_NAMES,
+    *names.HIDDEN,
+    names.WITNESS,
+    "fold",
+)
 
 
 def free_arrays(bundle: Bundle, taken: set[Stored]) -> list[Stored]:
