@@ -1,5 +1,6 @@
 """From a call to its data set: decide, look at the first values, and read again if need be."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -14,6 +15,7 @@ from sce_cli.formats.opener import Opener
 from sce_cli.problem.batches import Arguments, Batches, Shared
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
+from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import FEWEST
 from sce_cli.reading import kinds
 from sce_cli.reading.decide import decide
@@ -41,7 +43,7 @@ class Inquiry:
         batches = Batches(self.call.with_picks(), Shared(self.call, self.opener), self._given)
         dataset = decide(batches, one_pass=one_pass)
         if self.call.command == "doctor":
-            return dataset  # it reports what the other commands ask about
+            return _for_the_doctor(dataset)
         if self._overturns:
             dataset = dataset.changed(**self._overturns[-1].kinds)
         dataset = under_proof(dataset, overturns=len(self._overturns))
@@ -84,7 +86,24 @@ def under_proof(dataset: Dataset, *, overturns: int = 0) -> Dataset:
     return replace(dataset, proof=proof, changes={})
 
 
-def first_signs(dataset: Dataset) -> Evidence:
+def _for_the_doctor(dataset: Dataset) -> Dataset:
+    """Return the data set unproved, since the doctor reports what the other commands ask about.
+
+    An array is what the user's loss was given, so it stays logits. A table is a model's result.
+    """
+    if not (dataset.reading.kind_is_open and dataset.first_inputs.logits.header):
+        return dataset
+    of_the_scores = dataset.seen_through(_without_labels)  # bad labels are a finding
+    if first_signs(of_the_scores, enough=math.inf).verdicts()["from_"] != "probabilities":
+        return dataset
+    return replace(dataset.changed(from_="probabilities"), changes={})
+
+
+def _without_labels(problem: Problem) -> Problem:
+    return replace(problem, labels=None)
+
+
+def first_signs(dataset: Dataset, enough: float = FEWEST) -> Evidence:
     """Return the signs of the first few positions that are scored, and do not fit every kind."""
     evidence = Evidence(dataset.batches.call, dataset.reading)
     for problem in dataset:
@@ -92,7 +111,7 @@ def first_signs(dataset: Dataset) -> Evidence:
         with peeking_at(problem):
             for block in first_blocks(problem):
                 evidence.add(Part(evidence.signs_in(block, spares_reads=gains_by_summary(problem))))
-                if min(signs.telling for signs in evidence.signs) >= FEWEST:
+                if min(signs.telling for signs in evidence.signs) >= enough:
                     return evidence
     return evidence
 
