@@ -128,9 +128,10 @@ def _check_mask(mask: Data) -> None:
             )
 
 
-def shifted(problem: Problem) -> Problem:
+def shifted(problem: Problem, *, across_sequences: bool = False) -> Problem:
     """Move labels, masks and groups back one position. A sequence's end has no next label."""
-    layout, length = problem.layout, _tokens_per_sequence(problem)
+    layout = problem.layout
+    length = problem.size if across_sequences else _tokens_per_sequence(problem)
     # One position on is this many values on: more than 1 only for targets with classes last.
     stride = layout.classes if layout.soft and layout.axis == len(layout.positions) else 1
     moved = replace(

@@ -59,6 +59,9 @@ def _explain(page: Page, diagnosis: Diagnosis, reported: Reported) -> None:
         style = "bold green" if match.code == "as-given" else "bold yellow"
         page.say((match.code, style), f" ({page.number(match.loss)})")
         page.say(match.explanation, indent="  ")
+        if match.usual_line and match.mended_line:
+            page.line(Text.assemble("  Usually: ", (match.usual_line, "red")))
+            page.line(Text.assemble("  Instead: ", (match.mended_line, "cyan")))
     if diagnosis.matches:
         if reported.has_few_digits:
             page.say("With so few digits a match may be chance. Give at least four decimals.")

@@ -11,9 +11,12 @@ from sce_cli.base.words import counted, listed
 from sce_cli.diagnose.doctor import experiments, label_rules, matches, value_rules
 from sce_cli.diagnose.doctor.experiments import Advice, attempt
 from sce_cli.diagnose.doctor.explanations import USUAL_CLASSES, Match, constants
+from sce_cli.diagnose.doctor.lines import with_its_lines
 from sce_cli.diagnose.doctor.reported import Reported
 from sce_cli.diagnose.doctor.survey import Survey, survey
 from sce_cli.engine.targets import LabelError
+from sce_cli.engine.walk import evaluate
+from sce_cli.metrics.checks import UnusedMasks
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.faults import Finding
 from sce_cli.problem.problem import Problem
@@ -122,7 +125,8 @@ def diagnose(given: Dataset, reported: Reported | None) -> Diagnosis:
     together = _all_repairs(as_given, others)
     found = None
     if reported:
-        found = tuple(_explain(reported, seen, prescriptions, together, bool(of_labels)))
+        causes = _explain(reported, seen, prescriptions, together, bool(of_labels))
+        found = tuple(map(with_its_lines, causes))
     loss = seen.loss.value if seen.loss and not seen.has_refused and not of_labels else None
     return Diagnosis(
         verdict=_verdict(findings, reported, found or ()),
@@ -155,7 +159,7 @@ def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Sur
     advice: list[Advice] = []
     while True:
         try:
-            return survey(dataset, explains=explains), advice
+            return survey(_without_a_disregarded_mask(dataset), explains=explains), advice
         except LabelError as error:
             new = label_rules.bad_labels(error)
             if any(each.finding.code == new.finding.code for each in advice):
@@ -166,6 +170,14 @@ def _survey_with_usable_labels(dataset: Dataset, *, explains: bool) -> tuple[Sur
                 if new.repair
                 else dataset.seen_through(experiments.without_bad_labels)
             )
+
+
+def _without_a_disregarded_mask(dataset: Dataset) -> Dataset:
+    """If the labels disregard the batch's mask, which is a finding, no part of it is applied."""
+    if not dataset.first.unused_masks or dataset.first.inputs.mask:
+        return dataset
+    evaluate(dataset, [unused := UnusedMasks()], labels_only=True)
+    return dataset.changed(mask=("none",)) if unused.counts else dataset
 
 
 def _first_advice(rules: tuple[Rule, ...], seen: Survey) -> Advice | None:

@@ -106,6 +106,16 @@ def unshifted_and_unmasked(problem: Problem) -> Problem:
     return unmasked(unshifted(problem))
 
 
+def predicting_from_padding(problem: Problem) -> Problem:
+    """Return the problem as under a stated mask, which looks only at the labels."""
+    return prepare(problem.inputs, problem.settings.changed(mask=()))
+
+
+def shifted_across_sequences(problem: Problem) -> Problem:
+    flat = prepare(problem.inputs, problem.settings.changed(shift=False, mask=()))
+    return views.shifted(flat, across_sequences=True)
+
+
 def without_bad_labels(problem: Problem) -> Problem:
     assert problem.labels is not None
     classes = problem.layout.classes

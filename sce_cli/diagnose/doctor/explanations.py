@@ -9,11 +9,12 @@ import numpy as np
 
 from sce_cli.arrays.reductions import log_sum_exp
 from sce_cli.arrays.scratch import reshaped
-from sce_cli.arrays.views import repeated
+from sce_cli.arrays.views import cut, repeated
 from sce_cli.base.report import optional, unpublished
 from sce_cli.diagnose.doctor.bounds import SOFT_CAPS
 from sce_cli.diagnose.doctor.experiments import attempt
 from sce_cli.diagnose.doctor.formulas import (
+    DECIMALS,
     EPSILONS,
     PADDING_STEPS,
     OtherSums,
@@ -29,7 +30,8 @@ from sce_cli.problem.settings import nats_per_unit
 
 ACCUMULATIONS = (2, 3, 4, 8, 16, 32, 64)
 SMOOTHINGS = (0.05, 0.1, 0.2)
-MICRO_BATCHES = tuple(2**power for power in range(11))
+# The usual sizes first, since only the first that matches is shown.
+BATCH_SIZES = tuple(dict.fromkeys((*(2**power for power in range(11)), *range(3, 64))))
 _FIRST_SAMPLES, _FEW_CLASSES = 4, 20  # each that is tried can match by chance
 USUAL_CLASSES = {
     **dict.fromkeys((2, 3, 10, 100, 1000), ""),
@@ -70,6 +72,7 @@ _FORMULAS = (
     ("values", "nll-of-logits", f"Minus the true class's logit. {_AFTER_A_SOFTMAX}"),
     ("unsmoothed", "label-smoothing", "The loss without the label smoothing that was given."),
     ("sigmoids", "binary", "The sigmoid loss against one-hot targets, summed over the classes."),
+    ("positive-term", "positive-term-only", "The binary loss without its term for the answer no."),
     ("renormalized", "renormalized", "The loss after the probabilities are scaled to sum to 1."),
     ("swapped-and-clipped", "arguments-swapped", _SWAPPED),
     ("swapped-as-logits", "arguments-swapped", _SWAPPED),
@@ -87,6 +90,8 @@ class Match:
     explanation: str
     gain: float | None = unpublished()  # its change per nat of the mean loss, if not the usual
     factor: float | None = optional()  # of a gradient that is scaled
+    usual_line: str | None = optional()  # of code that causes it
+    mended_line: str | None = optional()
 
 
 def uniform(classes: int, unit: float) -> Match:
@@ -110,9 +115,9 @@ def candidates(survey: Survey) -> Iterator[Match]:
     assert survey.loss is not None and survey.sums is not None
     bare = survey.loss.value - survey.loss.z_loss
     yield Match("z-loss", bare, "The loss without the z-loss that was given.")
-    for source in (_divisors, _means_of_means, _units, _arrangements, _parts):
+    for source in (_divisors, _means_of_means, _units, _arrangements, _images_and_reshapes, _parts):
         yield from source(survey, survey.loss)
-    for other_source in (_formulas, _smoothings, _clips, _training_recipes, _axes):
+    for other_source in (_formulas, _by_hand, _smoothings, _clips, _training_recipes, _axes):
         yield from other_source(survey, survey.loss, survey.sums)
     yield uniform(survey.first.layout.classes, survey.first.settings.nats_per_unit)
     yield from _accumulations(survey.loss.value)
@@ -170,6 +175,16 @@ def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
                 divisor.apply(x, normalization) for x in (float(loss.total), divisor.scored)
             )
             yield Match(code, value, explanation, gain)
+    if divisor.value("batch-size") != divisor.samples and divisor.samples:
+        explanation = "The same sum divided by the number of sequences."
+        value = divisor.apply(float(loss.total), "none") / divisor.samples
+        yield Match(
+            "normalization-batch-size", value, explanation, divisor.scored / divisor.samples
+        )
+    if survey.first.sequence_length and (places := divisor.positions - divisor.samples):
+        explanation = "The same sum divided by all N×(T - 1) shifted places, ignored ones too."
+        value = divisor.apply(float(loss.total), "none") / places
+        yield Match("normalization-full", value, explanation, divisor.scored / places)
     if weight not in (0, 1):
         explanation = "The loss before its weight, as Caffe's top blob holds it."
         yield Match("without-loss-weight", loss.value / weight, explanation, 1.0)
@@ -193,9 +208,9 @@ def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
     if survey.weights:
         weights = survey.weights.rows()
         divisors[", each over its own weights"] = weights["value"] * settings.nats_per_unit
-    for size, (how, divisor) in product(MICRO_BATCHES, divisors.items()):
+    for size, (how, divisor) in product(BATCH_SIZES, divisors.items()):
         if size >= len(rows):
-            break
+            continue
         sums, counts = (
             np.add.reduceat(x, np.arange(0, len(rows), size)) for x in (totals, divisor)
         )
@@ -204,8 +219,8 @@ def _means_of_means(survey: Survey, loss: Loss) -> Iterator[Match]:
         for count in filter(None, (len(means), len(sums))):  # empty ones are skipped, or count
             value = settings.loss_weight * float(means.sum()) / count
             yield Match("mean-of-means", value, f"The mean of the means of {what}{how}. {advice}")
-        samples = np.diff([*range(0, len(rows), size), len(rows)])[counts > 0]
-        if len(set(samples.tolist())) > 1:
+        samples = np.diff(np.r_[0 : len(rows) : size, len(rows)])[counts > 0]
+        if len(samples) and np.ptp(samples):
             value = settings.loss_weight * float(np.average(means, weights=samples))
             how += ", weighted by their numbers of samples as transformers' Trainer does"
             yield Match("mean-of-means", value, f"The mean of the means of {what}{how}. {advice}")
@@ -248,14 +263,28 @@ def _units(survey: Survey, loss: Loss) -> Iterator[Match]:
     yield Match(
         "perplexity", loss.perplexity, explanation, loss.perplexity * max(1, loss.plain_mean)
     )
+    for power, what in (
+        (math.log(2), "2 to the loss in nats"),
+        (1 / math.log(2), "e to the loss in bits"),
+    ):
+        value = exp(power * loss.plain_mean)
+        explanation = f"{what}: a perplexity needs one base for the logarithm and the power."
+        yield Match("mixed-base", value, explanation, 2 * value * max(1, loss.plain_mean))
 
 
 def _arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
-    """Yield the loss under a wrong shift, a forgotten mask or a reshape without a transpose."""
+    """Yield the loss under a wrong shift or a forgotten mask."""
     explanations = {
         "shifted": "Each token is scored against the next: --shift.",
         "unshifted": "The labels were not moved to the next token.",
         "shifted-twice": "The labels were moved twice: by your code, and again by the model's.",
+        "shifted-across-sequences": (
+            "The labels were moved after the batch was flattened, so the end of each sequence is "
+            "scored against the start of the next."
+        ),
+        "left-padding": (
+            "As in transformers, each first token is predicted from the padding before it."
+        ),
         "padding-scored": "The mask was not applied, so the padding was scored.",
     }
     done = survey.experiments or {}
@@ -266,12 +295,39 @@ def _arrangements(survey: Survey, loss: Loss) -> Iterator[Match]:
             for code in codes.split()
         ):
             yield from (Match(code, other.value, explanations[code]) for code in codes.split())
-    has_inner_axes = not survey.first.layout.has_classes_last
-    if has_inner_axes and (viewed := attempt(survey.dataset.seen_through(_viewed_as_rows))):
+
+
+def _images_and_reshapes(survey: Survey, loss: Loss) -> Iterator[Match]:
+    """Yield the losses that take a pass of their own."""
+    layout, settings, dataset = survey.first.layout, survey.first.settings, survey.dataset
+    view, explanation = None, ""
+    if not layout.has_classes_last:
+        view = _viewed_as_rows
         explanation = "The logits were viewed as (-1, C) without first moving the classes last."
-        yield Match(
-            "reshape-without-transpose", loss.divisor.apply(float(viewed.total)), explanation
-        )
+    elif layout.sample_shape and not (settings.binary or layout.soft):
+        view = _viewed_with_the_classes_second
+        explanation = "The logits were reshaped to have the classes second, and not transposed."
+    if view and (viewed := attempt(dataset.seen_through(view))):
+        value = loss.divisor.apply(float(viewed.total))
+        yield Match("reshape-without-transpose", value, explanation)
+    aligns = settings.options.align_corners
+    if settings.options.resize and (other := attempt(dataset.changed(align_corners=not aligns))):
+        how = f"{'without' if aligns else 'with'} --align-corners"
+        yield Match("align-corners", other.value, f"The logits were resized the other way: {how}.")
+
+
+def _viewed_with_the_classes_second(problem: Problem) -> Problem:
+    """Under a shift, each sequence's last position is cut off first."""
+    samples, *inner = problem.layout.positions
+    inner[-1] -= bool(problem.sequence_length and inner[-1] > 1)
+    arrays = {
+        name: cut(array, len(inner), inner[-1])
+        for name in ("logits", "labels", "keep", "sample_weights")
+        if (array := getattr(problem, name)) is not None
+    }
+    layout = replace(problem.layout, shape=(samples, problem.layout.classes, *inner), axis=1)
+    arrays["logits"] = reshaped(arrays["logits"], layout.shape)
+    return replace(problem, layout=layout, **arrays)  # type: ignore[arg-type]
 
 
 def _viewed_as_rows(problem: Problem) -> Problem:
@@ -307,10 +363,32 @@ def _formulas(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
             yield Match("kl-divergence", kl * factor / classes, f"{explanation}{how}.", factor)
 
 
+def _by_hand(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
+    """Yield the slips of a loss that is written out, or worked out on paper."""
+    count, layout = loss.divisor.scored, survey.first.layout
+    for decimals in DECIMALS:
+        explanation = f"The probabilities were rounded to {decimals} decimals before the logarithm."
+        value = loss.divisor.apply(sums[f"rounded {decimals}"])
+        yield Match("rounded-probabilities", value, explanation)
+    if count > 1:
+        value = sums["perplexities"] / count
+        explanation = "The mean of the positions' perplexities. Take e to the mean loss."
+        yield Match("mean-perplexity", value, explanation, value * max(1, sums.largest_loss))
+    if count > 1 and len(layout.positions) == 1:
+        yes = sums["yeses"] / count
+        total = yes * sums["against yes"] + (1 - yes) * sums["against no"]
+        explanation = "N×1 scores met N labels, so the mean is over all N×N pairs of them."
+        yield Match("broadcast", loss.divisor.apply(total), explanation)
+
+
 def _smoothings(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
     classes, own = survey.first.layout.classes, sums["unsmoothed"]
     spread = sums["uniform-targets"]
     over_the_others = (classes * spread - own) / max(1, classes - 1)
+    if given := survey.first.settings.options.label_smoothing:
+        explanation = "The smoothing's uniform part was summed over the ignored positions too."
+        total = float(loss.total) + given * sums["uniform-ignored"]
+        yield Match("smoothing-counts-ignored", loss.divisor.apply(total), explanation)
     if not math.isclose(own, spread):
         for amount in SMOOTHINGS:
             explanation = f"The labels were smoothed: --label-smoothing {amount}."

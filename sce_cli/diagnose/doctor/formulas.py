@@ -19,7 +19,9 @@ from sce_cli.metrics.totals import z_squares
 
 PADDING_STEPS = (8, 64, 128, None)
 EPSILONS = (1e-8, 1e-9, 1e-10, 1e-12)
+DECIMALS = (2, 3)
 _KERAS_EPSILON = 1e-7
+_MOST_WORKED_BY_HAND = 10  # positions
 
 
 def loss_if(
@@ -188,6 +190,40 @@ def _zero_padded(step: int | None) -> Callable[[Block], core.Floats]:
     return losses
 
 
+def _against(answer: int) -> Callable[[Block], core.Floats]:
+    """Return a binary model's losses if every label were this answer."""
+    return lambda block: block.targets.masked(-block.scores.clipped_log_probabilities[:, answer])
+
+
+def _yeses(block: Block) -> core.Floats:
+    return block.targets.masked(block.targets.unweighted()[:, 1])
+
+
+def _positive_term(block: Block) -> core.Floats:
+    return block.targets.losses(np.where([False, True], block.scores.clipped_log_probabilities, 0))
+
+
+def _rounded(decimals: int) -> Callable[[Block], core.Floats]:
+    return lambda block: block.targets.losses(np.log(block.scores.probabilities.round(decimals)))
+
+
+def _uniform_targets_of_the_ignored(block: Block) -> core.Floats:
+    """Return the loss against equal targets where the user's code has a row but no label."""
+    is_left_out = ~block.scored
+    if length := block.problem.sequence_length:  # a sequence's last row is cut off
+        flat = np.ravel_multi_index(np.ogrid[block.box], block.problem.layout.positions)
+        is_left_out &= (flat.ravel(block.plan.order) + 1) % length != 0
+    return np.where(is_left_out, -block.scores.log_probabilities.mean(axis=1), 0)
+
+
+def _of_a_binary_model(block: Block) -> bool:
+    return block.settings.binary
+
+
+def _of_few_positions(block: Block) -> bool:
+    return block.problem.size <= _MOST_WORKED_BY_HAND
+
+
 def _always(block: Block) -> bool:
     return True
 
@@ -221,6 +257,13 @@ _FORMULAS: dict[str | float, tuple[Callable[[Block], core.Floats], Callable[[Blo
     "entropy": (_entropy, lambda block: not block.targets.is_one_class_each),
     "z-squares": (z_squares, lambda block: block.scores.kind == "logits"),
     "focal": (_focal, _always),
+    "perplexities": (lambda block: block.targets.masked(np.exp(block.plain_losses)), _always),
+    "against no": (_against(0), _of_a_binary_model),
+    "against yes": (_against(1), _of_a_binary_model),
+    "yeses": (_yeses, _of_a_binary_model),
+    "positive-term": (_positive_term, _of_a_binary_model),
+    "uniform-ignored": (_uniform_targets_of_the_ignored, lambda b: bool(b.targets.smoothing)),
+    **{f"rounded {decimals}": (_rounded(decimals), _of_few_positions) for decimals in DECIMALS},
     "float32": (_in_float32, lambda block: block.needs_only_the_label),
     **{f"cap {cap}": (_capped(cap), _of_class_logits) for cap in SOFT_CAPS},
     **{f"padded {step}": (_zero_padded(step), _of_class_logits) for step in PADDING_STEPS},

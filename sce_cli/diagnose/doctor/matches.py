@@ -69,7 +69,9 @@ def explain(
         # formulas leave out a z-loss too.
         twins = [baseline]
         twins += (e for e in found if match.code in (e.code, "accumulation") or e.code == "z-loss")
-        if not any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins):
+        is_another_size = match.code == "mean-of-means" and any(e.code == match.code for e in found)
+        is_a_twin = any(math.isclose(match.loss, twin.loss, rel_tol=1e-6) for twin in twins)
+        if not is_another_size and not is_a_twin:
             found.append(match)
     return found or equal_to(reported, _low_precision(baseline.loss), Noise(0, 1e-12))[:1]
 

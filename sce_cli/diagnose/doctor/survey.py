@@ -263,6 +263,14 @@ def _experiments(first: Problem) -> dict[str, Experiment]:
         "shifted": (views.shifted, could_be_tokens and not shifts),
         "unshifted": (experiments.unshifted, could_be_tokens and shifts),
         "shifted-twice": (views.shifted, could_be_tokens and shifts),
+        "shifted-across-sequences": (
+            experiments.shifted_across_sequences,
+            could_be_tokens and shifts and first.sequence_length != first.size,
+        ),
+        "left-padding": (
+            experiments.predicting_from_padding,
+            shifts and views.attention_mask_of(first) is not None,
+        ),
         "padding-scored": (experiments.unmasked, is_masked),
         "unshifted padding-scored": (
             experiments.unshifted_and_unmasked,
