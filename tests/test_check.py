@@ -244,12 +244,12 @@ def test_pytorch_passes(dtype, seed):
         assert found.verdict == "pass" and "gradient" in found.passed, found
 
 
-def test_a_language_models_loss_is_told_to_add_a_batch_axis():
+def test_a_language_models_loss_is_told_the_option_for_sequences():
     def next_token(z, y):
         return sound(z[:, :-1].reshape(-1, z.shape[-1]), y[:, 1:].ravel())
 
-    assert "logits[None] and labels[None]" in sce_cli.check(next_token, shift=True).findings[0].fix
-    assert sce_cli.check(lambda z, y: next_token(z[None], y[None]), shift=True).verdict == "pass"
+    assert "sequences=True" in sce_cli.check(next_token, shift=True).findings[0].fix
+    assert sce_cli.check(next_token, sequences=True, shift=True).verdict == "pass"
 
 
 def test_the_probe_of_ignored_labels_names_the_option_that_runs_it():

@@ -21,6 +21,7 @@ from sce_cli.problem.call import Call
     function="Takes N×C logits and N labels. Returns the loss, N losses, or (loss, gradient).",
     arrays="numpy, torch or jax. The default is the framework that its code names.",
     dtype="float32, float64, float16 or bfloat16.",
+    sequences="Pass B×T×C logits and B×T labels.",
     linear="Call function(hidden, weight, labels), a fused loss.",
     linear_bias="The same, with a bias as the fourth argument.",
     device="Where the arrays go, such as cuda.",
@@ -33,6 +34,7 @@ def check(
     *,
     arrays: str | None = None,
     dtype: Any = "float32",
+    sequences: bool = False,
     linear: bool = False,
     linear_bias: bool = False,
     device: Any = None,
@@ -64,7 +66,9 @@ def check(
             else [as_argument(class_weights, "class_weights", CLASS_WEIGHTS)]
         )
         call = Call("check", tuple(weights), options_of(dict(options)), function="check")
-        return checking.check(subject, call, classes=classes, one_hot=one_hot, seed=seed)
+        return checking.check(
+            subject, call, classes=classes, one_hot=one_hot, sequences=sequences, seed=seed
+        )
 
     found = listened_to(run, options.get("strict", False), stacklevel=4)
     findings = (

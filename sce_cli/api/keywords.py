@@ -20,7 +20,7 @@ _flag = re.compile(
 _is_a_number_or_placeholder = re.compile(r"-?[\d.]+(e-?\d+)?|[A-Z]+").fullmatch
 _SWITCHES = {
     *(name for name, declared in DECLARED.items() if not declared.metavar),
-    *("strict", "details", "linear", "linear_bias", "one_hot", "log", "bias"),
+    *("strict", "details", "linear", "linear_bias", "one_hot", "log", "bias", "sequences"),
 }
 _CHOICES = {
     **{name: each.type for name, each in DECLARED.items() if isinstance(each.type, tuple)},

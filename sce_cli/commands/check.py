@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         metavar="TYPE",
         help="float32 (default), float64, float16 or bfloat16.",
     ),
+    Option("--sequences", is_flag=True, help="Pass B×T×C logits and B×T labels."),
     Option("--linear", is_flag=True, help="Call FUNCTION(hidden, weight, labels), a fused loss."),
     Option("--linear-bias", is_flag=True, help="The same, with a bias as the fourth argument."),
     Option("--device", metavar="NAME", help="Where the arrays go, such as cuda."),
@@ -44,6 +45,7 @@ def check(request: "Request") -> object:
     \b
     Examples:
       sce check samples/textbook.py:naive
+      sce check model.py:causal_loss --sequences --shift
       sce check kernel.py:fused --like torch --dtype bfloat16 --device cuda
       sce check torch.nn.functional:linear_cross_entropy --linear --like torch
     """
@@ -57,4 +59,5 @@ def check(request: "Request") -> object:
         arrays = given["arrays"] or likely_arrays(function, imported)
         inputs = inputs_of(linear=given["linear"], linear_bias=given["linear_bias"])
         subject = Subject(function, inputs, arrays, given["dtype"], given["device"])
-        return check(subject, request.call, **{n: given[n] for n in ("classes", "one_hot", "seed")})
+        own = {name: given[name] for name in ("classes", "one_hot", "sequences", "seed")}
+        return check(subject, request.call, **own)

@@ -21,10 +21,13 @@ __all__ = ["Check", "check"]
 _MOST_CLASSES, _MOST_LINEAR_CLASSES = 2**20, 2**18
 
 
-def check(subject: Subject, call: Call, *, classes: int | None, one_hot: bool, seed: int) -> Check:
+def check(
+    subject: Subject, call: Call, *, classes: int | None, one_hot: bool, sequences: bool, seed: int
+) -> Check:
     """Run each probe, and judge the gradient on every case whose loss is right."""
     settings, weights = settings_of(call.options), _class_weights(call)
-    settings = settings.changed(shift=bool(call.options.shift))  # N×C logits are a classifier's
+    if not sequences:  # N×C logits are a classifier's, which no framework shifts
+        settings = settings.changed(shift=bool(call.options.shift))
     is_linear = len(subject.inputs) > 1
     if not settings.has_classes:
         raise InputError("sce check calls the function with a value for every class and a label.")
@@ -39,7 +42,8 @@ def check(subject: Subject, call: Call, *, classes: int | None, one_hot: bool, s
     ignored = () if one_hot else settings.told_to_ignore
     run = Run(
         Examiner(subject, settings, weights, one_hot),
-        Maker(np.random.default_rng(seed), classes, ignored, subject.inputs),
+        Maker(np.random.default_rng(seed), classes, ignored, subject.inputs, 2 if sequences else 0),
+        tries_minus_100=subject.arrays == "torch" and not (one_hot or ignored or settings.imitates),
     )
     with silenced():
         run.try_all()

@@ -25,6 +25,7 @@ from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.settings import Settings
 
 _FLOAT16_MAX = 65_504
+_FAULTS_OF_SEQUENCES = ("shifted-across-sequences", "mean-of-means")
 _AS_A_SUM: dict[str, Any] = {"reduction": "sum", "normalization": None}
 
 
@@ -54,12 +55,16 @@ class Examiner(NamedTuple):
 
     def as_given(self, case: Case) -> tuple[Case, NDArray[Any]]:
         """Return the case as the function takes it, rounded to its type, and its labels."""
+        if case.sequences:
+            case = case.as_sequences(shifts=self.settings.shift)
         arrays, kind = case.arrays, self.settings.kind
         if kind != "logits":
             logs = case.logits - np.logaddexp.reduce(case.logits, axis=1, keepdims=True)
             arrays = (np.exp(logs) if kind == "probabilities" else logs,)
         rounded = tuple(precision.rounded(array, self.subject.dtype) for array in arrays)
         labels: NDArray[Any] = np.roll(case.labels, 1) if self.settings.shift else case.labels
+        if case.sequences:
+            labels = labels.reshape(case.sequences, -1)
         if self.one_hot:
             labels = np.equal.outer(labels, np.arange(case.shape[1])).astype(float)
         return replace(case, arrays=rounded), labels
@@ -70,14 +75,15 @@ class Examiner(NamedTuple):
         logits: NDArray[Any] = given.logits
         if not given.is_linear:  # a framework clips by the type
             logits = logits.astype(self.subject.dtype.replace("bfloat16", "float32"))
-        weights = self.class_weights
+        weights, classes = self.class_weights, logits.shape[1]
+        shape = (given.sequences, -1, classes) if given.sequences else logits.shape
         inputs = Inputs(
-            Data(logits, "the logits"),
+            Data(logits.reshape(shape), "the logits"),
             Data(labels, "the labels"),
             class_weights=None if weights is None else Data(weights, "--class-weights"),
-            other=None if slopes is None else Data(slopes, "the gradient"),
+            other=None if slopes is None else Data(slopes.reshape(shape), "the gradient"),
         )
-        settings = self.settings.changed(axis=1, **options)
+        settings = self.settings.changed(axis=-1, **options)
         return Dataset.of_inputs(inputs, settings)
 
     def trial(self, case: Case) -> Trial | None:
@@ -103,7 +109,7 @@ class Examiner(NamedTuple):
         if not (of_the_loss.is_right and has_a_gradient):
             return Trial(of_the_loss)
         # A function that returns N losses with a gradient may mean that of their sum or their mean.
-        is_of_rows = result.loss.shape == (len(labels),)
+        is_of_rows = result.loss.shape == given.labels.shape
         of_the_gradient = exact.judge_the_gradients(result, self.subject, of_rows=is_of_rows)
         if is_of_rows and not of_the_gradient.is_right and not self.subject.has_autodiff:
             of_the_mean = exact.judge_the_gradients(result, self.subject, of_rows=False)
@@ -122,6 +128,11 @@ class Examiner(NamedTuple):
             total = float(miss.got.sum())
             dataset = self._dataset(*self.as_given(miss.case), **options)
             matches = diagnose(dataset, Reported(repr(total), total, 0.0)).matches or ()
+            if not matches and miss.case.sequences:
+                # Within a narrow type's rounding many causes fit, so only these two are named.
+                rounding = 2 * precision.STEP_OF[self.subject.dtype] * abs(total)
+                near = diagnose(dataset, Reported(repr(total), total, rounding)).matches or ()
+                matches = tuple(match for match in near if match.code in _FAULTS_OF_SEQUENCES)
         return tuple(match for match in matches if not match.code.startswith("as-"))
 
 
@@ -175,7 +186,7 @@ class _Exact(NamedTuple):
 
     def judge_the_gradients(self, result: Result, subject: Subject, *, of_rows: bool) -> Outcome:
         """Return the outcome for the first input whose gradient is wrong, or else the worst."""
-        block, upstream = self.tolerance.block, self.case.upstream
+        block, upstream = self.tolerance.block, self.given.upstream
         scale, z_scale = values.gradient_scales(self.loss.divisor)
         if of_rows:
             scale, z_scale = self._scale, self._scale * block.settings.options.z_loss

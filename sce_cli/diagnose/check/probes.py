@@ -25,6 +25,8 @@ def ordinary(make: Maker) -> Iterator[Case]:
 
 def shapes(make: Maker) -> Iterator[Case]:
     yield make.batch(1)
+    if make.sequences:
+        yield replace(make.batch(5), sequences=1)
     yield make.batch(3, 2)
     if (make.classes or 10) ** 2 <= _MOST_VALUES:
         yield make.batch(make.classes or 10)

@@ -1,6 +1,7 @@
 """What `sce check` found, and the words for a failure."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ class Failure:
     severity: str
     message: str
     fix: str
-    logits: list[list[float]]
+    logits: list[Any]  # N×C, or B×T×C
     labels: list[Any]
     expected: Any
     got: Any  # None if the function gave no number
@@ -51,7 +52,7 @@ class Failure:
 
 
 def _is_large(value: Any) -> bool:
-    return np.ndim(value) == 2 and len(value) > 4
+    return np.ndim(value) >= 2 and math.prod(np.shape(value)[:-1]) > 4 * (np.ndim(value) - 1)
 
 
 def _worst_row(got: NDArray[Any], expected: NDArray[Any]) -> int:
@@ -108,14 +109,14 @@ def what_is_wrong(miss: Outcome) -> str:
     return f"the gradient by {name} is {amount if math.isfinite(miss.error) else 'not finite'}"
 
 
-def on_the_length(miss: Outcome, before: Outcome | None) -> str:
+def on_the_length(miss: Outcome, before: Outcome | None, rows_in: Callable[[Case], int]) -> str:
     """Return from how many rows on the function is wrong. `before` has one row less."""
-    rows = len(miss.case.labels)
+    rows = rows_in(miss.case)
     if before is None or not before.is_right:
         return ""
     if miss.error <= 2 * before.error:  # the error was there, but within the tolerance
         return f"From {rows:,} rows on, its error of {miss.error:.2%} is more than rounding."
-    return f"It is right up to {rows - 1:,} rows, and wrong from {rows:,}."
+    return f"It is right up to {rows_in(before.case):,} rows, and wrong from {rows:,}."
 
 
 def failure(
@@ -140,7 +141,8 @@ def failure(
     if case.upstream is not None:
         arrays["upstream"] = (case.upstream if miss.is_of_rows else case.upstream[0]).tolist()
     results = expected.tolist(), None if got is None else got.tolist()
-    inputs = case.logits.tolist(), labels.tolist()
+    shape = (case.sequences, -1, case.shape[1]) if case.sequences else case.shape
+    inputs = case.logits.reshape(shape).tolist(), labels.tolist()
     return Failure(
         code, "problem", message, fix, *inputs, *results, matches or None, miss.by or None, **arrays
     )

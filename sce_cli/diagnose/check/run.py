@@ -26,7 +26,9 @@ from sce_cli.diagnose.doctor.explanations import Match
 
 
 class Run:
-    def __init__(self, examiner: Examiner, make: Maker) -> None:
+    def __init__(self, examiner: Examiner, make: Maker, *, tries_minus_100: bool) -> None:
+        """With `tries_minus_100`, nobody has said that the function ignores that label."""
+        self.tries_minus_100 = tries_minus_100
         self.examiner, self.make, self.subject = examiner, make, examiner.subject
         self.passed: list[str] = []
         self.findings: list[Failure] = []
@@ -36,7 +38,10 @@ class Run:
 
     def try_all(self) -> None:
         self.subject.try_autodiff(*self.examiner.as_given(self.make.batch(13)))
-        for probe in PROBES:
+        # A label that is out of range can leave a GPU unusable, so that try comes last.
+        for probe in sorted(PROBES, key=self._is_a_try):
+            if self._is_a_try(probe):
+                self.make = self.make._replace(ignored=(-100,))
             try:
                 self._skip_unless_it_applies(probe)
                 source, miss = self._first_miss(probe)
@@ -49,6 +54,9 @@ class Run:
                     self.make = self.make._replace(ignored=())
             else:
                 self.passed.append(probe.code)
+
+    def _is_a_try(self, probe: Probe) -> bool:
+        return probe is IGNORED_LABELS and self.tries_minus_100
 
     def _skip_unless_it_applies(self, probe: Probe) -> None:
         failed = [failure.code for failure in self.findings]
@@ -72,8 +80,12 @@ class Run:
             trial = self.examiner.trial(case)
             if trial is None:
                 continue
+            if trial.loss.broken and self._is_a_try(probe):
+                raise Skip("it refuses the label -100")
             was_judged = True
-            gradient = trial.gradient if probe in OF_THE_LOSS else None
+            gradient = (
+                trial.gradient if probe in OF_THE_LOSS and not self._is_a_try(probe) else None
+            )
             if gradient and self._counts(GRADIENT, gradient) and not gradient.is_right:
                 self._wrong_gradient = self._wrong_gradient or (probe, gradient)
             outcome = trial.gradient if probe is UPSTREAM and trial.gradient else trial.loss
@@ -104,14 +116,14 @@ class Run:
         def judge_unless_of_the_shape(case: Case) -> Outcome | None:
             found = judge(case)
             if found and not found.is_right and source not in (ORDINARY, SHAPES):
-                usual = judge(self.make.batch(*case.shape))
+                usual = judge(self.make._replace(ignored=()).batch(*case.shape))
                 return found if usual and usual.is_right else None
             return found
 
         on_the_length = ""
         if source is LONG_BATCH:
             small, before = shortest_start(miss, judge)
-            on_the_length = report.on_the_length(small, before)
+            on_the_length = report.on_the_length(small, before, self._rows_passed)
         else:
             keeps_classes = self.make.classes is not None
             small = shrunk(miss, judge_unless_of_the_shape, keeps_classes=keeps_classes)
@@ -122,6 +134,9 @@ class Run:
         message = " ".join(filter(None, sentences))
         given = self.examiner.as_given(small.case)
         return report.failure(probe.code, message, fix, small, given, matches)
+
+    def _rows_passed(self, case: Case) -> int:
+        return len(self.examiner.as_given(case)[0].labels)
 
     def _causes(self, miss: Outcome, small: Outcome, *, is_general: bool) -> tuple[Match, ...]:
         """Return the causes that explain both inputs: on a few values, several give one number."""
@@ -138,17 +153,18 @@ class Run:
     ) -> tuple[str, str]:
         """Return the likely cause and the fix."""
         if miss.broken and probe is ORDINARY:
+            shape = "one row for each label. For a batch of sequences, add --sequences."
+            shape = "as a batch of sequences." if self.make.sequences else shape
             return "", (
-                f"It is called with {self.subject.parameters}, one row for each label. If it needs "
-                f"a batch axis, check a wrapper that passes {self.subject.inputs[0]}[None] and "
-                "labels[None]. If it expects other arrays, name them, as with --arrays numpy. "
-                "See also --one-hot, --classes and --linear."
+                f"It is called with {self.subject.parameters}, {shape} If it expects other arrays, "
+                "name them, as with --arrays numpy. See also --one-hot, --classes and --linear."
             )
         if probe is GRADIENT and source in (LONG_BATCH, STRIDED):
             probe = source  # the backward pass has that probe's fault
         if not matches:
             return "" if miss.broken else probe.cause, probe.fix
         cause = " Or: ".join(match.explanation for match in matches[:2])
-        if probe is ORDINARY:
-            return cause, "Correct that or, if it is meant, state it with --like or an option."
-        return cause, probe.fix
+        if probe not in (ORDINARY, IGNORED_LABELS):
+            return cause, probe.fix
+        how = f", as in `{line}`" if (line := matches[0].mended_line) else ""
+        return cause, f"Correct that{how}. If it is meant, state it with --like or an option."

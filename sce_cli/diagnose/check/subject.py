@@ -119,13 +119,18 @@ class Subject:
     def _called(self, case: Case, arrays: Sequence[Any], labels: NDArray[Any]) -> Any:
         if case.passing == "strided":
             arrays = [array[:, :-_MARGIN] if array.ndim == 2 else array for array in arrays]
+        if case.sequences:
+            arrays = [arrays[0].reshape(case.sequences, -1, arrays[0].shape[1]), *arrays[1:]]
         return self.function(*_in_order(arrays, self._converted(labels)))
 
     def _unpacked(self, returned: Any, case: Case) -> Result:
         """Return a loss, or a loss that is followed by a gradient for each input."""
         is_several = isinstance(returned, tuple | list) and len(returned) == 1 + len(case.arrays)
-        if is_several and np.ndim(returned[1]) == 2:
-            return Result(self._loss(returned[0], case), list(map(self._numbers, returned[1:])))
+        if is_several and np.ndim(returned[1]) == (3 if case.sequences else 2):
+            first, *others = map(self._numbers, returned[1:])
+            return Result(
+                self._loss(returned[0], case), [first.reshape(-1, first.shape[-1]), *others]
+            )
         return Result(self._loss(returned, case))
 
     def _in_torch(self, case: Case, arrays: list[Any], labels: NDArray[Any]) -> Result:
@@ -199,6 +204,10 @@ class Subject:
 
     def _loss(self, returned: Any, case: Case) -> core.Floats:
         loss, rows = self._numbers(returned), len(case.labels)
+        if _lacks_the_last_tokens(loss.size, case):
+            loss = np.pad(loss.reshape(case.sequences, -1), ((0, 0), (0, 1)))
+        if case.sequences and loss.shape[:1] == (case.sequences,) and loss.size == rows:
+            loss = loss.ravel()
         if loss.squeeze().shape not in ((), (rows,)):
             raise Broken(
                 f"it returns the shape {loss.shape}{self.place()}, and not one loss or {rows}"
@@ -229,9 +238,18 @@ def _widened(array: core.Floats, case: Case) -> core.Floats:
     return np.pad(array, ((0, 0), (0, _MARGIN)), constant_values=3)
 
 
+def _lacks_the_last_tokens(count: int, case: Case) -> bool:
+    """Return whether these are B×(T - 1) losses, as after a shift."""
+    return case.is_shifted and count > 1 and count == len(case.labels) - case.sequences
+
+
 def _upstream(case: Case, shape: tuple[int, ...]) -> core.Floats:
     ones = np.ones(shape)
-    return ones if case.upstream is None else case.upstream[: ones.size].reshape(shape)
+    if case.upstream is None:
+        return ones
+    if _lacks_the_last_tokens(ones.size, case):
+        return case.upstream.reshape(case.sequences, -1)[:, :-1].reshape(shape)
+    return case.upstream[: ones.size].reshape(shape)
 
 
 def described(error: BaseException) -> str:
