@@ -1,6 +1,6 @@
 """`sce check` on real loss functions: its false alarms, and the faults that it finds.
 
-    python benchmarks/check_rates.py torch linear optax liger others
+    python benchmarks/check_rates.py torch linear causal optax liger cce others
 
 Without a GPU, Liger's kernels need TRITON_INTERPRET=1.
 """
@@ -41,6 +41,30 @@ def linear_torch() -> Subjects:
         yield f"linear_cross_entropy, chunked, {dtype}", chunked, options
 
 
+def causal() -> Subjects:
+    from transformers.loss.loss_utils import ForCausalLMLoss
+
+    def loss(logits, labels):
+        return ForCausalLMLoss(logits, labels, logits.shape[-1])
+
+    for dtype in ("float32", "bfloat16"):
+        name = f"transformers {version('transformers')}, causal, {dtype}"
+        options = {"sequences": True, "shift": True, "arrays": "torch", "dtype": dtype}
+        yield name, loss, options
+        yield f"{name}, with padding throughout", loss, options | {"like": "transformers"}
+
+
+def cce() -> Subjects:
+    """Its Triton kernel needs a GPU. On a CPU, set TORCHDYNAMO_DISABLE=1 for its other way."""
+    from cut_cross_entropy import linear_cross_entropy
+
+    impl = "cce" if torch.cuda.is_available() else "torch_compile"
+    options = {"like": "torch", "dtype": "bfloat16", "linear": True, "arrays": "torch"}
+    options["device"] = "cuda" if impl == "cce" else None
+    function = partial(linear_cross_entropy, filter_eps=None, impl=impl)
+    yield f"cut-cross-entropy {version('cut-cross-entropy')}, {impl}", function, options
+
+
 def of_optax() -> Subjects:
     import optax
 
@@ -78,6 +102,8 @@ def others() -> Subjects:
 GROUPS = {
     "torch": plain_torch,
     "linear": linear_torch,
+    "causal": causal,
+    "cce": cce,
     "optax": of_optax,
     "liger": liger,
     "others": others,

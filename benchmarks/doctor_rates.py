@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import torch
-from models import Batch, batches
+from models import IGNORED, Batch, batches
 from torch.nn.functional import cross_entropy
 
 import sce_cli
@@ -32,6 +33,33 @@ def as_printed(logits: torch.Tensor) -> np.ndarray:
     return np.array(json.loads(re.sub(r"\.(?!\d)", ".0", text)))
 
 
+def as_saved(batch: Batch, rng: np.random.Generator) -> tuple[str, object] | None:
+    """Return the batch in the other form that people have it in, which needs no options."""
+    if batch.kind == "Language model":
+        is_real = batch.labels != IGNORED
+        arrays = {"input_ids": batch.labels.clamp(min=0), "attention_mask": is_real.long()}
+        arrays |= {"labels": batch.labels} if rng.random() < 0.5 else {}
+        return "transformers batch", {"logits": batch.logits, **arrays}
+    if batch.kind == "Classifier" and len(batch.labels) >= 5:
+        table = pd.DataFrame(batch.logits.double().softmax(1).numpy()).add_prefix("p_")
+        return "Table", table.assign(label=batch.labels.numpy())
+    return None
+
+
+def unrelated(loss: float, rng: np.random.Generator) -> str:
+    """Near the loss, where most candidates lie, but too far for its digits to be the loss's own."""
+    return f"{abs(loss + rng.choice([-0.5, 1]) * rng.uniform(0.02, 1) * max(loss, 0.1)):.4f}"
+
+
+def failures_as_saved(
+    saved: object, loss: float, rng: np.random.Generator
+) -> Iterator[tuple[str, object]]:
+    report = sce_cli.doctor(saved, reported=loss)
+    yield TRIALS[0], [finding for finding in report.findings if finding.severity == "problem"]
+    yield TRIALS[1], [match.code for match in report.matches] != ["as-given"] and loss
+    yield TRIALS[2], [m.code for m in sce_cli.doctor(saved, reported=unrelated(loss, rng)).matches]
+
+
 def failures(batch: Batch, rng: np.random.Generator) -> Iterator[tuple[str, object]]:
     """Each trial, with what went wrong in it, if anything."""
     is_text = batch.kind == "Language model"
@@ -51,9 +79,7 @@ def failures(batch: Batch, rng: np.random.Generator) -> Iterator[tuple[str, obje
         ]
     for logits, number in pairs:
         yield TRIALS[1], matches(logits, number) != ["as-given"] and number
-    # Near the loss, where most candidates lie, but too far for its digits to be the loss's own.
-    gap = rng.choice([-0.5, 1]) * rng.uniform(0.02, 1) * max(losses[0].item(), 0.1)
-    yield TRIALS[2], matches(batch.logits, f"{abs(losses[0].item() + gap):.4f}")
+    yield TRIALS[2], matches(batch.logits, unrelated(losses[0].item(), rng))
 
 
 def main() -> None:
@@ -63,11 +89,15 @@ def main() -> None:
     warnings.simplefilter("ignore")
     rng, outcomes = np.random.default_rng(seed), defaultdict(lambda: defaultdict(list))
     for batch in batches(seed):
-        for trial, failure in failures(batch, rng):
-            for kind in (batch.kind, "All"):
-                outcomes[kind][trial].append(bool(failure))
+        trials = [(batch.kind, *each) for each in failures(batch, rng)]
+        if other := as_saved(batch, rng):
+            loss = true_losses(batch)[0].item()
+            trials += [(other[0], *each) for each in failures_as_saved(other[1], loss, rng)]
+        for kind, trial, failure in trials:
+            for title in (kind, "All"):
+                outcomes[title][trial].append(bool(failure))
             if failure:
-                print(trial, batch.kind, tuple(batch.logits.shape), failure, file=sys.stderr)
+                print(trial, kind, tuple(batch.logits.shape), failure, file=sys.stderr)
     print("| Model |", " | ".join(TRIALS), "|\n|---|---|---|---|")
     for kind in sorted(outcomes, key="All".__eq__):
         cells = (f"{sum(x):,} of {len(x):,} ({np.mean(x):.2%})" for x in outcomes[kind].values())
