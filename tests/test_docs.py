@@ -139,3 +139,12 @@ def test_the_help_fits_a_screen_and_common_options_come_first():
     assert len(sce("--help").stdout.splitlines()) <= 24
     options = sce("loss", "--help").stdout.partition("Common options:")[2]
     assert options.index("--quiet") < options.index("--axis") < options.index("--prototxt")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_h_fits_one_screen_and_help_has_every_option(name):
+    lines = sce(name, "-h").stdout.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80 and f"  sce {name} " in lines[4]
+    assert sum(line.startswith("  -") for line in lines) >= 6
+    whole = sce(name, "--help").stdout
+    assert all(word in whole for each in command_named(name).params[1:] for word in each.opts)

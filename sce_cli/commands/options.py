@@ -31,19 +31,6 @@ _COMMON = (
     *("label", "pred", "like", "from_", "binary", "ignore_label"),
     *("per", "steps", "quiet", "form", "output"),
 )
-# These commands take more, so that one set of options serves them all, but seldom need it.
-_USUAL = ("like", "from_", "binary", "axis", "ignore_label", "mask", "shift", "head", "allow")
-_OF_A_TABLE = ("label", "pred", "positive", "id", "names", "first_label")
-_SHOWN = {
-    "softmax": (
-        *("pred", "from_", "binary", "axis", "shape", "names"),
-        *("temperature", "soft_cap", "head"),
-    ),
-    "sanity": ("like", "from_", "binary", "axis", "ignore_label", "base"),
-    "rank": (*_USUAL, *_OF_A_TABLE, "sample_weights"),
-    "calibrate": (*_USUAL, *_OF_A_TABLE, "resize"),
-    "compare": (*_USUAL, *_OF_A_TABLE, "from_b", "head_b", "device", "tokens", "temperature", "by"),
-}
 
 _MARK = "\0"  # no real argument holds one
 _looks_like_an_option = re.compile(r"-(\d|\.\d|inf|nan|:)", re.IGNORECASE).match
@@ -71,6 +58,9 @@ class Command(click.Command):
             for before, word in zip(["", *args], args, strict=False)
         ]
         return super().parse_args(ctx, marked)
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
@@ -108,10 +98,7 @@ def command(
     params = [
         click.Argument(["inputs"], nargs=-1, type=_Input(), metavar=usage),
         *own,
-        *(
-            _declared(option, is_shown=option in _SHOWN.get(name, DECLARED))
-            for option in taken_by(name)
-        ),
+        *map(_declared, taken_by(name)),
         *_output([form for form in formats if form not in _BY_SUFFIX_ALONE]),
     ]
 
@@ -126,7 +113,7 @@ def command(
     return as_command
 
 
-def _declared(name: str, *, is_shown: bool) -> Option:
+def _declared(name: str) -> Option:
     group, text, metavar, kind = DECLARED[name]
     names = {each: [f"--{each}/--no-{each}"] for each in ("header", "shift")}
     names["ignore_label"] = [flag(name), "--ignore-index"]
@@ -147,7 +134,6 @@ def _declared(name: str, *, is_shown: bool) -> Option:
         group=group,
         help=text,
         default=None,
-        hidden=not is_shown,
         **settings,
     )
 
@@ -195,7 +181,24 @@ def _output(formats: list[str]) -> list[Option]:
             help="Decimals in tables; default 7.",
         ),
         option("--strict", is_flag=True, help="Make every warning an error."),
+        option(
+            "-h",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_show_the_short_help,
+            help="Show only the examples and the common options.",
+        ),
     ]
+
+
+def _show_the_short_help(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted and not ctx.resilient_parsing:
+        from sce_cli.commands.help import short_help
+
+        options = (each for each in ctx.command.params if isinstance(each, click.Option))
+        click.echo(short_help(ctx.command, [o for o in options if _group_of(o) == OWN], ctx))
+        ctx.exit()
 
 
 def input_option(name: str, text: str) -> Option:
