@@ -368,8 +368,8 @@ def _by_hand(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[Match]:
     count, layout = loss.divisor.scored, survey.first.layout
     for decimals in DECIMALS:
         explanation = f"The probabilities were rounded to {decimals} decimals before the logarithm."
-        value = loss.divisor.apply(sums[f"rounded {decimals}"])
-        yield Match("rounded-probabilities", value, explanation)
+        if value := loss.divisor.apply(sums[f"rounded {decimals}"]):  # 0 has likelier causes
+            yield Match("rounded-probabilities", value, explanation)
     if count > 1:
         value = sums["perplexities"] / count
         explanation = "The mean of the positions' perplexities. Take e to the mean loss."
