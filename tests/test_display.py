@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support import DIGITS, EXAMPLE, position_losses, random_batch, saved, sce
+from support import DIGITS, EXAMPLE, SAMPLES, position_losses, random_batch, saved, sce
 
 RNG = np.random.default_rng(0)
 IMAGES = random_batch(RNG, (5, 4, 60, 90), 1)
@@ -128,3 +128,22 @@ def test_softmax_draws_bars_and_lists_the_top_classes():
 def test_grad_shows_the_direction():
     assert "-0.1662190 ↑  0.1247075 ↓" in sce("grad", "3.2,1.3,0.2", "0").stdout
     assert re.search(r"38 +4 +-0\.0021886 ↑", sce("grad", *DIGITS).stdout)
+
+
+def test_a_language_models_reading_is_one_line_for_each_input():
+    rng = np.random.default_rng(0)
+    ids, weight = rng.integers(40, size=(3, 9)), rng.standard_normal((40, 4))
+    states, mask = rng.standard_normal((3, 9, 4)), np.arange(9) < np.array([[9], [7], [4]])
+    np.savez("batch", hidden_states=states, input_ids=ids, attention_mask=mask)
+    lines = sce("loss", "batch.npz", "--head", saved("w.npy", weight)).stdout.splitlines()
+    assert lines[0].startswith("Batch mean")
+    assert lines[3:7] == [
+        "Logits: hidden_states times w.npy",
+        "Labels: input_ids, shifted by one",
+        "Mask: attention_mask",
+        "",
+    ]
+
+
+def test_the_loss_of_a_table_comes_first():
+    assert sce("loss", SAMPLES / "trees.csv").stdout.startswith("Log loss: 0.5292909")

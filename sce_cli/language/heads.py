@@ -155,7 +155,7 @@ class Heads:
     def in_words(self, *, of_b: bool) -> str:
         option = self._option(of_b=of_b)
         head = self._fitted.get(option) or self._read[option].head
-        words = [f"{head.source} ({shape_text(head.weight.shape)})"]
+        words = [head.source]
         if head.bias is not None:
             words.append("with its bias")
         if head.scale != 1:

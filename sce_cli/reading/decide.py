@@ -119,7 +119,8 @@ class _Decider:
         if labels and self.stored:
             self._shift(labels, self.stored)
             self.add("provisos", *provisos.of_the_labels(chooser, scores, labels, self.seen))
-        provisos.note_what_is_unused(chooser, scores, has_labels=bool(labels))
+        keys = {own for join in self.so_far.joins for own, _ in join.key if join.to == 0}
+        provisos.note_what_is_unused(chooser, scores, keys, has_labels=bool(labels))
         self.add("decisions", *(self._decision(f) for f in self.found if f.pick.role in ROLES))
         self.set(picks=tuple(found.pick for found in self.found), dicts=tuple(chooser.dicts))
         self.set(

@@ -100,7 +100,9 @@ def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> Non
     )
 
 
-def note_what_is_unused(chooser: Chooser, logits: Found, *, has_labels: bool) -> None:
+def note_what_is_unused(
+    chooser: Chooser, logits: Found, keys: set[str | None], *, has_labels: bool
+) -> None:
     """Note weights that no option names, and columns that one might expect among the classes."""
     options, sheet = chooser.call.options, logits.source
     if has_labels and options.class_weights is None and options.sample_weights is None:
@@ -112,6 +114,7 @@ def note_what_is_unused(chooser: Chooser, logits: Found, *, has_labels: bool) ->
         return
     left_out = [c for c in chooser.spare(sheet) if not c.has_words and c.kind == "numbers"]
     left_out = [c for c in left_out if c.has_fractions or not names.is_label(c.key)]
+    left_out = [c for c in left_out if c.handle not in keys]
     if left_out:
         note("columns-left-out", f"Not taken as classes in {sheet.name}: {titles(left_out)}.")
     if len(sheet.parts) < len(sheet.columns) and not sheet.header and sheet.rows > 1:

@@ -1,4 +1,4 @@
-"""The line or two that say how an input was read."""
+"""The few lines that say how an input was read."""
 
 from collections.abc import Iterator
 
@@ -21,32 +21,44 @@ def state(
     """Show what the number rests on: the parts that were read, their size, and the settings."""
     files = counts.files if counts else files
     size = [*_size(problem, counts, files), *_left_out(problem, counts, divides)]
-    if is_a_table(problem):
-        first = [*_parts(problem), ", ".join(size)]
-    else:
-        first = [", ".join(size), *_parts(problem)]
-    page.say(printable(". ".join(first)), style="dim")
-    if choices := _choices(problem, files):
-        page.say(printable(f"With {', '.join(choices)}"), style="dim")
+    first, inputs = ", ".join(size), list(_inputs(problem))
+    if is_a_table(problem) and problem.inputs.logits.header and not problem.other and inputs:
+        first = f"{inputs.pop(0)}. {first}"
+    lines = [first, *inputs]
+    if choices := _choices(problem):
+        lines.append(f"With {', '.join(choices)}")
+    for line in lines:
+        page.say(printable(line), style="dim")
 
 
-def _parts(problem: Problem) -> Iterator[str]:
-    """Yield the decisions that there was something to decide in, each in a few words."""
+def _inputs(problem: Problem) -> Iterator[str]:
+    """Yield a line for each input in which there was something to decide."""
     kind = problem.settings.kind.replace("token-logprobs", "log-probabilities")
+    scores = iter(["A", "B"] if problem.other else [kind])
     for decision in problem.reading:
-        is_said_elsewhere = decision.role == "groups" or decision.text.endswith("classes by name")
-        is_telling = (
-            decision.role == "logits" and is_a_table(problem) and problem.inputs.logits.header
-        )
-        if is_said_elsewhere or (decision.is_plain and not is_telling):
-            continue
-        title = kind if decision.role == "logits" else decision.role.replace("-", " ")
-        if decision.role == "logits" and problem.other:
-            title = "scores"
-        text = (
-            decision.text if problem.other else decision.text.removesuffix(f" of {problem.source}")
-        )
-        yield f"{title.capitalize()}: {text}"
+        role, text = decision.role, _without_the_file(decision.text, problem)
+        title = next(scores, kind) if role == "logits" else role.replace("-", " ")
+        is_telling = role == "mask" or (role == "logits" and bool(problem.inputs.logits.header))
+        if role == "labels" and problem.sequence_length:
+            yield f"Labels: {text}, {_shift(problem)}"
+        elif role == "groups" or text.endswith("classes by name"):
+            continue  # the list shows those
+        elif is_telling or not decision.is_plain:
+            yield f"{title.capitalize()}: {text}"
+
+
+def _without_the_file(text: str, problem: Problem) -> str:
+    """Leave out the name of the scores' own file, unless there are two."""
+    if problem.other:
+        return text
+    file = problem.source.removesuffix(f":{''.join(problem.inputs.logits.titles)}")
+    return text.removesuffix(f" of {problem.source}").removeprefix(f"{file}:")
+
+
+def _shift(problem: Problem) -> str:
+    length, layout = problem.sequence_length, problem.layout
+    is_in_the_shape = length == layout.positions[-1] or layout.starts is not None
+    return "shifted by one" if is_in_the_shape else f"shifted by one in sequences of {length}"
 
 
 def _size(problem: Problem, counts: Divisor | None, files: int) -> Iterator[str]:
@@ -105,7 +117,7 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 and value < 1e15 else f"{value:.10g}"
 
 
-def _choices(problem: Problem, files: int) -> list[str]:
+def _choices(problem: Problem) -> list[str]:
     """Return every setting that is not the default."""
     settings, options, scoring = (
         problem.settings,
@@ -113,11 +125,6 @@ def _choices(problem: Problem, files: int) -> list[str]:
         problem.labels is not None,
     )
     is_named = is_a_table(problem) and problem.inputs.logits.header and not problem.other
-    lengths = (
-        f" in sequences of {problem.sequence_length}"
-        if files == 1 and problem.layout.starts is None
-        else ""
-    )
     choices = {
         f"{settings.convention.title}'s conventions".replace("rs's", "rs'"): settings.imitates,
         f"{settings.kind} as input": settings.has_classes
@@ -132,8 +139,6 @@ def _choices(problem: Problem, files: int) -> list[str]:
         "one-hot or soft targets": problem.layout.soft,
         f"labels counted from {settings.first_label}": scoring and settings.first_label,
         f"label {listed(settings.ignore_labels)} ignored": scoring and settings.told_to_ignore,
-        counted(len(problem.inputs.mask), "mask").replace("1 ", "a "): problem.inputs.mask,
-        f"labels shifted by one{lengths}": problem.sequence_length,
         "class weights": problem.class_weights is not None,
         "a weight on yes": problem.pos_weight is not None,
         "sample weights": problem.sample_weights is not None,

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from sce_cli.metrics.loss import LossReport, Whole
 from sce_cli.problem.problem import Problem
+from sce_cli.problem.reading import FEWEST
 from sce_cli.render import facts, grid, steps
 from sce_cli.render.page import Cell, Page, is_a_table, percent
 
@@ -14,10 +15,11 @@ _ENOUGH_SAMPLES = 10
 
 
 def show(page: Page, report: LossReport) -> None:
-    """Show a small input or its working and then the loss; of any other, the loss comes first."""
+    """Show the loss and then where it lies. After a worked example's tables, it comes last."""
     problem, counts, breakdown = report.problem, report.counts, report.breakdown
     is_listed = bool(breakdown.asked or breakdown.wanted.asked.per)
-    is_worked_through = bool(report.steps or (report.whole and not is_listed))
+    is_an_example = report.whole and counts.samples < FEWEST and not problem.sequence_length
+    is_worked_through = bool(report.steps or (is_an_example and not is_listed))
     if not is_worked_through:
         _answer(page, report)
         page.line()
@@ -48,7 +50,7 @@ def _answer(page: Page, report: LossReport) -> None:
     figures = []
     if report.problem.settings.has_classes and report.positions > 1:
         figures.append(f"   accuracy {percent(report.accuracy)}")
-    if report.positions > 1 and not (is_a_table(report.problem) or report.problem.settings.binary):
+    if report.positions > 1 and _has_a_use_for_perplexity(report.problem):
         figures.append(f"   perplexity {page.number(report.perplexity)}")
     page.conclude((f"{_title(report)}: {page.number(report.loss)}", "bold"), *figures)
     if report.z_loss is not None and not report.steps:
@@ -57,6 +59,11 @@ def _answer(page: Page, report: LossReport) -> None:
         page.conclude(f"Bits per byte: {page.number(report.bits_per_byte)}")
     if line := _how_good(report):
         page.conclude(line)
+
+
+def _has_a_use_for_perplexity(problem: Problem) -> bool:
+    is_an_image = len(problem.layout.sample_shape) > 1
+    return not (is_an_image or is_a_table(problem) or problem.settings.binary)
 
 
 def _how_good(report: LossReport) -> str:
