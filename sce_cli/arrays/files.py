@@ -167,7 +167,7 @@ class ScratchFile(File):
             ) from None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class FileArray:
     """Values in C order, starting at `offset`."""
 

@@ -58,7 +58,7 @@ class Head(NamedTuple):
         return logits
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Product:
     """The logits at the positions of `hidden`, which is flat. Where `needed` omits one, it is 0."""
 

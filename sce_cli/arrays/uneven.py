@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sce_cli.arrays import Array, Box, Shape
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Uneven:
     """It is indexed as the flat array of its values."""
 

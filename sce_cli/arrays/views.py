@@ -13,7 +13,7 @@ from sce_cli.arrays.boxes import extents, replaced, whole
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Transposed:
     """`base` holds this array's axes in the order `stored_axes`."""
 
@@ -39,7 +39,7 @@ class Transposed:
         return sorted(range(len(self.stored_axes)), key=self.stored_axes.__getitem__)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Repeated:
     """`base` with its axes of length 1 stretched to `shape`."""
 
@@ -56,7 +56,7 @@ class Repeated:
         return np.broadcast_to(self.base[own], extents(box))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Computed:
     """Values that are worked out for each box when it is read."""
 
@@ -68,7 +68,7 @@ class Computed:
         return self.compute(box)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Cut:
     """The first `length` items along one axis of `base`."""
 

@@ -1,6 +1,5 @@
 """The one way out: any report, in any format that its command has."""
 
-import shutil
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +9,8 @@ SCREENS = ("table", "markdown")
 
 
 def width_of(form: str) -> int:
+    import shutil  # which brings three compression libraries that -q can do without
+
     return 100 if form == "markdown" else max(20, shutil.get_terminal_size().columns)
 
 

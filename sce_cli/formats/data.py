@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sce_cli.arrays import Array
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Data:
     """One array, with what its file says about its rows and columns."""
 

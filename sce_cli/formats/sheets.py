@@ -1,7 +1,6 @@
 """A table as a source: its columns, which of them name its rows, and their values."""
 
 import csv
-import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -171,6 +170,8 @@ class Sheet:
         words, source = column.words, f"{self.name}:{column.key}"
         if "" in words:
             raise self.bad_cell(column, words.index(""))
+        import json
+
         text = "[" + ",\n".join(words) + "]"
         try:
             return self._to_array(json.loads(text.replace("None", "null")), source)

@@ -46,7 +46,7 @@ class Wanted(NamedTuple):
     steps: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Breakdown:
     statistic: Statistic
     wanted: Wanted

@@ -38,7 +38,7 @@ class Whole(NamedTuple):
     ids: Sequence[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LossReport:
     """The loss, and how good and how sure it is. The attributes are the JSON keys."""
 

@@ -25,7 +25,7 @@ def invalid_labels(labels: NDArray[Any], classes: int) -> core.Bools:
     return ~valid
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class BadLabels:
     """The labels that are no class index, over a whole input, as they are stored."""
 

@@ -1,6 +1,5 @@
 """What the user asked for. An edit changes it, and it spells itself as a command or in Python."""
 
-import json
 import shlex
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -180,6 +179,8 @@ def _as_a_word(argument: Argument) -> str:
     """Return an option's input as it is typed. Only an edit's class names are no text yet."""
     if argument.value is None:
         return argument.text
+    import json
+
     is_plain = all("," not in name and name[:1] not in "[{-" for name in argument.value)
     return ",".join(argument.value) if is_plain else json.dumps(argument.value)
 

@@ -31,7 +31,7 @@ SHARED_LABELS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Dataset:
     """Batches under one reading."""
 

@@ -7,7 +7,7 @@ from sce_cli.formats.data import Data
 from sce_cli.problem.reading import Decision
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Inputs:
     """All that belongs to one file of logits, with its rows and classes in their order."""
 

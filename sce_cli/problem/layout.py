@@ -14,7 +14,7 @@ from sce_cli.arrays.boxes import replaced, without
 from sce_cli.maths import core
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Layout:
     """How the logits are read. A vector counts as 1×C."""
 

@@ -31,7 +31,7 @@ def _option(*declaration: Any, default: Any = None) -> Any:
     return field(default=default, metadata={"declaration": Declaration(*declaration)})
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Options:
     """The options as they were given, by their Python names."""
 

@@ -16,7 +16,7 @@ from sce_cli.problem.reading import Decision
 from sce_cli.problem.settings import Settings
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Problem:
     """What to score in one file. It is data alone: a `Plan` says how to walk it."""
 

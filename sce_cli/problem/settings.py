@@ -29,7 +29,7 @@ class Layer(NamedTuple):
     binary: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Settings:
     """Options over a prototxt over a framework's defaults. `options` has those with no default."""
 

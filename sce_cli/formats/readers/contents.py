@@ -12,7 +12,7 @@ from sce_cli.base.vocabulary import SeenTokens
 UNNAMED = ""  # the name of the array in a format that holds just one
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Arrays:
     """Each array loads on demand, so that one which nobody asks for cannot fail the file."""
 
@@ -29,7 +29,7 @@ def single(array: Array) -> Arrays:
     return Arrays({UNNAMED: lambda: array})
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Table:
     """Columns by their index. One in `texts` or `lists` has no meaning in `numbers`."""
 

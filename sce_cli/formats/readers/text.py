@@ -2,26 +2,26 @@
 
 import re
 
+import numpy as np
+
 from sce_cli.arrays.files import File
 from sce_cli.base import limits
 from sce_cli.base.errors import InputError
 from sce_cli.base.words import quoted
 from sce_cli.formats import readers
-from sce_cli.formats.readers import cells, table
-from sce_cli.formats.readers.contents import Contents, Hints
+from sce_cli.formats.readers import cells
+from sce_cli.formats.readers.contents import Contents, Hints, single
 
 _OPENING_BYTES = 2**16
 _opening_comments = re.compile(r"(?:\s*+(?:#|//)[^\n]*+)*+\s*+").match
 _starts_json = re.compile(r"\{|\[\s*(?:[\[\s]*+(?:\{|null))").match
 _fractions = re.compile(r"(?<![\w./])(\d+(?:\.\d+)?)/(\d+(?:\.\d+)?)(?![\w./])").sub
-# The commonest typed input is spared the import of the other readers.
-_is_one_plain_row = re.compile(r"[-\d][-+\d.,e]*").fullmatch
 _starts_with_number = re.compile(rf"\s*{cells.NUMBER}(?:[\s,;%]|\Z)").match
 
 
 def read(file: File, hints: Hints) -> Contents:
     """Read text: a table a piece at a time, and all other text whole."""
-    from sce_cli.formats.readers import weka
+    from sce_cli.formats.readers import table, weka
     from sce_cli.language import responses
 
     size = file.size() or 0
@@ -49,8 +49,12 @@ def read_typed(argument: str, source: str, hints: Hints) -> Contents | None:
         cells.tidied(argument),
         Hints(header=False, are_tokens=hints.are_tokens, tokens=hints.tokens),
     )
+    if all(map(cells.is_plain_number, words := text.split(","))):  # which needs no other reader
+        return single(np.array(words, float))
+    from sce_cli.formats.readers import table
+
     text = _fractions(_as_decimal, text)
-    if not _is_one_plain_row(text) and not _is_table(text):
+    if not _is_table(text):
         return _read_other(text, source, hints)
     if not _starts_with_number(text):
         return None
