@@ -124,3 +124,12 @@ def test_the_labels_beside_the_scores_are_offered_before_features():
     counts = {f"count{letter}": RNG.integers(3, size=80) for letter in "abcdefgh"}
     columns = {"zero": 0 * Y, **counts, "kind": CLASSES, **dict(zip("abc", SHARES.T, strict=True))}
     assert offered_losses(table(columns))[0] == approx(mean_loss(Z, CLASSES))
+
+
+def test_a_second_table_with_names_and_probabilities_is_a_question():
+    names, theirs = np.array(["oak", "elm", "ash"]), SHARES[::-1]
+    own = dict(zip(names, SHARES.T, strict=True))
+    other = table({**dict(zip(names, theirs.T, strict=True)), "kind": names[CLASSES]}, "b.csv")
+    soft = -(theirs * np.log(SHARES)).sum(axis=1).mean()
+    assert offered_losses(table(own), other) == approx([mean_loss(Z, CLASSES), soft])
+    assert answers_to("loss", table({**own, "kind": names[CLASSES]}), other)[0][0] == "compare"

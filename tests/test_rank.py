@@ -152,3 +152,12 @@ def test_one_model_is_too_few():
     one_table().to_csv("t.csv", index=False)
     assert_refused("two or more models", "rank", "t.csv")
     assert_refused("two or more models", "rank", MODELS["good"], Y)
+
+
+@pytest.mark.parametrize("more", [[], ["--label", "species"], ["--pred", "oak..ash"]])
+def test_no_table_goes_unranked_whatever_its_labels_are_called(more):
+    for name in MODELS:
+        frame(name).assign(species=CLASSES[Y]).to_csv(f"{name}.csv", index=False)
+    as_a_model, as_labels = answers_to("rank", *(f"{name}.csv" for name in MODELS), *more)
+    assert figures(json_of(*as_a_model)) == FIGURES
+    assert json_of(*as_labels)["models"] == ["good.csv", "poor.csv"]

@@ -22,6 +22,7 @@ class Call(NamedTuple):
     names: Argument | None = None  # of --names
     function: str | None = None  # the Python function, where there is no command line
     output: tuple[str, ...] = ()  # the options that decide no number, as they were spelt
+    labels_may_be_a_model: bool = False  # in `rank`, where they are just the last input
 
     @property
     def labels_are(self) -> LabelsAre:
@@ -79,7 +80,8 @@ class Call(NamedTuple):
         is_picked = self.options.pred or any(a.name for a in self.arguments if a.role is role)
         if self.command == "rank" and role is LOGITS and is_picked:
             raise InputError("Pick each model's scores, as in FILE:NAME.")
-        if role not in (LOGITS, LABELS) or (argument and argument.name):
+        is_the_last_of_rank = self.command == "rank" and role is LABELS and argument
+        if role not in (LOGITS, LABELS) or (argument and argument.name) or is_the_last_of_rank:
             return picked
         stated = self._with_options({"label": name} if role is LABELS else {"pred": (name,)})
         has_an_option = self.options.label is not None or self.options.pred
@@ -112,7 +114,7 @@ class Call(NamedTuple):
         labels = self.argument(LABELS)
         if edit.command != "rank" or labels is None:
             raise InputError("Give the models first, and the labels last.")
-        model = labels._replace(text=labels.path or labels.text, name=None, role=LOGITS)
+        model = labels._replace(role=LOGITS)
         return self._replace(arguments=(*self.arguments, model))
 
     def spelt(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from sce_cli.base.errors import InputError
-from sce_cli.base.roles import LOGITS
+from sce_cli.base.roles import LABELS, LOGITS
 from sce_cli.problem.call import Call
 
 
@@ -16,7 +16,10 @@ def of_each_model(call: Call) -> Iterator[tuple[str, Call]]:
     """
     inputs = [each for each in call.arguments if each.role is LOGITS]
     shared = [each for each in call.arguments if each.role is not LOGITS]
-    picks = call.options.pred
+    picks, labels = call.options.pred, call.argument(LABELS)
+    if labels and not labels.name:
+        is_a_model = any(each.text == labels.text for each in inputs)
+        call = call._replace(labels_may_be_a_model=not is_a_model)
     for argument, pick in product(inputs, picks or [""]):
         name = argument.text
         if len(picks) > 1:
@@ -30,5 +33,5 @@ def of_each_model(call: Call) -> Iterator[tuple[str, Call]]:
 def too_few_models() -> InputError:
     return InputError(
         "rank needs two or more models. Give an input for each and then the labels, or one table "
-        "with --pred NAME for each."
+        "with --pred A --pred B. One --pred a,b lists the classes of one model."
     )

@@ -113,6 +113,8 @@ class _Decider:
         if labels and self.stored:
             self.found.append(labels)
             provisos.ask_if_both_hold_both(chooser, scores, labels)
+            provisos.ask_if_the_labels_are_a_model(chooser, scores, labels)
+            provisos.ask_about_soft_targets(chooser, scores, labels)
             self._meaning_of_the_labels(labels, self.stored)
         self._partners()
         self._rows()

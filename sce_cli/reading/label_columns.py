@@ -93,11 +93,11 @@ class Partners:
             named = [c for c in self.could_be_labels() if c.key in self.titles] + named
         if named or role is not LABELS:
             return the_one(self.sheet, role, named) or self._the_rest(role)
-        return (
-            self._targets_by_name()
-            or the_one(self.sheet, role, self._of_class_names() or self._one_in_each_row())
-            or self._the_rest(role)
-        )
+        targets, words = self._targets_by_name(), self._of_class_names()
+        could_be_scores = words and any(column.has_fractions for column in targets)
+        if targets and not could_be_scores:  # which `provisos` asks about
+            return targets
+        return the_one(self.sheet, role, words or self._one_in_each_row()) or self._the_rest(role)
 
     def _soft_labels(self) -> Columns:
         numeric = [column for column in self.free if column.kind == "numbers"]

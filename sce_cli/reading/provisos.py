@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sce_cli.base import names
 from sce_cli.base.notices import note
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
-from sce_cli.base.roles import LABELS, LOGITS, OTHER
+from sce_cli.base.roles import LABELS, LOGITS
 from sce_cli.base.words import listed
 from sce_cli.formats.columns import titles
 from sce_cli.formats.sheets import Sheet
@@ -66,13 +66,12 @@ def of_the_classes(
     return [Proviso("columns-are-logits", text, (*models, as_classes))], rivals
 
 
-def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> None:
-    """Ask if the argument for the labels holds scores too, and that for the scores holds labels."""
+def _both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> bool:
+    """Return whether the labels come with scores of their own, and the scores with labels."""
     first, second = logits.source, labels.source
-    if labels.pick.name or second is first or chooser.call.argument(OTHER):
-        return
     if isinstance(first, Sheet):
-        has_labels = bool(named_labels(chooser.free(first)))
+        titles = {column.title for column in chooser.free(first)}
+        has_labels = bool(named_labels(chooser.free(first))) or labels.parts[0].title in titles
     else:
         has_labels = bool(with_usual_name(chooser.spare(first), *names.LABEL_TIERS))
     if isinstance(second, Sheet):
@@ -80,7 +79,43 @@ def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> Non
         has_scores = has_scores >= len(logits.parts)
     else:
         has_scores = bool(with_usual_name(second.parts, (*names.SCORES, logits.parts[0].key)))
-    if not has_labels or not has_scores:
+    return has_labels and has_scores
+
+
+def ask_if_the_labels_are_a_model(chooser: Chooser, logits: Found, labels: Found) -> None:
+    """Ask if the last input of `rank` holds scores too, which would go unranked."""
+    source, spare = labels.source, chooser.spare(labels.source)
+    if not chooser.call.labels_may_be_a_model or source is logits.source:
+        return
+    has_the_same_scores = {part.title for part in logits.parts} <= {p.title for p in spare} - {None}
+    if has_the_same_scores or _both_hold_both(chooser, logits, labels):
+        picks = {"labels": source.pick(labels.parts)}
+        edits = [
+            Edit(f"{source.name} is a model too", inputs=("logits", "labels"), command="rank"),
+            Edit(f"{source.name} only gives the labels", {"label": None}, picks),
+        ]
+        raise Question(f"{source.name} comes last, as labels do, but holds scores too.", edits)
+
+
+def ask_about_soft_targets(chooser: Chooser, logits: Found, labels: Found) -> None:
+    """Ask if labels without a usual name stand beside fractions under the classes' names."""
+    source, (column, *others) = labels.source, labels.parts
+    if labels.pick.name or others or source is logits.source or names.is_label(column.key):
+        return
+    if not isinstance(source, Sheet) or len(logits.parts) < 2 or chooser.call.command == "rank":
+        return
+    classes = {part.title for part in logits.parts}
+    shares = [each for each in chooser.spare(source) if each.title in classes - {None}]
+    if len(shares) == len(classes) and any(each.has_fractions for each in shares):
+        raise offers.which(source, LABELS, ([column], shares))
+
+
+def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> None:
+    """Ask if the argument for the labels holds scores too, and that for the scores holds labels."""
+    first, second = logits.source, labels.source
+    if labels.pick.name or second is first or chooser.call.command in ("compare", "rank"):
+        return
+    if not _both_hold_both(chooser, logits, labels):
         return
     a, b = first.name, second.name
     edits = [
@@ -90,9 +125,6 @@ def ask_if_both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> Non
     ]
     if chooser.call.command == "loss":
         edits.insert(0, Edit("they are two models", inputs=("logits", "labels"), command="compare"))
-    if chooser.call.command == "rank":
-        as_both = Edit(f"{b} is a model too", {}, edits[-1].picks, ("logits", "labels"), "rank")
-        raise Question(f"{b} comes last, as labels do, but holds scores too.", [as_both, edits[-1]])
     raise Question(
         f"{a} and {b} each hold logits and labels. For one loss over both, give a folder that "
         "holds them.",
