@@ -77,3 +77,7 @@ def test_only_one_probe_tries_minus_100_and_only_on_pytorch():
     )
     assert refuses.verdict == "pass" and "-100" in refuses.skipped["ignored-labels"]
     assert "ignored-labels" in sce_cli.check(position_losses, classes=9).skipped
+
+
+def test_a_causal_loss_without_the_option_is_told_to_shift():
+    assert "add shift=True" in sce_cli.check(causal, sequences=True, classes=5).findings[0].fix

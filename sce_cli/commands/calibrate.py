@@ -30,10 +30,10 @@ def calibrate(request: "Request") -> object:
     \b
     Examples:
       sce calibrate logits.npy labels.npy
+      sce calibrate validation.csv --bias --rewrite test.csv -o calibrated.csv
       sce calibrate predictions.csv --max ece=0.05
       sce calibrate validation.npz -q -o diagram.svg
       sce calibrate test.npz --apply 1.7 --class cat
-      sce calibrate validation.csv --bias --rewrite test.csv -o calibrated.csv
     """
     from sce_cli.diagnose.calibrate import Calibration, calibrate
 

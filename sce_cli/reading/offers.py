@@ -118,7 +118,10 @@ def _why(table: Candidates) -> str:
     if empty := [column for column in table.without_a_role if column.kind == "empty"]:
         return f"The {titles(empty)} is empty. If it is a class, fill it in."
     if table.binary_scores or table.is_binary:
-        return "The labels have two values, so one column could be all that the model gives."
+        return (
+            "The labels have two values, so one column could be all that a model gives. For "
+            "several models, see sce rank."
+        )
     return "Some of its columns of numbers may be no class."
 
 

@@ -48,7 +48,9 @@ def _figures(page: Page, report: Calibration) -> None:
         page.say("To apply the fit to other rows, add ", ("--rewrite FILE", "bold cyan"))
     elif has_fit and report.is_fitted:
         page.line()
-        page.say("To apply the fit: ", (f"--temperature {report.temperature:.9g}", "bold cyan"))
+        option = f"--temperature {report.temperature:.9g}"
+        page.say("To apply the fit, add ", ("--rewrite FILE", "bold cyan"), ".")
+        page.say("In other commands: ", (option, "bold cyan"))
         page.say(
             "It was fitted and judged on the same rows, which flatters it a little. Check it "
             f"on others with --apply {report.temperature:.4g}.",

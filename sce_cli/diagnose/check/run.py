@@ -166,5 +166,7 @@ class Run:
         cause = " Or: ".join(match.explanation for match in matches[:2])
         if probe not in (ORDINARY, IGNORED_LABELS):
             return cause, probe.fix
+        if matches[0].code == "shifted":
+            return cause, "If that is meant, as in a causal language model, add --shift."
         how = f", as in `{line}`" if (line := matches[0].mended_line) else ""
-        return cause, f"Correct that{how}. If it is meant, state it with --like or an option."
+        return cause, f"Correct that{how}. If it is meant, --like or an option may state it."

@@ -168,15 +168,20 @@ def _training_recipes(survey: Survey, loss: Loss, sums: OtherSums) -> Iterator[M
 
 def _divisors(survey: Survey, loss: Loss) -> Iterator[Match]:
     divisor, weight = loss.divisor, survey.first.settings.loss_weight
+    is_of_sequences = divisor.value("batch-size") == divisor.positions > divisor.samples
     for normalization, (code, what) in _DIVISORS.items():
-        if normalization != "weights" or divisor.value("weights") != divisor.value("valid"):
+        is_another_name = {
+            "weights": divisor.value("weights") == divisor.value("valid"),
+            "batch-size": is_of_sequences,  # it then counts every position, as full does
+        }
+        if not is_another_name.get(normalization):
             explanation = f"The same sum divided by {what}: --normalization {normalization}."
             value, gain = (
                 divisor.apply(x, normalization) for x in (float(loss.total), divisor.scored)
             )
             yield Match(code, value, explanation, gain)
-    if divisor.value("batch-size") != divisor.samples and divisor.samples:
-        explanation = "The same sum divided by the number of sequences."
+    if is_of_sequences:
+        explanation = "The same sum divided by the number of sequences, which no option gives."
         value = divisor.apply(float(loss.total), "none") / divisor.samples
         yield Match(
             "normalization-batch-size", value, explanation, divisor.scored / divisor.samples
