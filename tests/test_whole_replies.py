@@ -117,3 +117,12 @@ def test_the_requests_for_mutual_information_are_no_choices(mark):
     responses = [[str(value), "False"] for value in (*VALUES, -9.0, -0.1, -7.0)]
     file = lines(*[{"filtered_resps": responses, "target": "1", **mark}] * 2)
     assert loss_of(file) == approx(mean_loss(np.array([VALUES]), [1]))
+
+
+def test_prompt_logprobs_whose_ids_javascript_has_sorted():
+    def entry(real, value):
+        top = {"5": {"logprob": -0.1, "rank": 1, "decoded_token": "a"}}
+        return top | {real: {"logprob": value, "rank": 40, "decoded_token": "b"}}
+
+    entries = [None, *map(entry, ("70", "100", "9"), VALUES)]
+    assert loss_of(lines({"choices": [{"prompt_logprobs": entries}]})) == approx(LOSS)

@@ -120,6 +120,7 @@ def _of_a_completion(
 def _of_vllms_prompt(entries: list[Body | None], ids: list[int] | None) -> Tokens:
     """Return the real tokens of `prompt_logprobs`, each of which stands beside the likeliest."""
     fewest = min((len(entry) for entry in entries if entry), default=0)
+    were_sorted = all(_could_be_sorted(entry) for entry in entries if entry)
     values: list[float | None] = []
     words = []
     for place, entry in enumerate(entries):
@@ -128,18 +129,24 @@ def _of_vllms_prompt(entries: list[Body | None], ids: list[int] | None) -> Token
             words.append("")
             continue
         entry = {str(token): facts for token, facts in entry.items()}
-        token = str(ids[place]) if ids else _real_token(entry, fewest)
+        token = next(iter(entry))
+        if ids:
+            token = str(ids[place])
+        elif were_sorted and len(entry) > 1:
+            token = _token_outside_the_top(entry, fewest)
         word = entry[token].get("decoded_token")
         values.append(entry[token]["logprob"])
         words.append(f"token_id:{token}" if word is None else word)
     return Tokens(values, words, are_spelt=not any("▁" in w or "Ġ" in w for w in words))
 
 
-def _real_token(entry: Body, fewest: int) -> str:
-    """Return the first key, or if the keys were sorted, the one that is not among the top."""
-    first = next(iter(entry))
-    if len(entry) == 1 or next(iter(entry[first])) != "decoded_token":
-        return first
+def _could_be_sorted(entry: Body) -> bool:
+    """vLLM puts the real token first. Python may sort ids as text, and JavaScript sorts numbers."""
+    tokens = list(map(str, entry))
+    return tokens in (sorted(tokens), sorted(tokens, key=int))
+
+
+def _token_outside_the_top(entry: Body, fewest: int) -> str:
     last = max(entry, key=lambda token: entry[token]["rank"])
     if len(entry) > fewest or entry[last]["rank"] > len(entry):
         return last
