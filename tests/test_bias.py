@@ -77,6 +77,11 @@ def test_a_binary_model_gets_platts_two_numbers_and_keeps_its_column():
     sce("calibrate", "v.csv", "--bias", "--rewrite", "new.csv", "-o", "out.csv")
     expected = expit(logit([0.25, 0.9]) / temperature + bias[1] - bias[0])
     assert pd.read_csv("out.csv").to_dict("list") == {"id": [7, 3], "churn": approx(expected)}
+    saved("other.csv", "id,stays\n" + "".join(f"{n},0.{n}\n" for n in range(1, 9)))
+    assert_refused(
+        "pick it: --rewrite other.csv:stays", "calibrate", "v.csv", "--rewrite", "other.csv"
+    )
+    sce("calibrate", "v.csv", "--rewrite", "other.csv:stays")
     saved("two.csv", "p_no,p_yes\n0.75,0.25\n0.1,0.9\n")
     assert_refused("as many scores", "calibrate", "v.csv", "--rewrite", "two.csv")
 

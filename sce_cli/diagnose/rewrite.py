@@ -36,6 +36,8 @@ def rewritten(argument: Argument, fitted: Dataset, fit: Calibration) -> values.V
         dataset = inquiry.settled(lambda: _proved(inquiry.dataset()))
     except Question as question:
         raise _for_calibrate(question, fitted) from None
+    if not argument.name:
+        _check_the_column(dataset.first, fitted.first)
     bias = _bias_for(dataset.first, fitted.first, fit)
     view = partial(calibrated, temperature=fit.temperature, bias=bias)
     return replace(values.softmax(dataset.seen_through(view)), with_ids=True)
@@ -52,7 +54,9 @@ def _read_alike(argument: Argument, fitted: Dataset) -> Call:
     alike = Call("softmax", (argument._replace(role=LOGITS),), options, call.names)
     titles, opener = fitted.first_inputs.logits.titles, fitted.batches.shared.opener
     source = Batches(alike, Shared(alike, opener)).opened(0, settings)[0].source
-    if argument.name or not set() < {*titles} <= {part.title for part in source.parts} - {""}:
+    held = {part.title for part in source.parts if part.title}
+    has_the_fitted_columns = bool(titles) and held.issuperset(titles)
+    if argument.name or not has_the_fitted_columns:
         return alike
     return alike._replace(options=replace(options, pred=(as_a_list(titles),)))
 
@@ -69,8 +73,18 @@ def _for_calibrate(question: Question, fitted: Dataset) -> Question:
     """Return the question with the answers that leave the fitted input as it was read."""
     same_kind = {"from_": fitted.settings.kind}
     edits = [e for e in question.edits if e.options.keys() == {"allow"} or e.options == same_kind]
-    advice = "Save it as the fitted scores are saved, or pick its scores: --rewrite FILE:NAME"
-    return Question(f"{str(question).partition(' It holds ')[0]} {advice}", edits)
+    advice = "For --rewrite, save it as the fitted scores are saved, or pick them as FILE:NAME."
+    return Question(f"{question} {advice}", edits)
+
+
+def _check_the_column(problem: Problem, fitted: Problem) -> None:
+    """Refuse a binary model's column under another name, which may be the probability of no."""
+    own, theirs = problem.inputs.logits, fitted.inputs.logits
+    if own.is_named_column and theirs.is_named_column and own.titles != theirs.titles:
+        raise InputError(
+            f"The fit is for the column {theirs.titles[0]}, which {own.source} lacks. If its "
+            f"{own.titles[0]} is the same score, pick it: --rewrite {own.source}:{own.titles[0]}"
+        )
 
 
 def _bias_for(problem: Problem, fitted: Problem, fit: Calibration) -> core.Floats:
