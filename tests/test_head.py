@@ -241,3 +241,19 @@ def test_pytorch_takes_the_product_on_a_device():
     assert sce_cli.loss(torch.tensor(H), Y, head=layer, device="cpu") == loss_with(Z + BIAS)
     assert_refused("on 'cuda:99'", "loss", H, Y, "--head", W, "--device", "cuda:99")
     assert_refused("need --head", "loss", Z, Y, "--device", "cpu")
+
+
+def test_a_factor_of_a_is_not_passed_on_to_b_and_keeps_the_users_temperature():
+    head = ("--head", saved("w.npy", W))
+    scaled = batch("a.npz", witness=Z / 2)
+    same = answers_to("compare", scaled, batch(witness=Z / 2), *head)[0]
+    assert json_of(*same)["loss_b"] == approx(mean_loss(Z[KEPT] / 2, Y[KEPT]), rel=1e-6)
+    batch(witness=Z)
+    assert_refused("b.npz:last_logits differs", *same)
+    warmer = offered_losses(scaled, *head, "--temperature", 3)[0]
+    assert warmer == approx(mean_loss(Z[KEPT] / 6, Y[KEPT]), rel=1e-6)
+
+
+def test_a_kernel_has_its_bias_beside_it():
+    np.savez("layer", kernel=W.T, bias=BIAS)
+    assert loss_of(H, Y, "--head", "layer.npz:kernel") == loss_with(Z + BIAS)

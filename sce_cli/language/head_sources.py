@@ -156,7 +156,7 @@ def _in_a_checkpoint(argument: Argument, option: str, opener: Opener) -> Given |
         return Argument(f"{files[name]}:{name}", files[name], name)
 
     is_the_models = not picked or (family is not None and layer in family.layers)
-    biases = [name.removesuffix("weight") + "bias"]
+    biases = [name.removesuffix("weight").removesuffix("kernel") + "bias"]
     if is_the_models:  # a tied head keeps its own bias
         usual = family or UNKNOWN
         biases += [*(f"{each}.bias" for each in usual.layers), *filter(None, [usual.bias])]

@@ -79,6 +79,15 @@ def _on_device(head: Head, device: str) -> Callable[[Floats], Floats]:
     return product
 
 
+def _scaled(factor: float, options: "Options") -> Edit:
+    """Return the answer that puts the model's factor into the temperature, unless it is there."""
+    temperature = options.temperature
+    if not isclose(temperature * factor, 1, rel_tol=0.01):
+        temperature = float(f"{temperature / factor:.7g}")
+    changes = {"temperature": temperature, "allow": ("head-scale",)}
+    return Edit("the model scales its logits", changes)
+
+
 class Heads:
     """The heads of a call, each read once, and fitted to the first hidden states."""
 
@@ -88,6 +97,7 @@ class Heads:
         self._read = {option: head_sources.read(option, options, opener) for option in given}
         self._fitted: dict[str, Head] = {}
         self._witnessed: set[bool] = set()  # the sides, with True for B
+        self._factor = 1.0  # by which A's witness differs. --temperature gives B the same
 
     @property
     def tokenizer(self) -> str | None:
@@ -134,22 +144,20 @@ class Heads:
     def _hear(self, found: Testimony, source: str, *, of_b: bool) -> None:
         """Stop unless the witness is the product, or that under --soft-cap."""
         options, head = self._options, self._fitted[self._option(of_b=of_b)]
-        cap = options.soft_cap
+        cap, expected = options.soft_cap, self._factor if of_b else 1.0
         capped = found._replace(ours=cap * np.tanh(found.ours / cap)) if cap else found
-        if found.agrees() or capped.agrees():
+        if found.agrees(expected) or capped.agrees(expected):
             return
         differs = f"{source} differs from the product with {head.source}"
-        factor = capped.factor
-        # The temperature is one for both sides.
-        if factor and (not of_b or isclose(factor * options.temperature, 1, rel_tol=0.01)):
-            temperature = {"temperature": float(f"{1 / factor:.7g}"), "allow": ("head-scale",)}
-            edits = [Edit("the model scales its logits", temperature)]
-            stop("head-scale", f"{differs} by the factor {factor:.6g}.", edits)
+        has_one_head = len({each.head.source for each in self._read.values()}) == 1
+        if not of_b and has_one_head and (factor := capped.factor):
+            self._factor = factor
+            stop("head-scale", f"{differs} by the factor {factor:.6g}.", [_scaled(factor, options)])
             return
         advice = "The states may not be the last ones, or the model may do more than that product."
         if of_b:
             advice += " If B has a head of its own, as a quantised copy does, give it to --head-b."
-        largest = np.abs(capped.ours - capped.theirs).max()
+        largest = np.abs(expected * capped.ours - capped.theirs).max()
         stop("head-witness", f"{differs}, by up to {largest:.3g}. {advice}")
 
     def in_words(self, *, of_b: bool) -> str:
