@@ -40,8 +40,6 @@ def calibrate(request: "Request") -> object:
     given, has_gates = request.given, request.read_gates(Calibration)
     if request.rewritten and (has_gates or request.form in ("png", "svg", "pdf")):
         raise InputError("--rewrite gives probabilities, so it contradicts gates and diagrams.")
-    if request.rewritten and request.quiet and request.form != "bare":
-        raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
     if not request.rewritten and request.form in ("csv", "npy"):
         raise InputError(f"calibrate writes {request.form} only for --rewrite. Try -f json.")
     dataset = request.dataset()

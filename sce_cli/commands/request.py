@@ -76,6 +76,9 @@ class Request:
         if self.quiet and given["form"]:
             raise InputError("-q prints the bare result, so it contradicts -f. Give only one.")
         self.form: str = given["form"] or self._form_by_suffix(formats)
+        self._shown_as = "softmax" if self.rewritten else command
+        if self._shown_as == "softmax" and self.quiet and self.form != "bare":
+            raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
         self.wants_steps()
         self._gates: list[gates.Gate] = []
         self._refuse_to_overwrite_an_input()
@@ -211,8 +214,7 @@ class Request:
 
             def work_and_send() -> Any:
                 report = work(self)
-                shown_as = "softmax" if self.rewritten else self.call.command
-                send(report, shown_as, self.form, self.given, destination)
+                send(report, self._shown_as, self.form, self.given, destination)
                 return report
 
             report = self.inquiry.answered(work_and_send)

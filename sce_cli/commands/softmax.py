@@ -35,7 +35,5 @@ def softmax(request: "Request") -> object:
 
     if (details := request.given["details"]) and request.form != "csv":
         raise InputError("--details adds columns to CSV. Add -f csv, or -o FILE.csv.")
-    if request.quiet and request.form != "bare":
-        raise InputError("-q prints the probabilities, so it contradicts -o in another format.")
     result = values.softmax(request.single(), log=request.given["log"])
     return request.shown(replace(result, with_ids=details, with_predicted=details))

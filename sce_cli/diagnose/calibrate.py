@@ -100,8 +100,10 @@ def calibrate(
     dataset, chosen = dataset.seen_through(_as_indices), _class_index(first, of_class)
     drawn = 1 if chosen is None and first.layout.classes == 2 else chosen
     classes = {None, chosen, drawn}  # None: the top one
-    as_given, fitted = ({each: Reliability(bins, each) for each in classes} for _ in range(2))
-    top, top_after, before, after = as_given[None], fitted[None], as_given[chosen], fitted[chosen]
+    as_given = {each: Reliability(bins, each) for each in classes}
+    fitted = {each: Reliability(bins, each) for each in classes}
+    top, top_after = as_given[None], fitted[None]
+    before, after = as_given[chosen], fitted[chosen]
     residuals = Residuals(first.layout.classes)
     slopes = Slopes(guess_of_the_scale(dataset.first)) if applied is None else None
     loss = checked_loss(dataset, residuals, *as_given.values(), slopes, needs_all=True)

@@ -21,7 +21,7 @@ from sce_cli.metrics.totals import Divisor
 from sce_cli.problem.bind import parts_of
 from sce_cli.problem.call import Call
 from sce_cli.problem.dataset import Dataset
-from sce_cli.problem.models import of_each_model, too_few_models
+from sce_cli.problem.models import of_each_model
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
 from sce_cli.reading.inquiry import Inquiry
@@ -75,11 +75,10 @@ class _Gap(NamedTuple):
 
 def rank(inquiry: Inquiry) -> Ranking:
     """Return the report. Each model is read and scored as `sce loss` would do it alone."""
-    if len(inquiry.call.arguments) == 1 and len(inquiry.call.options.pred) < 2:
-        raise too_few_models()
     models = [_scored(name, inquiry.about(call)) for name, call in of_each_model(inquiry.call)]
     _check_alike(models)
-    best, *others = models = sorted(models, key=lambda model: (math.isnan(model.loss), model.loss))
+    models.sort(key=lambda model: (math.isnan(model.loss), model.loss))  # NaN last
+    best, *others = models
     gaps = [_Gap(), *(_paired(best, other, inquiry) for other in others)]
     names, counts = tuple(model.name for model in models), best.counts
     decisions = (decision for model in models for decision in model.dataset.first.reading)

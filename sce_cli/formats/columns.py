@@ -84,7 +84,10 @@ class Column:
             if cells.is_number(w) or cells.is_garbled_number(w) or w in cells.ELLIPSES
         ]
         others = len(counts) - len(numbers)
-        if 2 * sum(counts[word] for word in numbers) >= rows - missing + (others > 1):
+        numeric_cells, filled_cells = sum(counts[word] for word in numbers), rows - missing
+        most_cells_are_numbers = 2 * numeric_cells > filled_cells
+        is_half_of_one_word = 2 * numeric_cells == filled_cells and others <= 1
+        if most_cells_are_numbers or is_half_of_one_word:
             return True
         if rows == 1:
             return self.place > 0 or self.title is None

@@ -191,12 +191,12 @@ class Sheet:
         return cells.bad_cell(self.name, place, column.place, self.header, words[row])
 
     def pick(self, parts: list[Column]) -> str:
-        words = [str(column.title or column.place + 1) for column in parts]
+        words = _as_picked(parts)
         as_range = f"{words[0]}..{words[-1]}"
         return as_range if len(parts) > 1 and self.named(as_range) == parts else as_a_list(words)
 
     def spell(self, parts: list[Column]) -> str:
-        words = [str(column.title or column.place + 1) for column in parts]
+        words = _as_picked(parts)
         if len(parts) == 1:
             return f"column {words[0]}"
         is_stretch = len(parts) > 3 and (np.diff([column.place for column in parts]) == 1).all()
@@ -215,6 +215,10 @@ class Sheet:
         is_flat = self.rows == 1 and not self.header
         is_numbered = sum(map(cells.is_whole, class_names)) > 1
         return Hints(None, len(numeric) if is_flat else self.rows, class_names, is_numbered)
+
+
+def _as_picked(columns: list[Column]) -> list[str]:
+    return [str(column.title or column.place + 1) for column in columns]
 
 
 def numbers_of(columns: list[Column]) -> list[int]:

@@ -52,21 +52,23 @@ def tokenizer_beside(path: str) -> str | None:
     return _beside(path, _TOKENIZER)
 
 
+def _folder_of(path: str) -> str | None:
+    """Return a model's folder, given that or one of its checkpoints."""
+    if os.path.isdir(path):
+        return path
+    return (os.path.dirname(path) or ".") if path.endswith(_SUFFIXES) else None
+
+
 def files_of_the_model(path: str) -> list[str]:
-    """Return all that may be read for a head, given its folder or one of its files."""
-    if not os.path.isdir(path) and not path.endswith(_SUFFIXES):
-        return []
-    folder = path if os.path.isdir(path) else os.path.dirname(path)
-    files = glob.glob(os.path.join(glob.escape(folder), "*"))
-    return [
-        f for f in files if f.endswith(_SUFFIXES) or os.path.basename(f) in (_CONFIG, _TOKENIZER)
-    ]
+    """Return all that may be read for a head."""
+    folder = _folder_of(path)
+    files = glob.glob(os.path.join(glob.escape(folder), "*")) if folder else []
+    named = (_CONFIG, _TOKENIZER)
+    return [file for file in files if file.endswith(_SUFFIXES) or os.path.basename(file) in named]
 
 
 def refuse_an_adapter(path: str) -> None:
-    folder = path if os.path.isdir(path) else os.path.dirname(path)
-    is_a_checkpoint = os.path.isdir(path) or path.endswith(_SUFFIXES)
-    if is_a_checkpoint and os.path.isfile(os.path.join(folder, _ADAPTER)):
+    if (folder := _folder_of(path)) and os.path.isfile(os.path.join(folder, _ADAPTER)):
         raise an_adapter(path)
 
 

@@ -98,7 +98,10 @@ def _argument(value: Any, option: str) -> Argument:
     if not isinstance(value, str | os.PathLike):
         return Argument(option, value=value)
     text = os.fspath(value)
-    folder, _, name = text.rpartition(":") if not os.path.exists(text) else (text, "", "")
+    if os.path.exists(text):
+        folder, name = text, ""
+    else:
+        folder, _, name = text.rpartition(":")
     if os.path.isdir(folder):
         if not name:
             checkpoints.refuse_an_adapter(folder)

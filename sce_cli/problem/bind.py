@@ -30,7 +30,7 @@ from sce_cli.formats.bundles import Bundle
 from sce_cli.formats.data import Data
 from sce_cli.formats.source import Source, picked_parts
 from sce_cli.problem import classes, labels
-from sce_cli.problem.batches import Batch
+from sce_cli.problem.batches import Batch, Opened
 from sce_cli.problem.ids import id_columns
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.joins import Rows
@@ -183,7 +183,10 @@ def _stop_if_they_differ(of_b: Data, used: Data, own: Data, named: Data, reading
 
 def _unused_masks(batch: Batch, taken: set[Any]) -> Iterator[Data]:
     """Yield what is named as a mask or as lengths, each under the name that would pick it."""
-    for opened in {id(each.source): each for each in reversed(batch)}.values():
+    first_use_of_each_source: dict[int, Opened] = {}
+    for opened in batch:
+        first_use_of_each_source.setdefault(id(opened.source), opened)
+    for opened in first_use_of_each_source.values():
         source, path = opened.source, opened.argument.root or opened.argument.path
         spare = [part for part in source.parts if part not in taken]
         masks = [part for part in spare if "mask" in part.key]

@@ -76,16 +76,18 @@ class Call(NamedTuple):
 
     def _naming(self, role: Role, name: str) -> "Call":
         """Return the call with a pick, or with --label or --pred if it has one or is shorter so."""
-        picked, argument = self._with_pick(role, name), self.argument(role)
+        as_a_pick, argument = self._with_pick(role, name), self.argument(role)
         is_picked = self.options.pred or any(a.name for a in self.arguments if a.role is role)
         if self.command == "rank" and role is LOGITS and is_picked:
             raise InputError("Pick each model's scores, as in FILE:NAME.")
-        is_the_last_of_rank = self.command == "rank" and role is LABELS and argument
-        if role not in (LOGITS, LABELS) or (argument and argument.name) or is_the_last_of_rank:
-            return picked
-        stated = self._with_options({"label": name} if role is LABELS else {"pred": (name,)})
-        has_an_option = self.options.label is not None or self.options.pred
-        return stated if has_an_option or len(stated.spelt()) < len(picked.spelt()) else picked
+        if role not in (LOGITS, LABELS) or (argument and argument.name):
+            return as_a_pick
+        if self.command == "rank" and role is LABELS and argument:
+            return as_a_pick  # which also says that it is no model
+        as_an_option = self._with_options({"label": name} if role is LABELS else {"pred": (name,)})
+        if self.options.label is not None or self.options.pred:
+            return as_an_option  # as the user writes it
+        return min(as_a_pick, as_an_option, key=lambda call: len(call.spelt()))
 
     def _with_pick(self, role: Role, name: str) -> "Call":
         """Return the call with this role's part picked. Labels may come from the logits' input."""

@@ -10,13 +10,13 @@ from sce_cli.problem.call import Call
 
 
 def of_each_model(call: Call) -> Iterator[tuple[str, Call]]:
-    """Yield each model's name and call.
-
-    Too few are refused last: reading one may show that the input for the labels is a model too.
-    """
+    """Yield each model's name and call."""
     inputs = [each for each in call.arguments if each.role is LOGITS]
     shared = [each for each in call.arguments if each.role is not LOGITS]
     picks, labels = call.options.pred, call.argument(LABELS)
+    are_too_few = len(inputs) < 2 and len(picks) < 2
+    if are_too_few and not labels:
+        raise too_few_models()
     if labels and not labels.name:
         is_a_model = any(each.text == labels.text for each in inputs)
         call = call._replace(labels_may_be_a_model=not is_a_model)
@@ -26,7 +26,7 @@ def of_each_model(call: Call) -> Iterator[tuple[str, Call]]:
             name = pick if len(inputs) == 1 else f"{name}:{pick}"
         options = replace(call.options, pred=(pick,) if pick else ())
         yield name, call._replace(arguments=(argument, *shared), options=options)
-    if len(inputs) < 2 and len(picks) < 2:
+    if are_too_few:  # only now: reading it may have shown that the labels are a model too
         raise too_few_models()
 
 

@@ -21,6 +21,7 @@ from sce_cli.problem.layout import Layout, agree
 from sce_cli.problem.plan import Plan
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
+from sce_cli.problem.reply_tokens import no_replies_in
 from sce_cli.problem.settings import Settings
 from sce_cli.problem.shapes import Shapes
 
@@ -74,9 +75,7 @@ def _prepared(inputs: Inputs, settings: Settings) -> Problem:
             token_logprobs.as_problem(with_rereadable_logits(inputs), settings)
         )
     if settings.options.tokens:
-        raise InputError(
-            f"--tokens is for a server's replies, and {inputs.logits.source} has none."
-        )
+        raise no_replies_in(inputs.logits)
     as_read = None
     if settings.options.resize:
         as_read = with_rereadable_logits(inputs)

@@ -12,11 +12,13 @@ from sce_cli.problem.inputs import Inputs
 def with_the_wanted_tokens(inputs: Inputs, wanted: str | None) -> Inputs:
     sides = [inputs.logits, *filter(None, [inputs.other])]
     if wanted and not any(map(as_replies, sides)):
-        raise InputError(
-            f"--tokens is for a server's replies, and {inputs.logits.source} has none."
-        )
+        raise no_replies_in(inputs.logits)
     other = inputs.other and _wanted_part(inputs.other, wanted)
     return replace(inputs, logits=_wanted_part(inputs.logits, wanted), other=other)
+
+
+def no_replies_in(data: Data) -> InputError:
+    return InputError(f"--tokens is for a server's replies, and {data.source} has none.")
 
 
 def as_replies(data: Data) -> Uneven | None:

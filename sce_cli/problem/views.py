@@ -209,8 +209,10 @@ def _tokens_per_sequence(problem: Problem) -> int:
     Tokens run along the labels' last axis, unless that only makes a list into a column.
     """
     positions, labels = problem.layout.positions, problem.inputs.labels
-    if labels is None or problem.layout.soft or positions[-1] == 1 == labels.values.shape[-1]:
+    if labels is None or problem.layout.soft:
         return positions[-1]
+    if positions[-1] == 1 and labels.values.shape[-1] == 1:
+        return 1
     if len(squeezed(labels.values.shape)) == 1 and positions[-1] > 1:
         return positions[-1]  # one flat list for all the sequences
     return (squeezed(labels.values.shape) or (1,))[-1]

@@ -135,10 +135,6 @@ class Trend(NamedTuple):
         return Trend(self.rises + other.rises, self.falls + other.falls)
 
     @property
-    def could_be_sorted(self) -> bool:
-        return bool((self.rises * self.falls == 0).any())
-
-    @property
     def is_sorted(self) -> bool:
         steps = (self.rises + self.falls)[self.rises * self.falls == 0]
         return bool(steps.max(initial=0) + 1 >= _FEWEST_LEVELS)

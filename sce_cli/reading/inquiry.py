@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
@@ -82,7 +83,7 @@ def under_proof(dataset: Dataset, *, overturns: int = 0) -> Dataset:
         dataset = _with_the_suggested_kinds(dataset)
     proof = Evidence(call, dataset.reading, is_final=overturns > 1)
     if call.command in ("softmax", "grad"):
-        _prove_ahead(dataset, Evidence(call, dataset.reading, is_final=overturns > 1))
+        _prove_ahead(dataset, copy(proof))
     return replace(dataset, proof=proof, changes={})
 
 

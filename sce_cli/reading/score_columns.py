@@ -84,9 +84,12 @@ class Candidates:
     def _counts_and_constants(self) -> set[Column]:
         varying = [c for c in self.possible if c.has_words or not signs.is_constant(c)]
         counts = set(filter(_holds_counts, varying))
-        scores = sum(column.kind == "numbers" and column not in counts for column in varying)
-        if scores < (1 if self.is_binary or self.labels.have_two_values else 2):
-            return counts if scores else set()  # without fractions, the logits are whole numbers
+        score_count = sum(column.kind == "numbers" and column not in counts for column in varying)
+        if score_count == 0:
+            return set()  # without fractions, the logits are whole numbers
+        one_is_enough = self.is_binary or self.labels.have_two_values
+        if score_count == 1 and not one_is_enough:
+            return counts
         constants = set() if self.is_short else set(self.numeric) - set(varying)
         # A constant of 0 or less may be a reference class or a masked one.
         return counts | {column for column in constants if 0 < column.numbers[0] < np.inf}
