@@ -2,7 +2,8 @@
 
     python benchmarks/check_rates.py torch linear causal optax liger cce others
 
-Without a GPU, Liger's kernels need TRITON_INTERPRET=1.
+Without a GPU, Liger's kernels need TRITON_INTERPRET=1. That interpreter multiplies bfloat16
+wrongly, so the plain loss then fails upstream-gradient.
 """
 
 import argparse

@@ -50,7 +50,7 @@ def position_ids(batch: Any, texts: list[str]) -> dict[str, Any]:
 
 
 def run_the_recipes(model: Any, tokenizer: Any) -> None:
-    for heading in ("From hidden states", "In a loop", "From logits"):
+    for heading in ("From hidden states", "In a loop"):
         code, command = recipe(heading)
         if model.config.is_encoder_decoder:
             code = code.replace("output.hidden_states", "output.decoder_hidden_states")

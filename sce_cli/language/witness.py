@@ -12,7 +12,8 @@ from sce_cli.base.words import shape_text
 from sce_cli.formats.data import Data
 
 # How far a logit may be off, as a share of its own size plus its row's root mean square.
-# `benchmarks/witness.py` measures what real models need.
+# In `benchmarks/witness.py`, three real models use under a quarter of it, and their heads in int8
+# miss a float32 witness by over 100 times as much.
 TOLERANCES = {"bfloat16": 2.0**-6, "float16": 2.0**-9, "float32": 2.0**-14}
 
 

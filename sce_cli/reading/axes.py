@@ -1,4 +1,4 @@
-"""Which axis holds the classes. docs/inputs.md has the rules for shapes."""
+"""Which axis holds the classes. docs/reading.md has the rules."""
 
 from collections.abc import Iterable
 from math import prod

@@ -1,4 +1,9 @@
-"""What sound code loses to rounding. docs/own-loss.md states the rule."""
+"""What sound code loses to rounding. A step is 2⁻²³ in float32 and 2⁻⁷ in bfloat16.
+
+A row's loss may be off by 4 steps of its size plus its largest logit, and by what a float32 sum
+over its classes or its product can lose. Rounding averages out, so the rows' allowances add up as
+a root sum of squares. A bias does not, so the mean gets only 2 steps more.
+"""
 
 import math
 from typing import NamedTuple

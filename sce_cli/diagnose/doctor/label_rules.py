@@ -1,7 +1,8 @@
 """What can be wrong between the logits and the labels.
 
 Untrained networks also sort clustered data, by accident but without conviction. So a rule that
-would move the labels asks for a much lower loss, and not only for more hits.
+would move the labels asks for a much lower loss, and not only for more hits. Chance
+follows from how common each label and prediction is, so a large background raises no alarm.
 """
 
 import math
