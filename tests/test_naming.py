@@ -133,3 +133,10 @@ def test_a_second_table_with_names_and_probabilities_is_a_question():
     soft = -(theirs * np.log(SHARES)).sum(axis=1).mean()
     assert offered_losses(table(own), other) == approx([mean_loss(Z, CLASSES), soft])
     assert answers_to("loss", table({**own, "kind": names[CLASSES]}), other)[0][0] == "compare"
+
+
+def test_pandas_header_above_whole_numbers_is_a_question():
+    logits, labels = np.array([[0, 1, 2], [4, 0, 1], [1, 3, 0]]), np.array([0, 0, 1])
+    files = table(logits[1:], "z.csv"), table(labels[1:], "y.csv")
+    expected = [mean_loss(logits, labels), mean_loss(logits[1:], labels[1:])]
+    assert offered_losses(*files) == approx(expected)

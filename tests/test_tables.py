@@ -182,8 +182,7 @@ def test_a_shuffled_index_without_a_header_is_asked_about():
 
 def test_a_first_row_of_whole_numbers_needs_evidence():
     path = saved("x", "0,1,2\n3,4,5\n")
-    assert len(json_of("softmax", path)) == 2
-    assert len(json_of("softmax", path, "--header")) == 3
+    assert [len(json_of(*words)) for words in answers_to("softmax", path)] == [2, 3]
 
 
 def test_an_odd_column_of_whole_numbers_is_asked_about():
@@ -220,7 +219,7 @@ def test_one_bad_cell_is_an_error_with_its_place(cell, good, line, column):
         ("3.2x\n1.3\n0.2\n", "'3.2x' at line 1"),
         ("3.2f,1.3f\n1.5,2.5\n", "'3.2f' at line 1"),
         ("thumb,index,ring\n0.5,3,0.1\n1,0.5,2\n", "'index', could hold a class"),
-        ("0,1,2\n0.5,1,3\n", "--header or --no-header"),
+        ("0,1,2\n0.5,1,3\n", "--no-header.*--header"),
         (table("", "{1},{0}", range(4)), "row numbers"),
         ('1,2\n"3,4\n5,6\n', "line 2"),
         ("a,b\n", "no values|no column|'a'"),

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from sce_cli.base import names
-from sce_cli.base.errors import InputError
 from sce_cli.base.notices import note
+from sce_cli.base.questions import Edit, Question
 from sce_cli.base.words import listed
 from sce_cli.formats.readers import cells
 from sce_cli.formats.readers.contents import Hints
@@ -107,13 +107,11 @@ def _pandas_numbers(top: TopRow) -> bool | None:
     row, decimals = f"{listed(top.numbers)} on {top.place}", top.decimals_below()
     if len(top.numbers) == 1 or top.hints.logits_had_numeric_header:
         is_header = top.hints.logits_had_numeric_header and top.has_only_values
-    elif any(decimals) and not all(decimals):
-        raise InputError(
-            f"The row {row} may be pandas' header or a row of values. Say which with --header or "
-            "--no-header."
+    elif not (is_header := all(decimals)) and (any(decimals) or top.hints.rows is None):
+        raise Question(
+            f"The row {row} may be pandas' header or a row of values.",
+            [Edit("it holds values", {"header": False}), Edit("it is a header", {"header": True})],
         )
-    elif not (is_header := all(decimals)) and top.hints.rows is None:
-        note("header", f"Taking {row} as values; --header says it is a header.")
     if is_header:
         note("header", f"Taking {row} as a header; --no-header says it holds values.")
     return is_header
