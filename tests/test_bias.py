@@ -151,3 +151,8 @@ def test_refusals(more, pattern):
 
 def test_too_many_classes_are_refused():
     assert_refused("up to 1,000", "calibrate", np.zeros((3, 1001)), "0,1,2", "--bias")
+
+
+def test_a_masked_class_stays_masked_under_a_soft_cap():
+    masked = np.c_[NEW[:, :2], np.full(len(NEW), -np.inf)]
+    assert not npy_of("calibrate", Z, Y, "--soft-cap", 3, "--rewrite", masked)[:, 2].any()

@@ -7,7 +7,7 @@ import numpy as np
 from sce_cli.arrays import Box
 from sce_cli.arrays.boxes import replaced
 from sce_cli.arrays.views import Computed
-from sce_cli.maths import core
+from sce_cli.maths import core, kernel
 from sce_cli.problem.problem import Problem
 from sce_cli.problem.reading import Decision
 
@@ -21,7 +21,7 @@ def calibrated(problem: Problem, temperature: float, bias: core.Floats) -> Probl
         if settings.kind == "probabilities":
             logits = np.log(logits.clip(0, 1))
         elif cap := settings.options.soft_cap:
-            logits = cap * np.tanh(logits / cap)
+            logits = kernel.soft_capped(logits.reshape(1, -1, 1), cap).reshape(logits.shape)
         return logits / temperature + bias[box[layout.axis]].reshape(along_the_classes)
 
     text = f"at the temperature {temperature:.4g}{', with a bias' if bias.any() else ''}"
