@@ -81,6 +81,13 @@ def test_a_padded_array_needs_its_mask():
     assert loss_of(padded, *FROM, "--mask", "none") == approx(-padded.mean())
 
 
+@pytest.mark.parametrize("row", [0, 1500])
+def test_padding_is_asked_about_in_any_row(row):
+    values = np.full((2000, 4), -2.0)
+    values[row, 2:] = 0
+    assert offered_losses(values, *FROM) == approx([-values.mean()])
+
+
 def test_masks_groups_weights_and_data_sets():
     file = lines(CHATS)
     assert loss_of(file, *FROM, "--mask", "[[0,0,1,0],[1],[0,0]]") == 2

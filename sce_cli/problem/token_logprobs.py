@@ -51,9 +51,6 @@ def as_problem(inputs: Inputs, settings: Settings) -> Problem:
         if isinstance(data.values, Uneven):
             _check_lengths(data, inputs.logits, layout)
     problem = replace(_scored(inputs, inputs.logits, settings, layout), as_read=as_read)
-    unused = (views.lined_up_mask(mask, layout.positions) for mask in inputs.unused_masks)
-    if settings.options.mask in (None, ()) and all(keep is None for keep in unused):
-        _stop_at_padding(problem)
     if inputs.other is None:
         return problem
     other = _scored(
@@ -181,18 +178,3 @@ def _check_tokens(a: Problem, b: Problem) -> None:
                 f"{b.source} has {words[1]}. Both must score the same tokens."
             )
     _check_lengths(b.inputs.logits, a.inputs.logits, a.layout, _lengths(b.layout))
-
-
-def _stop_at_padding(problem: Problem) -> None:
-    """Stop at rows that end in a run of 0 or -100, which would be scored as tokens."""
-    if problem.layout.starts is not None or problem.layout.positions[1] < 3:
-        return
-    rows, length = problem.layout.positions
-    ends = problem.logits[slice(0, min(rows, 1000)), slice(length - 2, length), slice(0, 1)][..., 0]
-    is_padded = (ends[:, 0] == ends[:, 1]) & np.isin(ends[:, 0], (0, -100))
-    if is_padded.any():
-        raise InputError(
-            f"Sequence {is_padded.argmax()} of {problem.source} ends in a run of "
-            f"{ends[is_padded][0, 0]:g}, which looks like padding. Give --mask a file that is 0 "
-            "there, or score every value with --mask none."
-        )

@@ -23,6 +23,7 @@ from sce_cli.reading.parts import Chooser, Found
 
 VOCABULARY = 2000  # classes; with fewer, such as a tagger's, runs of one label are usual
 _RUN = 3  # equal tokens at an end of a sequence
+_UNMASKED = Edit("every position counts", {"mask": ("none",)})
 _TOKENS = {
     "prompt": "you sent a text to be scored",
     "generated": "you mean what the model wrote",
@@ -85,6 +86,9 @@ def ask_about_a_batch(problem: Problem) -> None:
             _ask_which_tokens(data)
     if problem.unused_masks:
         _ask_about_unused_masks(problem)
+    elif not problem.settings.has_classes and not problem.settings.options.mask:
+        for side in filter(None, (problem, problem.other)):
+            _ask_about_padded_logprobs(side)
 
 
 def _ask_which_tokens(data: Data) -> None:
@@ -94,6 +98,22 @@ def _ask_which_tokens(data: Data) -> None:
             f"{data.source} has values for {counts['prompt']:,} tokens of the prompt, and for "
             f"{counts['generated']:,} that the model generated.",
             [Edit(meaning, {"tokens": which}) for which, meaning in _TOKENS.items()],
+        )
+
+
+def _ask_about_padded_logprobs(problem: Problem) -> None:
+    """Ask about rows that end in a run of 0 or -100, which would be scored as tokens."""
+    if problem.layout.starts is not None or problem.layout.positions[1] < 3:
+        return
+    rows, length = problem.layout.positions
+    ends = problem.logits[slice(0, rows), slice(length - 2, length), slice(0, 1)][..., 0]
+    is_padded = (ends[:, 0] == ends[:, 1]) & np.isin(ends[:, 0], (0, -100))
+    if is_padded.any():
+        raise Question(
+            f"Sequence {is_padded.argmax()} of {problem.source} ends in a run of "
+            f"{ends[is_padded][0, 0]:g}, which looks like padding. To leave it out, give --mask "
+            "a file that is 0 there.",
+            [_UNMASKED],
         )
 
 
@@ -153,7 +173,7 @@ def about_padding(ends: Ends, problem: Problem) -> Question | None:
                 f"token {token}, like padding, and no mask leaves it out.",
                 [
                     Edit(f"{token} is padding", {"ignore_label": ignored}),
-                    Edit("every position counts", {"mask": ("none",)}),
+                    _UNMASKED,
                 ],
             )
     return None
