@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import loss_of, mean_loss, offered_losses
+from support import log_softmax, loss_of, mean_loss, npy_of, offered_losses
 
 import sce_cli
 
@@ -71,3 +71,13 @@ def test_standardised_features_and_a_stray_column_are_asked_about():
     table.to_csv("t.csv", header=["logit_oak", "logit_elm", "background", "label"], index=False)
     expected = [mean_loss(values[:, :width], labels % 2) for width in (2, 3)]
     assert offered_losses("t.csv")[:2] == approx(expected)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_class_that_starts_like_a_result_of_the_others_is_still_a_class(step):
+    rng = np.random.default_rng(0)
+    labels = np.r_[np.full(300, 2), rng.integers(3, size=300)]
+    logits = rng.standard_normal((600, 3)) + 3 * np.eye(3)[labels]
+    logits[:300] = -20.5, -8.5, 0.001  # c is also the loss of b against a alone
+    pd.DataFrame(logits[::step], columns=["a", "b", "c"]).to_csv("t.csv", index=False)
+    assert npy_of("softmax", "t.csv") == approx(np.exp(log_softmax(logits[::step])))

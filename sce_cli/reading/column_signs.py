@@ -67,16 +67,23 @@ def is_top_confidence(column: Column, sheet: Sheet) -> bool:
 
 def results_among(doubtful: list[Column], logits: list[Column]) -> list[Column]:
     """Return the columns that hold a probability, a loss or a summary of these logits."""
-    if not doubtful or len(logits) < 2:
+    if len(logits) < 2:
         return []
-    rows = np.array([column.numbers[:GLANCE] for column in logits]).T
-    log_sums = np.logaddexp.reduce(rows, axis=1, keepdims=True)
-    logs = rows - log_sums
+    likely = _results_in(doubtful, logits, slice(GLANCE))
+    return _results_in(likely, logits, slice(None))
+
+
+def _results_in(doubtful: list[Column], logits: list[Column], rows: slice) -> list[Column]:
+    if not doubtful:
+        return []
+    scores = np.array([column.numbers[rows] for column in logits]).T
+    log_sums = np.logaddexp.reduce(scores, axis=1, keepdims=True)
+    logs = scores - log_sums
     entropy = core.cross_entropy(logs, np.exp(logs))[:, None]
-    ways = (np.exp(logs), -logs, entropy, rows.max(axis=1, keepdims=True), log_sums)
+    ways = (np.exp(logs), -logs, entropy, scores.max(axis=1, keepdims=True), log_sums)
 
     def is_a_result(column: Column) -> bool:
-        values = column.numbers[:GLANCE, None]
+        values = column.numbers[rows, None]
         matches = (np.isclose(values, way, _PRINTED_DIGITS, _PRINTED_DIGITS) for way in ways)
         return any(match.any(axis=1).all() for match in matches)
 

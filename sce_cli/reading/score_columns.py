@@ -100,7 +100,7 @@ class Candidates:
                 return False
             if column.key.rpartition("_")[2] in names.SUMMARIES or is_named_as_a_result(column):
                 return True
-            return not self.is_short and bool(column.numbers[:GLANCE].min() >= 0)
+            return not self.is_short and bool(column.numbers.min() >= 0)
 
         doubtful = list(filter(may_be_one, columns)) if len(columns) <= GLANCE else []
         return set(signs.results_among(doubtful, [c for c in columns if c not in doubtful]))
