@@ -6,8 +6,8 @@ from math import prod
 import numpy as np
 
 from sce_cli.arrays import Array, Box, Shape
-from sce_cli.arrays.boxes import index_of, pieces, squeezed, whole
-from sce_cli.arrays.scratch import in_c_order, reshaped, scratch
+from sce_cli.arrays.boxes import index_of, pieces, squeezed
+from sce_cli.arrays.scratch import in_c_order, in_memory, reshaped, scratch
 from sce_cli.arrays.views import Computed, Repeated, cut, mapped
 from sce_cli.base import names
 from sce_cli.base.errors import InputError
@@ -162,10 +162,12 @@ def attention_mask_of(problem: Problem) -> Array | None:
 
     What it predicts from padding means nothing, and would depend on the side of the padding.
     """
-    inputs, settings = problem.inputs, problem.settings
-    if settings.imitates or settings.options.mask is not None:
-        return None
-    for mask in (*inputs.mask, *inputs.unused_masks):
+    is_stated = problem.settings.imitates or problem.settings.options.mask is not None
+    return None if is_stated else _attention_mask(problem)
+
+
+def _attention_mask(problem: Problem) -> Array | None:
+    for mask in (*problem.inputs.mask, *problem.inputs.unused_masks):
         is_named_so = [*map(names.last_key, mask.titles)] == ["attention_mask"]
         if is_named_so and agree(mask.values.shape, problem.layout.positions):
             return reshaped(mask.values, problem.layout.positions)
@@ -174,33 +176,23 @@ def attention_mask_of(problem: Problem) -> Array | None:
 
 def note_left_padding(problem: Problem) -> None:
     """Note sequences whose first real token is scored, although it is predicted from padding."""
-    inputs, labels = problem.inputs, problem.labels
-    if labels is None or problem.layout.soft or len(positions := problem.layout.positions) != 2:
+    attention = _attention_mask(problem)
+    if attention is None or attention_mask_of(problem) is not None:
         return
-    if attention_mask_of(problem) is not None:
+    if problem.labels is None or problem.layout.soft or len(attention.shape) != 2:
         return
-    box = whole((min(positions[0], max(1, 2**18 // positions[1])), positions[1]))
-    for mask in (*inputs.mask, *inputs.unused_masks):
-        if not agree(mask.values.shape, positions):
-            continue
-        first = (reshaped(mask.values, positions)[box] != 0).argmax(axis=1)
-        rows, tokens = np.flatnonzero(first), labels[box]
-        before = np.unique(tokens[np.arange(positions[1]) < first[:, None]])
-        # A prompt is masked in the same way, but is not one token over and over.
-        is_padding = "attention" in mask.source or (
-            first.sum() > 2 and len(before) == 1 and before[0] not in problem.ignored
+    first = (in_memory(attention) != 0).argmax(axis=1)
+    rows = np.flatnonzero(first)
+    is_scored = ~np.isin(in_memory(problem.labels)[rows, first[rows]], problem.ignored)
+    if problem.keep is not None:
+        is_scored &= in_memory(problem.keep)[rows, first[rows]] != 0
+    if is_scored.any():
+        note(
+            "left-padding",
+            f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is "
+            "predicted from padding. It is scored, as in transformers. To leave it out, set its "
+            "label to -100.",
         )
-        is_scored = ~np.isin(tokens[rows, first[rows]], problem.ignored)
-        if problem.keep is not None:
-            is_scored &= problem.keep[box][rows, first[rows]] != 0
-        if is_padding and is_scored.any():
-            note(
-                "left-padding",
-                f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is "
-                "predicted from padding. It is scored, as in transformers. To leave it out, set "
-                "its label to -100.",
-            )
-            return
 
 
 def _tokens_per_sequence(problem: Problem) -> int:
