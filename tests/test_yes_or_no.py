@@ -117,3 +117,15 @@ def test_labels_that_are_a_cut_of_the_scores_are_asked_about_beside_others():
     table = pd.DataFrame({"prob": 1 / (1 + np.exp(-Z)), "label": (Z > -0.6) * 1, "truth2": Y * 1})
     table.to_csv("t.csv", index=False)
     assert offered_losses("t.csv")[0] == approx(LOSS)
+
+
+def test_scores_by_their_ids_are_not_taken_for_one_sample():
+    scores = pd.Series(np.linspace(-3, 3, 30), [f"user{n}" for n in range(30)])
+    for a, b in ((scores, scores + 2), (scores.to_dict(), (scores + 2).to_dict())):
+        with pytest.raises(sce_cli.InputError, match=r"(?s)one list of scores.*binary=True"):
+            sce_cli.compare(a, b)
+        assert sce_cli.compare(a, b, binary=True).kl > 0.1
+    with pytest.raises(sce_cli.InputError, match="one list of scores"):
+        sce_cli.softmax(scores)
+    with pytest.raises(sce_cli.InputError, match="30 values, and labels has 12"):
+        sce_cli.loss(scores, Y)

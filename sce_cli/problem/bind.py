@@ -46,7 +46,7 @@ def bind(batch: Batch, reading: Reading, heads: "Heads | None", *, streams: bool
     """Return a batch's inputs. With `streams`, scores may stay in their pipe, for one pass."""
     sources = sources_of(batch, reading)
     parts = [parts_of(sources[pick.source], pick) for pick in reading.picks]
-    logits = _proved_scores(sources[0], parts[0], reading, heads, False, streams)
+    logits = _proved_scores(sources[0], parts[0], heads, False, streams)
     taken = {part for each in parts for part in each}
     ids = partial(id_columns, sources[0], parts[0], taken, reading.settings.options.id)
     rows, settings = Rows(sources, reading.joins), reading.settings
@@ -58,7 +58,7 @@ def bind(batch: Batch, reading: Reading, heads: "Heads | None", *, streams: bool
     for pick, own in zip(reading.picks[1:], parts[1:], strict=True):
         role, source = pick.role, sources[pick.source]
         if role in (OTHER, AGAINST):
-            data = _proved_scores(source, own, reading, heads, role is OTHER, streams)
+            data = _proved_scores(source, own, heads, role is OTHER, streams)
         else:
             data = values_in(source, own, pick.name)
         if role.lines_up_with == "classes":
@@ -127,7 +127,6 @@ def values_in(source: Source, parts: list[Any], name: str | None = None) -> Data
 def scores_in(
     source: Any,
     parts: list[Any],
-    reading: Reading,
     heads: "Heads | None",
     is_b: bool = False,
     *,
@@ -141,28 +140,21 @@ def scores_in(
             data = replace(data, class_names=class_list)
     else:
         data = source.take_scores(parts)
-    if reading.index_names_the_classes:
-        data = replace(data, class_names=tuple(source.index[0].words), is_named_column=False)
     data = classes.as_numbers(data)
     return heads.applied(data, to_b=is_b) if heads and has_a_head else data
 
 
 def _proved_scores(
-    source: Any,
-    parts: list[Any],
-    reading: Reading,
-    heads: "Heads | None",
-    is_b: bool,
-    streams: bool,
+    source: Any, parts: list[Any], heads: "Heads | None", is_b: bool, streams: bool
 ) -> Data:
     """Return the scores, once any head has been held against this batch's witness."""
-    scores = scores_in(source, parts, reading, heads, is_b, streams=streams)
+    scores = scores_in(source, parts, heads, is_b, streams=streams)
     if not heads or not heads.applies(to_b=is_b):
         return scores
     group = parts[0].title.rpartition("/")[0] if isinstance(source, Bundle) else ""
     witnesses = source.named(f"{group}/{names.WITNESS}" if group else names.WITNESS)
     witness = values_in(source, witnesses, witnesses[0].title) if witnesses else None
-    return heads.proved(scores, scores_in(source, parts, reading, None), witness, of_b=is_b)
+    return heads.proved(scores, scores_in(source, parts, None), witness, of_b=is_b)
 
 
 def _stop_if_they_differ(of_b: Data, used: Data, own: Data, named: Data, reading: Reading) -> None:

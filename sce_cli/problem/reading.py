@@ -80,7 +80,6 @@ class Reading:
     names: Names | None = None  # of the classes, where their file does not give them
     digits_are_names: bool = False  # the label 3 means the class that is called 3
     dicts: tuple[int, ...] = ()  # the sources whose one row is a column, with its keys as the index
-    index_names_the_classes: bool = False  # of a Series
     lists_unused_masks: bool = False  # since no option says which apply
     decisions: tuple[Decision, ...] = ()
     # What only the whole input can bear out:

@@ -78,9 +78,7 @@ class _Decider:
         given = batches.shared.names if settings.has_classes else batches.shared.opener.tokens.names
         self.so_far = Reading(settings, names=given)
         self.scores, self.labels, self.seen = self.chooser.scores_and_labels()
-        self.logits = scores_in(
-            self.scores.source, self.scores.parts, self.so_far, self.heads, streams=True
-        )
+        self.logits = scores_in(self.scores.source, self.scores.parts, self.heads, streams=True)
         self.stored = self.labels.values() if self.labels else None
         self.found = [self.scores]
 
@@ -138,34 +136,32 @@ class _Decider:
         is_a_short_list = isinstance(argument.value, list | tuple) and size <= task.MOST_TYPED
         is_typed = is_a_short_list or not (argument.path or argument.value is not None)
         self.set(is_typed=is_typed, kind_is_open=self.settings.options.from_ is None)
-        if task.is_an_open_vector(self.logits, self.settings):
-            self._vector(is_an_example=(is_typed or size < FEWEST) and not self.batches.is_many)
+        if not task.is_an_open_vector(self.logits, self.settings):
+            return
+        if not self.labels or not self.stored:
+            task.ask_about_a_lone_vector(self.logits, self.scores.source, self.batches)
+        elif not self.logits.class_names:
+            is_an_example = (is_typed or size < FEWEST) and not self.batches.is_many
+            self._vector(self.labels, self.stored, is_an_example=is_an_example)
 
-    def _vector(self, *, is_an_example: bool) -> None:
-        logits, stored, source = self.logits, self.stored, self.scores.source
-        has_a_label_each = self._has_a_label_for_each_value()
-        if self.labels and has_a_label_each:
-            every = self.chooser.values_of(self.labels)
-            if task.is_binary(logits, every, self.seen, self.settings, is_an_example=is_an_example):
+    def _vector(self, labels: Found, stored: Data, *, is_an_example: bool) -> None:
+        logits, seen = self.logits, self.seen
+        if self._has_a_label_for_each_value(labels, stored):
+            every = self.chooser.values_of(labels)
+            if task.is_binary(logits, every, seen, self.settings, is_an_example=is_an_example):
                 self.settle(binary=True)
-                return
-        if task.is_a_series_by_class(logits, source):
-            self.set(index_names_the_classes=True)
-            self.logits = scores_in(source, self.scores.parts, self.so_far, None)
-        elif not stored:
-            task.ask_about_a_lone_vector(logits, source, self.batches)
-        elif not is_an_example and not has_a_label_each:
+        elif not is_an_example:
             task.ask_about_several_labels(logits, stored)
 
-    def _has_a_label_for_each_value(self) -> bool:
-        if not self.labels or not self.stored or self.stored.class_names:
+    def _has_a_label_for_each_value(self, labels: Found, stored: Data) -> bool:
+        if stored.class_names:
             return False
-        shape = squeezed(self.stored.values.shape)
+        shape = squeezed(stored.values.shape)
         if shape == squeezed(self.logits.values.shape):
             return True
-        if len(shape) != 1 or self.labels.source is self.scores.source:
+        if len(shape) != 1 or labels.source is self.scores.source:
             return False
-        sides = rows.Side.of(self.scores), rows.Side.of(self.labels)
+        sides = rows.Side.of(self.scores), rows.Side.of(labels)
         return rows.join_of(*sides, self.call.options.id) is not None  # some may be left over
 
     def _meaning_of_the_labels(self, labels: Found, stored: Data) -> None:

@@ -24,11 +24,11 @@ MOST_TYPED = 20  # values; a longer list in Python, or vector in `compare`, is s
 
 
 def is_an_open_vector(scores: Data, settings: Settings) -> bool:
-    """Return whether the scores are a vector or a column, which nothing marks as one sample."""
+    """Return whether the scores are a vector or a column, which no option marks as one sample."""
     options, shape = settings.options, scores.values.shape
     if settings.binary or options.shape or options.axis is not None or settings.layer:
         return False
-    return settings.has_classes and not scores.class_names and prod(shape) == shape[0]
+    return settings.has_classes and prod(shape) == shape[0]
 
 
 def is_binary(
@@ -70,13 +70,6 @@ def is_binary(
     raise Question(text, ways)
 
 
-def is_a_series_by_class(scores: Data, source: object) -> bool:
-    """Return whether one column has words as its index, which then name the classes."""
-    if not isinstance(source, Sheet) or not scores.is_named_column or source.table.keeps_axes:
-        return False
-    return bool(source.index) and source.index[0].has_words
-
-
 def ask_about_several_labels(scores: Data, labels: Data) -> None:
     """Ask before a stored vector is repeated for them: a binary model's labels may be missing."""
     size, shape = scores.values.shape[0], labels.values.shape
@@ -91,12 +84,17 @@ def ask_about_several_labels(scores: Data, labels: Data) -> None:
 def ask_about_a_lone_vector(scores: Data, source: object, batches: Batches) -> None:
     """Ask about a vector without labels that is too long for one sample, or has an id for each."""
     size = scores.values.shape[0]
-    ids = source.ids if isinstance(source, Sheet) and scores.is_named_column else []
-    has_ids = size >= FEWEST and any(names.is_id(column.title or "") for column in ids)
-    is_long = size > MOST_TYPED or batches.is_many
+    is_a_long_column = scores.is_named_column and size >= FEWEST
+    has_ids = is_a_long_column and isinstance(source, Sheet) and _has_ids(source)
+    is_long = size > MOST_TYPED or (batches.is_many and not scores.class_names)
     if has_ids or (is_long and batches.call.command == "compare"):
         text = f"{scores.source} is one list of scores, and no labels show what they are for."
         raise Question(text, [edits.BINARY, edits.one_sample(size)])
+
+
+def _has_ids(sheet: Sheet) -> bool:
+    has_words_as_index = any(column.has_words for column in sheet.index)
+    return has_words_as_index or any(names.is_id(column.title or "") for column in sheet.ids)
 
 
 def stop_if_swapped(scores: Data, labels: Data, seen: LabelsSeen) -> None:
