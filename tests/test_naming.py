@@ -140,3 +140,27 @@ def test_pandas_header_above_whole_numbers_is_a_question():
     files = table(logits[1:], "z.csv"), table(labels[1:], "y.csv")
     expected = [mean_loss(logits, labels), mean_loss(logits[1:], labels[1:])]
     assert offered_losses(*files) == approx(expected)
+
+
+def test_a_feature_is_not_taken_for_labels_that_are_spelt_otherwise():
+    answers = table({"smoker": RNG.integers(2, size=80), "tumour": 2 + 2 * Y}, "answers.csv")
+    assert approx(binary_loss()) in offered_losses(table({"prob": P}), answers)
+
+
+def test_a_models_own_answers_are_not_taken_for_labels_that_are_spelt_otherwise():
+    answers = table({"guess": Z.argmax(axis=1), "kind": 5 + 10 * CLASSES})
+    assert_refused("Cannot tell which are the labels", "loss", Z, answers)
+
+
+@pytest.mark.parametrize("name", ["cluster", "train_labels"])
+def test_an_array_without_a_usual_name_is_the_labels_only_if_the_scores_predict_it(name):
+    for values in (CLASSES[::-1], Z.argmax(axis=1)):
+        np.savez("t", val_logits=Z, **{name: values})
+        assert offered_losses("t.npz") == approx([mean_loss(Z, values)])
+    np.savez("t", val_logits=Z, **{name: CLASSES})
+    assert loss_of("t.npz") == approx(mean_loss(Z, CLASSES))
+
+
+def test_an_array_beside_others_in_a_file_of_labels_needs_a_usual_name():
+    np.savez("t", cluster=CLASSES[::-1], teacher=SHARES)
+    assert len(offered_losses(Z, "t.npz")) == 2

@@ -64,7 +64,7 @@ def test_a_tensor_of_one_label():
     [
         {"labels": LABELS, "Logits": LOGITS, "run": {"name": "x", "odd": [[1], []]}},
         {"eval": {"scores": LOGITS, "y_true": LABELS}},
-        {"a": LOGITS, "b": LABELS},
+        {"a": LOGITS, "y": LABELS},
         {"logits": LOGITS, "labels": ["cat", "dog"], "classes": ["cat", "dog", "bird"]},
         [{"id": str(y), "logits": z, "label": y} for z, y in zip(LOGITS, LABELS, strict=True)],
         [dict(zip("abc", z, strict=True), label=y) for z, y in zip(LOGITS, LABELS, strict=True)],

@@ -61,11 +61,15 @@ def _unnamed_scores(bundle: Bundle, free: list[Stored]) -> list[Stored]:
     return [part for part in rest if len(rest) == 1 or part.kind == "f"] or _the_only_one(bundle)
 
 
+def prefix_of(title: str) -> str:
+    return names.key(re.sub(r"[^/_]*$", "", title))
+
+
 def labels_beside(
     logits: Stored, free: list[Stored], usual_names: tuple[tuple[str, ...], ...]
 ) -> list[Stored]:
     """Return the arrays named as labels, first those with the logits' prefix, as val_ or val/."""
-    prefix = names.key(re.sub(r"[^/_]*$", "", logits.title))
+    prefix = prefix_of(logits.title)
     for usual in usual_names:
         if found := [p for p in free if names.key(p.title) in {prefix + name for name in usual}]:
             return found
@@ -86,9 +90,7 @@ def in_their_own_file(
     if named := with_usual_name(bundle.parts, *usual_names) or _the_only_one(bundle):
         return named
     known = with_usual_name(free, (*names.SCORES, *names.LABELS))
-    rest = [part for part in free if part.key not in keys and part not in known]
-    whole = [part for part in rest if part.kind in "iu"]
-    return whole if names.LABELS in usual_names and len(rest) == 2 and whole else rest
+    return [part for part in free if part.key not in keys and part not in known]
 
 
 def other_labels(labels: Stored, free: list[Stored]) -> list[Stored]:

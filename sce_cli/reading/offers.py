@@ -22,7 +22,7 @@ from sce_cli.reading import column_signs as signs
 from sce_cli.reading.edits import OF_TOKENS, SWAPPED
 from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
 
-NO_USUAL_NAME = "No column has a usual name for them, such as label."
+NO_USUAL_NAME = "Nothing in it has a usual name for them, such as label."
 _hints_at_a_score = re.compile(r"pred|prob|logit|oof|^p_").search
 _MOST_TRIED = 3 * MOST_ANSWERS
 

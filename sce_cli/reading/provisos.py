@@ -7,14 +7,16 @@ from sce_cli.base.notices import note
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
 from sce_cli.base.roles import LABELS, LOGITS
 from sce_cli.base.words import listed
-from sce_cli.formats.columns import titles
+from sce_cli.formats.columns import Column, titles
 from sce_cli.formats.sheets import Sheet
 from sce_cli.formats.source import with_usual_name
 from sce_cli.problem.reading import Proviso, Rival
-from sce_cli.reading import column_signs, offers
+from sce_cli.reading import column_signs, named_arrays, offers
 from sce_cli.reading.label_columns import named_labels
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Chooser, Found
+
+_PAIRS = ({"arr_0", "arr_1"}, {"0", "1"})  # what np.savez and a saved tuple call two arrays
 
 
 def of_the_labels(
@@ -24,21 +26,43 @@ def of_the_labels(
     source, parts = labels.source, labels.parts
     if labels.pick.name or len(parts) > 1 or len(source.parts) == 1:
         return
-    others = chooser.could_be_labels(labels, chooser.outline_of(logits))
+    outline = chooser.outline_of(logits)
+    others = chooser.could_be_labels(labels, outline)
     edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, *parts))
-    is_unnamed = isinstance(source, Sheet) and source is logits.source
-    is_unnamed = is_unnamed and not names.is_label(parts[0].key)
+    is_unnamed = not _has_a_usual_name(labels, logits)
+    is_beside_the_scores = source is logits.source
     cannot_tell = f"Cannot tell which are the labels in {source.name}."
-    if others or is_unnamed:
+    if others or (is_unnamed and is_beside_the_scores):
         text = f"{cannot_tell} Those in {source.spell(parts)} follow from the scores, as the "
         yield Proviso("labels-are-no-predictions", f"{text}model's own answers would.", edits)
-    if is_unnamed and not (
-        parts[0].has_words and (chooser.class_names or seen.named_among(logits.parts))
-    ):
-        text = f"{cannot_tell} {offers.NO_USUAL_NAME}"
-        if any(not (column.has_words and column.is_unique) for column in chooser.spare(source)):
-            raise Question(text, edits)
-        yield Proviso("labels-are-predicted", text, edits)
+    if not is_unnamed:
+        return
+    if isinstance(source, Sheet):
+        if parts[0].has_words and (chooser.class_names or seen.named_among(logits.parts)):
+            return
+        keys = () if is_beside_the_scores else outline.keys
+        spare = [c for c in chooser.spare(source) if c.key not in keys and not _holds_ids(c)]
+        if spare:
+            ways = ([column] for column in (*others, *parts, *spare) if not column.has_fractions)
+            raise offers.which(source, LABELS, ways, offers.NO_USUAL_NAME)
+    if is_beside_the_scores:
+        yield Proviso("labels-are-predicted", f"{cannot_tell} {offers.NO_USUAL_NAME}", edits)
+
+
+def _has_a_usual_name(labels: Found, logits: Found) -> bool:
+    """Return whether they are named as labels, as val_labels are beside val_logits.
+
+    A binary model's labels may be named as its score is. The halves of a pair need no names.
+    """
+    own, theirs = labels.parts[0], logits.parts[0]
+    is_named_as_the_score = bool(own.title) and own.key == theirs.key
+    is_half_of_a_pair = not isinstance(labels.source, Sheet) and {own.key, theirs.key} in _PAIRS
+    without_prefix = own.key.removeprefix(named_arrays.prefix_of(theirs.key))
+    return names.is_label(without_prefix) or is_named_as_the_score or is_half_of_a_pair
+
+
+def _holds_ids(column: Column) -> bool:
+    return not column.has_fractions and column.kind != "lists" and column.is_unique
 
 
 def of_the_classes(
