@@ -219,5 +219,16 @@ def test_resizing_with_the_classes_at_either_end_and_masks_of_one_channel():
     )
 
 
+def test_resizing_landscape_and_portrait_images_together():
+    rng, losses = np.random.default_rng(0), []
+    for number, (height, width) in enumerate([(6, 8), (8, 6)]):
+        np.save(f"logits_{number}", rng.standard_normal((4, height, width)))
+        np.save(f"labels_{number}", rng.integers(4, size=(2 * height, 2 * width)))
+        losses.append(
+            loss_of(f"logits_{number}.npy", f"labels_{number}.npy", "--resize", "--axis", 0)
+        )
+    assert loss_of("logits_*.npy", "labels_*.npy", "--resize") == approx(np.mean(losses))
+
+
 def test_a_tiny_probability_of_yes_keeps_its_loss():
     assert loss_of("1e-20", "0", "--binary", "--from", "probabilities") == 1e-20

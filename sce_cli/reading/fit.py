@@ -48,7 +48,7 @@ class Fit(NamedTuple):
             self.weight_squares + weight**2 * other.weight_squares,
             self.total + weight * other.total,
             self.squares + weight * other.squares,
-            self.labels + weight * other.labels,
+            _added(self.labels, weight * other.labels),
         )
 
     @property
@@ -93,6 +93,14 @@ class Fit(NamedTuple):
         has_learned = baseline - self.loss > max(by_chance, by_accident)
         least_gain = max(by_chance, min(by_accident, _WIDE_GAP), 2 * noise)
         return has_learned and other.loss - self.loss > least_gain
+
+
+def _added(own: core.Floats, theirs: core.Floats) -> core.Floats:
+    """Add counts of classes. An image's width, as a rival class axis, differs from file to file."""
+    total = np.zeros(max(len(own), len(theirs)))
+    total[: len(own)] += own
+    total[: len(theirs)] += theirs
+    return total
 
 
 class Agreement(NamedTuple):
