@@ -122,6 +122,13 @@ def test_a_table_is_rewritten_by_its_names_and_with_its_ids():
         assert found["id"][1] == "'=1" and found[NAMES].to_numpy() == approx(EXPECTED, abs=1e-6)
 
 
+def test_a_header_that_numbers_the_classes_is_kept():
+    pd.DataFrame(NEW).to_csv("new.csv", index=False)
+    sce("calibrate", Z, Y, "--bias", "--rewrite", "new.csv", "-o", "out.csv")
+    assert pd.read_csv("out.csv").to_numpy() == approx(EXPECTED, abs=1e-6)
+    assert json_of("loss", "out.csv", Y[:30])["positions"] == 30
+
+
 def test_arrays_python_and_a_given_temperature():
     assert npy_of("calibrate", Z, Y, "--bias", "--rewrite", NEW) == approx(EXPECTED, abs=1e-6)
     assert sce_cli.calibrate(Z, Y, bias=True, rewrite=NEW) == approx(EXPECTED, abs=1e-6)

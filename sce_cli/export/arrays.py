@@ -82,9 +82,11 @@ def _write_rows(
     names: Sequence[str],
     to: Destination,
     ids: Mapping[str, Sequence[str]] = {},
+    *,
+    needs_a_header: bool = False,
 ) -> None:
     header, id_cells = "", zip(*(map(cell_of, column) for column in ids.values()), strict=True)
-    if ids or any(name != str(index) for index, name in enumerate(names)):
+    if ids or needs_a_header or any(name != str(index) for index, name in enumerate(names)):
         # Quotes tell a header of numbers from a row of values.
         has_numbers = any(map(cells.is_value, names))
         header = ",".join(csv_cell(name, quote=has_numbers) for name in (*ids, *names)) + "\n"
@@ -114,7 +116,7 @@ def _write_under_their_own_names(values: Values, to: Destination) -> None:
         if problem.settings.binary:
             width = problem.size // problem.layout.samples
         names = [str(index) for index in range(width)] if width > 1 else ["probability"]
-    _write_rows(batches, names, to, ids)
+    _write_rows(batches, names, to, ids, needs_a_header=bool(names))
 
 
 def _write_details(values: Values, to: Destination) -> None:
