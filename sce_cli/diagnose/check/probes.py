@@ -229,7 +229,7 @@ GRADIENT = Probe(
     "gradient",
     lambda make: iter(()),  # it takes the cases whose loss was right
     "",
-    "The backward pass is not the derivative of the forward one.",
+    "The backward pass may be at fault, or an ε or a clip that barely moves the loss.",
     "By the logits, the gradient of the mean is (softmax(z) - target) / N, and 0 in ignored rows.",
 )
 UPSTREAM = Probe(
