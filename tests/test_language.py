@@ -75,6 +75,8 @@ def test_left_padding_gets_a_note_whose_advice_works():
     mask = np.arange(8) >= np.array([[0], [3], [0]])
     np.savez("b", logits=Z, labels=np.where(mask, Y, -100), attention_mask=mask)
     assert codes_of("loss", "b.npz", *LIKE) == ["left-padding"]
+    assert "left out; --like transformers" in sce("loss", "b.npz", "--shift", "-q").stderr
+    assert loss_of("b.npz", "--shift") != approx(loss_of("b.npz", *LIKE))
     np.savez("c", logits=Z, labels=np.where(mask & np.roll(mask, 1), Y, -100), attention_mask=mask)
     assert not codes_of("loss", "c.npz", *LIKE)
 

@@ -175,9 +175,8 @@ def _attention_mask(problem: Problem) -> Array | None:
 
 
 def note_left_padding(problem: Problem) -> None:
-    """Note sequences whose first real token is scored, although it is predicted from padding."""
-    attention = _attention_mask(problem)
-    if attention is None or attention_mask_of(problem) is not None:
+    """Note a first real token after padding, since transformers and sce differ on it."""
+    if (attention := _attention_mask(problem)) is None:
         return
     if problem.labels is None or problem.layout.soft or len(attention.shape) != 2:
         return
@@ -186,13 +185,17 @@ def note_left_padding(problem: Problem) -> None:
     is_scored = ~np.isin(in_memory(problem.labels)[rows, first[rows]], problem.ignored)
     if problem.keep is not None:
         is_scored &= in_memory(problem.keep)[rows, first[rows]] != 0
-    if is_scored.any():
-        note(
-            "left-padding",
-            f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is "
-            "predicted from padding. It is scored, as in transformers. To leave it out, set its "
-            "label to -100.",
-        )
+    if not is_scored.any():
+        return
+    if attention_mask_of(problem) is None:
+        outcome = "It is scored, as in transformers. To leave it out, set its label to -100."
+    else:
+        outcome = "It is left out; --like transformers scores it."
+    note(
+        "left-padding",
+        f"Sample {rows[is_scored][0]} is padded on the left, so its first real token is predicted "
+        f"from padding. {outcome}",
+    )
 
 
 def _tokens_per_sequence(problem: Problem) -> int:
