@@ -164,3 +164,9 @@ def test_an_array_without_a_usual_name_is_the_labels_only_if_the_scores_predict_
 def test_an_array_beside_others_in_a_file_of_labels_needs_a_usual_name():
     np.savez("t", cluster=CLASSES[::-1], teacher=SHARES)
     assert len(offered_losses(Z, "t.npz")) == 2
+
+
+@pytest.mark.parametrize("name", ["class", "y"])
+def test_a_feature_with_a_name_that_labels_may_have_is_asked_about(name):
+    columns = {"prob": P, name: np.arange(80) % 2, "survived": Y}
+    assert offered_losses(table(columns))[0] == approx(binary_loss())

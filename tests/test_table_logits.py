@@ -81,3 +81,29 @@ def test_a_class_that_starts_like_a_result_of_the_others_is_still_a_class(step):
     logits[:300] = -20.5, -8.5, 0.001  # c is also the loss of b against a alone
     pd.DataFrame(logits[::step], columns=["a", "b", "c"]).to_csv("t.csv", index=False)
     assert npy_of("softmax", "t.csv") == approx(np.exp(log_softmax(logits[::step])))
+
+
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("place", [0, 1, 3])
+def test_whole_numbers_among_nameless_fractions_are_asked_about(place, header):
+    rng = np.random.default_rng(0)
+    logits, labels = rng.standard_normal((40, 3)), rng.integers(3, size=40)
+    columns = np.insert(logits, place, labels, axis=1)
+    pd.DataFrame(columns).to_csv("t.csv", header=header, index=False)
+    assert approx(mean_loss(logits, labels)) in offered_losses("t.csv", labels)
+
+
+@pytest.mark.filterwarnings("ignore::sce_cli.Assumption")
+@pytest.mark.parametrize("kind", ["one", "share", "lists", "shares"])
+def test_features_of_any_form_are_not_taken_for_scores(kind):
+    rng = np.random.default_rng(0)
+    share, age = rng.random(200), rng.standard_normal(200)
+    features = {
+        "one": {"age": age},
+        "share": {"ratio": share},
+        "lists": {"embedding": list(rng.standard_normal((200, 8))), "out": share},
+        "shares": {"sand": share, "clay": 1 - share, "out": age},
+    }
+    frame = pd.DataFrame(features[kind]).assign(label=rng.integers(2, size=200))
+    with pytest.raises(sce_cli.InputError, match="no better than their base rates"):
+        sce_cli.loss(frame)

@@ -62,8 +62,8 @@ class Proviso(NamedTuple):
     """A test that the whole input has to pass, and the question if it does not."""
 
     test: Literal[
-        "columns-are-logits",  # they beat the base rates
-        "labels-are-predicted",  # by the scores, better than by their base rates
+        "beats-the-base-rates",  # unless the table is too short to tell
+        "labels-are-predicted",  # the same, at any length and over every row
         "labels-are-no-predictions",  # they do not follow from the scores
     ]
     question: str

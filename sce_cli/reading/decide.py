@@ -113,6 +113,8 @@ class _Decider:
             provisos.ask_if_both_hold_both(chooser, scores, labels)
             provisos.ask_if_the_labels_are_a_model(chooser, scores, labels)
             provisos.ask_about_soft_targets(chooser, scores, labels)
+            terms, rivals = provisos.of_the_scores(chooser, scores, labels, self.seen)
+            self.set(provisos=tuple(terms), rivals=tuple(rivals))
             self._meaning_of_the_labels(labels, self.stored)
         self._partners()
         self._rows()
@@ -176,8 +178,6 @@ class _Decider:
             return
         if not self.so_far.names:
             self.set(names=label_order.sorted_names(stored, seen, logits, self.settings))
-        terms, rivals = provisos.of_the_classes(self.chooser, self.scores, seen)
-        self.set(provisos=tuple(terms), rivals=tuple(rivals))
         are_targets = stored.class_names or stored.values.shape == logits.values.shape
         is_a_vocabulary = self.so_far.names and self.so_far.names.is_vocabulary
         if are_targets or is_a_vocabulary or not self.named.class_names:

@@ -245,8 +245,7 @@ class Evidence(Proof):
         fit = self.fits.own
         if proviso.test == "labels-are-no-predictions":
             return not self._agreement.is_total
-        needs_no_test = problem.settings.kind != "logits" or fit.rows < _FEWEST_ROWS
-        if proviso.test == "columns-are-logits" and needs_no_test:
+        if proviso.test == "beats-the-base-rates" and fit.rows < _FEWEST_ROWS:
             return True
         return fit.beats_the_base_rates(problem.layout.classes)
 

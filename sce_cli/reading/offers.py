@@ -82,9 +82,10 @@ def about_the_labels(sheet: Sheet, free: Columns) -> Question:
     edits = [edit_for(sheet, LABELS, [column]) for column in likely if column.distinct > 1]
     if could_be_tokens(free):
         edits.insert(0, OF_TOKENS)
+    holds = listed(filter(None, sheet.header), 20)
     return Question(
-        f"Cannot tell which are the labels in {sheet.name}. It holds {listed(sheet.header, 20)}. "
-        "Name them with --label NAME, or give them as an argument of their own.",
+        f"Cannot tell which are the labels in {sheet.name}. It holds {holds}. Name them with "
+        "--label NAME, or give them as an argument of their own.",
         edits[:MOST_ANSWERS],
     )
 
@@ -103,7 +104,7 @@ def about_the_scores(table: Candidates, role: Role) -> InputError:
 
 def _why(table: Candidates) -> str:
     if not table.sheet.has_names:
-        return "Column 1 holds only whole numbers, unlike the next, so it may number the rows."
+        return "It has whole numbers among fractions, which may be ids or labels."
     for column in table.binary_scores or table.without_a_role:
         if signs.is_top_confidence(column, table.sheet):
             return (
@@ -128,7 +129,7 @@ def _why(table: Candidates) -> str:
 def _ways(table: Candidates) -> Iterator[Columns]:
     columns, labels = [c for c in table.without_a_role if c.kind == "numbers"], table.labels
     if not table.sheet.has_names:
-        yield from (table.possible[1:], table.possible)
+        yield from ([c for c in table.possible if c.has_fractions], table.possible)
         return
     yield from ([column] for column in lists_of_scores(table))
     scores = [c for c in table.binary_scores if not signs.is_top_confidence(c, table.sheet)]
@@ -137,7 +138,9 @@ def _ways(table: Candidates) -> Iterator[Columns]:
     named = labels.named_among(columns)
     yield named if len(named) > 1 else []
     for family in table.families:
-        yield from (way for way in (family.columns, family.with_summaries) if len(way) > 1)
+        with_fractions = [column for column in family.columns if column.has_fractions]
+        ways = (family.columns, family.with_summaries, with_fractions)
+        yield from (way for way in ways if len(way) > 1)
     for run in table.runs:
         yield from (run[1:], run) if not run[0].numbers.any() else [run]
     yield from ([column] for column in scores)

@@ -16,6 +16,7 @@ from sce_cli.reading.label_columns import named_labels
 from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Chooser, Found
 
+_PLAINLY_LABELS = (*names.LABELS, *names.SHIFTED_LABELS, "input_ids")  # a feature may be a "class"
 _PAIRS = ({"arr_0", "arr_1"}, {"0", "1"})  # what np.savez and a saved tuple call two arrays
 
 
@@ -26,26 +27,28 @@ def of_the_labels(
     source, parts = labels.source, labels.parts
     if labels.pick.name or len(parts) > 1 or len(source.parts) == 1:
         return
-    outline = chooser.outline_of(logits)
+    column, outline = parts[0], chooser.outline_of(logits)
     others = chooser.could_be_labels(labels, outline)
-    edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, *parts))
-    is_unnamed = not _has_a_usual_name(labels, logits)
-    is_beside_the_scores = source is logits.source
+    is_unnamed, is_beside = not _has_a_usual_name(labels, logits), source is logits.source
+    keys = () if is_beside else outline.keys
+    spare = chooser.spare(source) if isinstance(source, Sheet) and is_unnamed else []
+    spare = [each for each in spare if each.key not in keys and not _holds_ids(each)]
+    edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, column))
     cannot_tell = f"Cannot tell which are the labels in {source.name}."
-    if others or (is_unnamed and is_beside_the_scores):
+    if others or spare or (is_unnamed and is_beside):
         text = f"{cannot_tell} Those in {source.spell(parts)} follow from the scores, as the "
         yield Proviso("labels-are-no-predictions", f"{text}model's own answers would.", edits)
-    if not is_unnamed:
+    if others and column.key not in _PLAINLY_LABELS:
+        text = f"{cannot_tell} The scores do not predict those in {source.spell(parts)}."
+        yield Proviso("beats-the-base-rates", text, edits)
+    has_words = isinstance(source, Sheet) and column.has_words
+    if not is_unnamed or (has_words and (chooser.class_names or seen.named_among(logits.parts))):
         return
-    if isinstance(source, Sheet):
-        if parts[0].has_words and (chooser.class_names or seen.named_among(logits.parts)):
-            return
-        keys = () if is_beside_the_scores else outline.keys
-        spare = [c for c in chooser.spare(source) if c.key not in keys and not _holds_ids(c)]
-        if spare:
-            ways = ([column] for column in (*others, *parts, *spare) if not column.has_fractions)
-            raise offers.which(source, LABELS, ways, offers.NO_USUAL_NAME)
-    if is_beside_the_scores:
+    if spare:
+        possible = dict.fromkeys((*others, column, *spare))
+        ways = ([each] for each in possible if not each.has_fractions)
+        raise offers.which(source, LABELS, ways, offers.NO_USUAL_NAME)
+    if is_beside:
         yield Proviso("labels-are-predicted", f"{cannot_tell} {offers.NO_USUAL_NAME}", edits)
 
 
@@ -65,29 +68,39 @@ def _holds_ids(column: Column) -> bool:
     return not column.has_fractions and column.kind != "lists" and column.is_unique
 
 
-def of_the_classes(
-    chooser: Chooser, logits: Found, seen: LabelsSeen
+def of_the_scores(
+    chooser: Chooser, logits: Found, labels: Found, seen: LabelsSeen
 ) -> tuple[list[Proviso], list[Rival]]:
-    """Return the terms on which named columns are taken for one model's classes."""
+    """Return the terms on which named columns are taken for a model's scores."""
     sheet, columns = logits.source, logits.parts
-    if not isinstance(sheet, Sheet) or not sheet.has_names or logits.pick.name or len(columns) < 2:
+    if not isinstance(sheet, Sheet) or not sheet.has_names or logits.pick.name:
         return [], []
     if chooser.class_names or seen.targets or seen.named_among(columns):
         return [], []
-    as_classes = Edit("the columns are one model's classes", picks={"logits": sheet.pick(columns)})
+    as_chosen = offers.edit_for(sheet, LOGITS, columns)
     models: tuple[Edit, ...] = ()
-    if seen.have_two_values:
+    if seen.have_two_values and len(columns) > 1 and not chooser.settings.binary:
         models = tuple(offers.edit_for(sheet, LOGITS, [c]) for c in columns[: MOST_ANSWERS - 1])
-    rivals = [Rival("", as_classes, models, are_models=True)] if models else []
-    is_a_family = any({*each.columns} == {*columns} for each in column_signs.families(columns))
-    if is_a_family or chooser.call.options.from_:
+    rivals = [Rival("", as_chosen, models, are_models=True)] if models else []
+    if chooser.call.options.from_ or _are_marked_as_scores(chooser, logits, labels):
         return [], rivals
     text = (
-        f"As logits, the {titles(columns)} of {sheet.name} predict the labels no better than "
-        "their base rates do, so they may be a model's inputs. If so, save what it predicts, such "
-        "as its predict_proba."
+        f"As scores, the {titles(columns)} of {sheet.name} would predict the labels no better "
+        "than their base rates do, as a model's inputs would. Name other columns with --pred "
+        "NAME, or save what the model predicts, such as its predict_proba."
     )
-    return [Proviso("columns-are-logits", text, (*models, as_classes))], rivals
+    return [Proviso("beats-the-base-rates", text, (*models, as_chosen))], rivals
+
+
+def _are_marked_as_scores(chooser: Chooser, logits: Found, labels: Found) -> bool:
+    """Return whether a name or a sum marks them. Shares of a soil, say, sum to 1 as well."""
+    sheet, columns = logits.source, logits.parts
+    if len(columns) == 1:  # features come with their labels
+        return columns[0].key in names.SCORES or labels.source is not sheet
+    if any({*family.columns} == {*columns} for family in column_signs.families(columns)):
+        return True
+    has_other_fractions = any(column.has_fractions for column in chooser.spare(sheet))
+    return column_signs.sum_to_one(columns) and not has_other_fractions
 
 
 def _both_hold_both(chooser: Chooser, logits: Found, labels: Found) -> bool:

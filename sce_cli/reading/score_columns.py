@@ -147,15 +147,18 @@ def only_column_of_lists(table: Candidates) -> Columns:
 
 
 def without_names(table: Candidates) -> Columns:
-    """All the columns of a table without names, unless the first looks like ids."""
+    """All the columns of a table without names, unless whole numbers stand among fractions."""
     columns = table.possible
-    if table.sheet.has_names or not columns:
-        return []
-    first, is_a_file = columns[0], not table.sheet.header
-    is_like_ids = first.is_whole and np.isfinite(first.numbers[0]) and first.is_unique
-    if is_a_file and is_like_ids and min(len(columns), table.sheet.rows) > 2:
-        return [] if columns[1].has_fractions else columns
-    return columns
+    return [] if table.sheet.has_names or _has_counts_among_fractions(columns, table) else columns
+
+
+def _has_counts_among_fractions(columns: Columns, table: Candidates) -> bool:
+    numeric = [column for column in columns if column.kind == "numbers"]
+    counts = [c for c in numeric if _holds_counts(c) and not signs.is_constant(c)]
+    if table.is_short:  # a logit may be whole by chance, so only what looks like ids counts
+        is_large_enough = min(len(columns), table.sheet.rows) > 2 and not table.sheet.header
+        counts = [c for c in counts if c is columns[0] and c.is_unique and is_large_enough]
+    return bool(counts) and any(column.has_fractions for column in columns)
 
 
 def summing_to_one(table: Candidates) -> Columns:
@@ -178,8 +181,10 @@ def one_family(table: Candidates) -> Columns:
     """A family such as logit_oak, logit_elm or c0, c1, if every other column has a role."""
     columns = table.without_a_role
     is_a_family = any(family.columns == columns for family in table.families)
+    if not is_a_family or _has_counts_among_fractions(columns, table):
+        return []
     is_one_of_several_models = table.binary_scores or _has_one_label_for_yes(table)
-    return columns if is_a_family and not is_one_of_several_models else []
+    return [] if is_one_of_several_models else columns
 
 
 def named_as_the_prediction(table: Candidates) -> Columns:
@@ -238,7 +243,8 @@ RULES = (
 
 def score_columns(table: Candidates) -> Columns:
     """Return the columns of the first rule that applies; none if the user has to say."""
-    columns = next(filter(None, (rule(table) for rule in RULES)), [])
+    rules = RULES if table.sheet.has_names else RULES[: RULES.index(summing_to_one) + 1]
+    columns = next(filter(None, (rule(table) for rule in rules)), [])
     for column in columns:
         is_named_as_ids = column.title is not None and names.names_rows(column.title)
         if is_named_as_ids and (column.has_words or not column.title):
