@@ -122,3 +122,13 @@ def test_every_explanation_of_a_mistake_has_its_two_lines():
     shown = sce("doctor", batch(), "--reported", 2**LOSS, code=1).stdout
     assert "Usually: 2 ** loss" in shown
     assert max(len(line) for lines in LINES.values() for line in lines) <= 80 - len("  Usually: ")
+
+
+def test_a_data_set_that_starts_with_images_of_one_pixel():
+    rng, losses = np.random.default_rng(0), []
+    for number, size in enumerate((1, 3)):
+        z, y = rng.standard_normal((2, 5, size, size)), rng.integers(5, size=(2, size, size))
+        np.savez(f"part{number}", logits=z, labels=y)
+        losses += list(position_losses(np.reshape(z, (-1, 5)), y.ravel()))
+    found = json_of("doctor", "part*.npz", "--reported", np.mean(losses), code=None)
+    assert "reshape-without-transpose" in [match["code"] for match in found["matches"]]

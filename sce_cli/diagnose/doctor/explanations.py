@@ -306,7 +306,7 @@ def _images_and_reshapes(survey: Survey, loss: Loss) -> Iterator[Match]:
     """Yield the losses that take a pass of their own."""
     layout, settings, dataset = survey.first.layout, survey.first.settings, survey.dataset
     view, explanation = None, ""
-    if not layout.has_classes_last:
+    if layout.axis < len(layout.positions):
         view = _viewed_as_rows
         explanation = "The logits were viewed as (-1, C) without first moving the classes last."
     elif layout.sample_shape and not (settings.binary or layout.soft):
