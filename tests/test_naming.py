@@ -170,3 +170,15 @@ def test_an_array_beside_others_in_a_file_of_labels_needs_a_usual_name():
 def test_a_feature_with_a_name_that_labels_may_have_is_asked_about(name):
     columns = {"prob": P, name: np.arange(80) % 2, "survived": Y}
     assert offered_losses(table(columns))[0] == approx(binary_loss())
+
+
+@pytest.mark.parametrize("name", ["label", "out"])
+def test_a_pipelines_confidence_is_not_taken_for_the_probability_of_yes(name):
+    answers = {name: np.where(P > 0.5, "POSITIVE", "NEGATIVE"), "score": np.maximum(P, 1 - P)}
+    assert_refused("never under 0.5", "loss", table(answers), Y)
+
+
+def test_binary_scores_of_one_sign_may_be_logarithms():
+    assert offered_losses(np.log(P), Y, "--binary")[0] == approx(binary_loss())
+    as_logits = np.mean(np.log1p(P) - Y * np.log(P))
+    assert loss_of(np.log(P), Y, "--binary", "--like", "torch") == approx(as_logits)

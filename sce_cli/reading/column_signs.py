@@ -61,8 +61,8 @@ def is_top_confidence(column: Column, sheet: Sheet) -> bool:
     """Return whether a column may hold the probability of whichever class the model chose."""
     if not is_a_share(column) or column.numbers.min() < 0.5:
         return False
-    predictions = [c for c in sheet.parts if names.is_prediction(c.key) and not c.has_fractions]
-    return column.key in names.CONFIDENCES or any(each.distinct > 1 for each in predictions)
+    others = (each for each in sheet.parts if each.kind != "lists" and each is not column)
+    return column.key in names.CONFIDENCES or any(each.distinct <= 2 for each in others)
 
 
 def results_among(doubtful: list[Column], logits: list[Column]) -> list[Column]:
