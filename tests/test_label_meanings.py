@@ -205,3 +205,17 @@ def test_columns_under_other_names_pair_in_order_only_on_request():
     for name, columns in {"a": ["oak", "elm", "ash"], "b": ["chene", "orme", "frene"]}.items():
         pd.DataFrame(Z, columns=columns).to_csv(name, index=False)
     assert past_the_stop("paired-in-order", "compare", "a", "b")["kl"] == 0
+
+
+@pytest.mark.filterwarnings("ignore::sce_cli.Assumption")
+def test_the_index_of_one_samples_series_names_its_classes():
+    sample = pd.Series([2, 1, 0.1], ["fox", "cat", "dog"])
+    expected = mean_loss(sample.to_numpy()[None], [0])
+    assert sce_cli.loss(sample, "fox") == approx(expected)
+    assert sce_cli.loss(sample, "fox", shape=(1, 3)) == approx(expected)
+    weights = {"cat": 1, "dog": 3, "fox": 0.5}
+    assert sce_cli.loss(sample, 0, class_weights=weights, reduction="sum") == approx(expected / 2)
+    with pytest.raises(sce_cli.InputError, match="one order"):
+        sce_cli.loss(sample, "fox", names=["cat", "dog", "fox"])
+    for other in (sample.sort_index(), sample.sort_index().to_dict()):
+        assert sce_cli.compare(sample, other).kl == sce_cli.compare(other, sample).kl == 0

@@ -28,6 +28,7 @@ from sce_cli.base.roles import (
 from sce_cli.base.words import quoted
 from sce_cli.formats.bundles import Bundle
 from sce_cli.formats.data import Data
+from sce_cli.formats.sheets import Sheet
 from sce_cli.formats.source import Source, picked_parts
 from sce_cli.problem import classes, labels
 from sce_cli.problem.batches import Batch, Opened
@@ -35,6 +36,7 @@ from sce_cli.problem.ids import id_columns
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.joins import Rows
 from sce_cli.problem.reading import Pick, Reading
+from sce_cli.problem.settings import Settings
 
 if TYPE_CHECKING:
     from sce_cli.language.heads import Heads
@@ -47,6 +49,7 @@ def bind(batch: Batch, reading: Reading, heads: "Heads | None", *, streams: bool
     sources = sources_of(batch, reading)
     parts = [parts_of(sources[pick.source], pick) for pick in reading.picks]
     logits = _proved_scores(sources[0], parts[0], heads, False, streams)
+    logits = named_by_its_index(logits, sources[0], reading.settings)
     taken = {part for each in parts for part in each}
     ids = partial(id_columns, sources[0], parts[0], taken, reading.settings.options.id)
     rows, settings = Rows(sources, reading.joins), reading.settings
@@ -59,6 +62,8 @@ def bind(batch: Batch, reading: Reading, heads: "Heads | None", *, streams: bool
         role, source = pick.role, sources[pick.source]
         if role in (OTHER, AGAINST):
             data = _proved_scores(source, own, heads, role is OTHER, streams)
+            if all(join.source != pick.source for join in reading.joins):
+                data = named_by_its_index(data, source, settings)
         else:
             data = values_in(source, own, pick.name)
         if role.lines_up_with == "classes":
@@ -142,6 +147,16 @@ def scores_in(
         data = source.take_scores(parts)
     data = classes.as_numbers(data)
     return heads.applied(data, to_b=is_b) if heads and has_a_head else data
+
+
+def named_by_its_index(scores: Data, source: Source, settings: Settings) -> Data:
+    """Return a Series that is one sample, with any words of its index as the class names."""
+    if settings.binary or not settings.has_classes or not isinstance(source, Sheet):
+        return scores
+    is_a_series = scores.is_named_column and len(scores.values.shape) == 1
+    if not (is_a_series and source.index and source.index[0].has_words):
+        return scores
+    return replace(scores, class_names=tuple(source.index[0].words), is_named_column=False)
 
 
 def _proved_scores(

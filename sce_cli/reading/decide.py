@@ -21,7 +21,7 @@ from sce_cli.formats.readers import cells
 from sce_cli.maths.conventions import TOKEN_LOGPROBS
 from sce_cli.problem import classes
 from sce_cli.problem.batches import Batches, holds_replies, settings_of
-from sce_cli.problem.bind import bind, scores_in
+from sce_cli.problem.bind import bind, named_by_its_index, scores_in
 from sce_cli.problem.dataset import Dataset
 from sce_cli.problem.inputs import Inputs
 from sce_cli.problem.labels import numeric_names
@@ -105,6 +105,7 @@ class _Decider:
     def of_the_parts(self) -> Reading:
         """Return the reading but for its axis, which only the lined-up inputs show."""
         self._task()
+        self.logits = named_by_its_index(self.logits, self.scores.source, self.settings)
         if self.call.labels_are == "unused" or not self.settings.has_classes:
             self.labels = self.stored = None
         chooser, scores, labels = self.chooser, self.scores, self.labels
