@@ -178,7 +178,7 @@ def test_a_pipelines_confidence_is_not_taken_for_the_probability_of_yes(name):
     assert_refused("never under 0.5", "loss", table(answers), Y)
 
 
-def test_binary_scores_of_one_sign_may_be_logarithms():
-    assert offered_losses(np.log(P), Y, "--binary")[0] == approx(binary_loss())
-    as_logits = np.mean(np.log1p(P) - Y * np.log(P))
-    assert loss_of(np.log(P), Y, "--binary", "--like", "torch") == approx(as_logits)
+def test_negative_binary_scores_are_logits_unless_named_as_logarithms():
+    named = table({"log_prob": np.log(P), "label": Y})
+    assert offered_losses(named, "--binary")[0] == approx(binary_loss())
+    assert loss_of(np.log(P), Y, "--binary") == approx(np.mean(np.log1p(P) - Y * np.log(P)))

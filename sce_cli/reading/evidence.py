@@ -164,6 +164,7 @@ class Evidence(Proof):
                 signs,
                 side,
                 command=self.command,
+                is_stated_binary=self.stated.binary or bool(problem.settings.layer),
                 has_labels=problem.labels is not None,
                 is_typed=self.reading.is_typed,
             )

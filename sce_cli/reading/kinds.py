@@ -46,11 +46,14 @@ class Judge:
         command: str,
         has_labels: bool,
         is_typed: bool,
+        is_stated_binary: bool,
     ) -> None:
         self.signs, self.side, self.source = signs, side, side.source
         self.has_labels, self.is_typed, self.command = has_labels, is_typed, command
-        data = side.inputs.logits
-        self.named_kind = names.kind_in([names.last_key(title) for title in data.titles or ("",)])
+        self.is_stated_binary, data = is_stated_binary, side.inputs.logits
+        keys = [names.last_key(title) for title in data.titles or ("",)]
+        self.named_kind = names.kind_in(keys)
+        self.is_named_as_logarithms = keys[0] in names.OF_KIND["log-probabilities"]
         self.has_names = bool(data.header or self.named_kind)
         self.are_few = side.layout.repeats_logits or signs.scored < FEWEST
         self.are_all_inside = (signs.low >= 0 and signs.high <= 1) or signs.inside == signs.scored
@@ -183,7 +186,9 @@ class Judge:
                 f"probabilities, but {taker or 'nothing says that they are'}.",
                 [LOGITS, PROBABILITIES] if self.named_kind == "logits" else [PROBABILITIES, LOGITS],
             )
-        has_the_signs = signs.low < 0 and (signs.high > 0 or bool(self._who_takes_logits()))
+        # Where yes is rare, a whole batch of logits may be negative.
+        may_all_be_negative = self.is_stated_binary and not self.is_named_as_logarithms
+        has_the_signs = signs.low < 0 and (signs.high > 0 or may_all_be_negative)
         are_mostly_inside = signs.inside > 0.9 * signs.scored
         is_plain = (has_the_signs or self.are_few) and not are_mostly_inside
         if self.named_kind == "logits" or (is_plain and not self.named_kind):
