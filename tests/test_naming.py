@@ -182,3 +182,16 @@ def test_negative_binary_scores_are_logits_unless_named_as_logarithms():
     named = table({"log_prob": np.log(P), "label": Y})
     assert offered_losses(named, "--binary")[0] == approx(binary_loss())
     assert loss_of(np.log(P), Y, "--binary") == approx(np.mean(np.log1p(P) - Y * np.log(P)))
+
+
+def test_labels_and_constants_beside_the_scores_raise_no_doubt():
+    high = np.maximum(P, 0.6)
+    expected = -np.mean(np.log(np.where(Y, high, 1 - high)))
+    assert loss_of(table({"prob": high, "label": Y, "model": ["m1"] * 80})) == approx(expected)
+    answers = table({"is_fraud": Y, "split": ["test"] * 80}, "answers.csv")
+    assert loss_of(table({"prob": P}), answers) == approx(binary_loss())
+
+
+def test_a_poor_model_is_scored_if_its_column_is_named_as_a_score():
+    poor = table({"y_pred_proba": P**9, "label": Y})
+    assert loss_of(poor) == approx(-np.mean(np.log(np.where(Y, P**9, 1 - P**9))))

@@ -107,3 +107,11 @@ def test_features_of_any_form_are_not_taken_for_scores(kind):
     frame = pd.DataFrame(features[kind]).assign(label=rng.integers(2, size=200))
     with pytest.raises(sce_cli.InputError, match="no better than their base rates"):
         sce_cli.loss(frame)
+
+
+def test_a_nameless_class_that_is_masked_in_some_rows_is_still_a_class():
+    rng = np.random.default_rng(0)
+    logits = np.c_[rng.standard_normal((40, 2)), rng.choice([0, -1e9], 40)]
+    np.savetxt("t.csv", logits, delimiter=",")
+    labels = rng.integers(2, size=40)
+    assert loss_of("t.csv", labels) == approx(mean_loss(logits, labels))

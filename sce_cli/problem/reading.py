@@ -62,8 +62,8 @@ class Proviso(NamedTuple):
     """A test that the whole input has to pass, and the question if it does not."""
 
     test: Literal[
-        "beats-the-base-rates",  # unless the table is too short to tell
-        "labels-are-predicted",  # the same, at any length and over every row
+        "beats-the-base-rates",  # the scores do, over every row
+        "beats-the-base-rates-if-long",  # a short table may have been made up
         "labels-are-no-predictions",  # they do not follow from the scores
     ]
     question: str

@@ -7,7 +7,7 @@ import numpy as np
 
 from sce_cli.base import names
 from sce_cli.formats.columns import GLANCE, Column
-from sce_cli.formats.sheets import Sheet, numbers_of
+from sce_cli.formats.sheets import numbers_of
 from sce_cli.maths import core
 
 _WORDS = "|".join(map(re.escape, sorted(names.SCORES, key=len, reverse=True)))
@@ -57,12 +57,17 @@ def is_constant(column: Column) -> bool:
     return bool(values[0] == values[-1] and (values == values[0]).all())
 
 
-def is_top_confidence(column: Column, sheet: Sheet) -> bool:
+def is_top_confidence(column: Column, beside: list[Column]) -> bool:
     """Return whether a column may hold the probability of whichever class the model chose."""
     if not is_a_share(column) or column.numbers.min() < 0.5:
         return False
-    others = (each for each in sheet.parts if each.kind != "lists" and each is not column)
-    return column.key in names.CONFIDENCES or any(each.distinct <= 2 for each in others)
+    return column.key in names.CONFIDENCES or any(map(_could_be_predicted_labels, beside))
+
+
+def _could_be_predicted_labels(column: Column) -> bool:
+    if column.has_fractions or column.kind == "lists":
+        return False
+    return column.distinct == 2 or (names.is_prediction(column.key) and column.distinct > 1)
 
 
 def results_among(doubtful: list[Column], logits: list[Column]) -> list[Column]:

@@ -245,7 +245,7 @@ class Evidence(Proof):
         fit = self.fits.own
         if proviso.test == "labels-are-no-predictions":
             return not self._agreement.is_total
-        if proviso.test == "beats-the-base-rates" and fit.rows < _FEWEST_ROWS:
+        if proviso.test == "beats-the-base-rates-if-long" and fit.rows < _FEWEST_ROWS:
             return True
         return fit.beats_the_base_rates(problem.layout.classes)
 

@@ -106,7 +106,7 @@ def _why(table: Candidates) -> str:
     if not table.sheet.has_names:
         return "It has whole numbers among fractions, which may be ids or labels."
     for column in table.binary_scores or table.without_a_role:
-        if signs.is_top_confidence(column, table.sheet):
+        if table.is_top_confidence(column):
             return (
                 f"The {table.sheet.spell([column])} is never under 0.5, so it seems to be the "
                 "probability of the predicted class. A loss needs that of one fixed class, or of "
@@ -132,7 +132,7 @@ def _ways(table: Candidates) -> Iterator[Columns]:
         yield from ([c for c in table.possible if c.has_fractions], table.possible)
         return
     yield from ([column] for column in lists_of_scores(table))
-    scores = [c for c in table.binary_scores if not signs.is_top_confidence(c, table.sheet)]
+    scores = [c for c in table.binary_scores if not table.is_top_confidence(c)]
     scores = _likeliest_first(scores, table)
     yield from ([column] for column in scores if column.key in names.SCORES)
     named = labels.named_among(columns)

@@ -17,6 +17,7 @@ from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Chooser, Found
 
 _PLAINLY_LABELS = (*names.LABELS, *names.SHIFTED_LABELS, "input_ids")  # a feature may be a "class"
+_WORDS_FOR_A_SCORE = ("pred", "prob", "logit", "oof")
 _PAIRS = ({"arr_0", "arr_1"}, {"0", "1"})  # what np.savez and a saved tuple call two arrays
 
 
@@ -27,29 +28,37 @@ def of_the_labels(
     source, parts = labels.source, labels.parts
     if labels.pick.name or len(parts) > 1 or len(source.parts) == 1:
         return
-    column, outline = parts[0], chooser.outline_of(logits)
-    others = chooser.could_be_labels(labels, outline)
-    is_unnamed, is_beside = not _has_a_usual_name(labels, logits), source is logits.source
-    keys = () if is_beside else outline.keys
-    spare = chooser.spare(source) if isinstance(source, Sheet) and is_unnamed else []
-    spare = [each for each in spare if each.key not in keys and not _holds_ids(each)]
-    edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, column))
-    cannot_tell = f"Cannot tell which are the labels in {source.name}."
-    if others or spare or (is_unnamed and is_beside):
-        text = f"{cannot_tell} Those in {source.spell(parts)} follow from the scores, as the "
-        yield Proviso("labels-are-no-predictions", f"{text}model's own answers would.", edits)
-    if others and column.key not in _PLAINLY_LABELS:
-        text = f"{cannot_tell} The scores do not predict those in {source.spell(parts)}."
-        yield Proviso("beats-the-base-rates", text, edits)
-    has_words = isinstance(source, Sheet) and column.has_words
-    if not is_unnamed or (has_words and (chooser.class_names or seen.named_among(logits.parts))):
-        return
+    others = chooser.could_be_labels(labels, chooser.outline_of(logits))
+    is_unnamed = not _has_a_usual_name(labels, logits)
+    is_found_by_fit = is_unnamed and source is logits.source
+    spare = _spare_columns(chooser, logits, labels) if is_unnamed else []
+    edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, *parts))
+    cannot_tell, spelt = f"Cannot tell which are the labels in {source.name}.", source.spell(parts)
+    not_predicted = f"{cannot_tell} The scores do not predict those in {spelt}."
+
+    if others or spare or is_found_by_fit:
+        text = f"Those in {spelt} follow from the scores, as the model's own answers would."
+        yield Proviso("labels-are-no-predictions", f"{cannot_tell} {text}", edits)
+    if others and parts[0].key not in _PLAINLY_LABELS:
+        yield Proviso("beats-the-base-rates-if-long", not_predicted, edits)
+    has_words = isinstance(source, Sheet) and parts[0].has_words
+    if has_words and (chooser.class_names or seen.named_among(logits.parts)):
+        return  # they are the names of the classes
     if spare:
-        possible = dict.fromkeys((*others, column, *spare))
+        possible = dict.fromkeys((*others, *parts, *spare))
         ways = ([each] for each in possible if not each.has_fractions)
         raise offers.which(source, LABELS, ways, offers.NO_USUAL_NAME)
-    if is_beside:
-        yield Proviso("labels-are-predicted", f"{cannot_tell} {offers.NO_USUAL_NAME}", edits)
+    if is_found_by_fit:
+        yield Proviso("beats-the-base-rates", f"{not_predicted} {offers.NO_USUAL_NAME}", edits)
+
+
+def _spare_columns(chooser: Chooser, logits: Found, labels: Found) -> list[Column]:
+    """Return the columns beside the labels, but for ids, keys and constants."""
+    if not isinstance(labels.source, Sheet):
+        return []
+    keys = () if labels.source is logits.source else chooser.outline_of(logits).keys
+    spare = [c for c in chooser.spare(labels.source) if c.key not in keys and not _holds_ids(c)]
+    return [c for c in spare if chooser.batches.is_many or c.kind == "lists" or c.distinct > 1]
 
 
 def _has_a_usual_name(labels: Found, logits: Found) -> bool:
@@ -89,14 +98,17 @@ def of_the_scores(
         "than their base rates do, as a model's inputs would. Name other columns with --pred "
         "NAME, or save what the model predicts, such as its predict_proba."
     )
-    return [Proviso("beats-the-base-rates", text, (*models, as_chosen))], rivals
+    return [Proviso("beats-the-base-rates-if-long", text, (*models, as_chosen))], rivals
 
 
 def _are_marked_as_scores(chooser: Chooser, logits: Found, labels: Found) -> bool:
-    """Return whether a name or a sum marks them. Shares of a soil, say, sum to 1 as well."""
+    """Return whether the columns need no test. Features may sum to 1 too, as sand and clay do."""
     sheet, columns = logits.source, logits.parts
-    if len(columns) == 1:  # features come with their labels
-        return columns[0].key in names.SCORES or labels.source is not sheet
+    if len(columns) == 1:
+        key = columns[0].key
+        is_named_so = key in names.SCORES or any(word in key for word in _WORDS_FOR_A_SCORE)
+        is_an_entry = labels.source is not sheet  # as in a contest, whose labels are kept apart
+        return is_named_so or is_an_entry
     if any({*family.columns} == {*columns} for family in column_signs.families(columns)):
         return True
     has_other_fractions = any(column.has_fractions for column in chooser.spare(sheet))

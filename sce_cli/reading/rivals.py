@@ -61,7 +61,7 @@ def rows_wanted(problem: Problem) -> int:
 
 def needs_every_row(reading: Reading) -> bool:
     """Return whether the labels themselves rest on their fit, which a few rare ones may decide."""
-    return any(proviso.test == "labels-are-predicted" for proviso in reading.provisos)
+    return any(proviso.test == "beats-the-base-rates" for proviso in reading.provisos)
 
 
 def rivals_of(problem: Problem, reading: Reading, stated: Options) -> Iterator[Rival]:

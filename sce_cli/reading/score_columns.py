@@ -114,6 +114,10 @@ class Candidates:
             labels.at_least(3)  # since two values would now make a question
         return found if labels.have_two_values and not labels.named_among(columns) else []
 
+    def is_top_confidence(self, column: Column) -> bool:
+        claimed = {*self.beside, *self.sheet.ids}
+        return signs.is_top_confidence(column, [c for c in self.sheet.parts if c not in claimed])
+
     def _is_like_a_score(self, column: Column) -> bool:
         if column.key in names.OF_KIND["probabilities"]:
             return signs.is_a_share(column)  # P may be a class
@@ -154,7 +158,9 @@ def without_names(table: Candidates) -> Columns:
 
 def _has_counts_among_fractions(columns: Columns, table: Candidates) -> bool:
     numeric = [column for column in columns if column.kind == "numbers"]
+    # A constant may be a reference class, and a column of 0 and -1e9 a class that is masked.
     counts = [c for c in numeric if _holds_counts(c) and not signs.is_constant(c)]
+    counts = [column for column in counts if np.nanmax(column.numbers) > 0]
     if table.is_short:  # a logit may be whole by chance, so only what looks like ids counts
         is_large_enough = min(len(columns), table.sheet.rows) > 2 and not table.sheet.header
         counts = [c for c in counts if c is columns[0] and c.is_unique and is_large_enough]
@@ -239,11 +245,13 @@ RULES = (
     only_column,
     all_without_a_role,
 )
+# The others give columns a role, for which whole numbers without a name are too little.
+_RULES_WITHOUT_NAMES = (listed_by_names, only_column_of_lists, without_names, summing_to_one)
 
 
 def score_columns(table: Candidates) -> Columns:
     """Return the columns of the first rule that applies; none if the user has to say."""
-    rules = RULES if table.sheet.has_names else RULES[: RULES.index(summing_to_one) + 1]
+    rules = RULES if table.sheet.has_names else _RULES_WITHOUT_NAMES
     columns = next(filter(None, (rule(table) for rule in rules)), [])
     for column in columns:
         is_named_as_ids = column.title is not None and names.names_rows(column.title)
@@ -252,7 +260,7 @@ def score_columns(table: Candidates) -> Columns:
                 f"Column {column.place + 1} of {table.sheet.name}, named {column.title!r}, could "
                 "hold a class or the rows' ids. Give a class another name, and ids no fractions."
             )
-    if len(columns) == 1 and signs.is_top_confidence(columns[0], table.sheet):
+    if len(columns) == 1 and table.is_top_confidence(columns[0]):
         return []
     return in_order_of_numbers(columns)
 
