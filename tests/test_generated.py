@@ -53,6 +53,10 @@ def test_no_command_is_offered_whose_kind_later_rows_refute():
     assert through_files(saved_pair(1026)) == "asked"
 
 
+def test_long_ids_beside_two_labels_are_no_targets():
+    assert through_files(saved_pair(1037)) == "asked"
+
+
 @pytest.mark.parametrize("seed", [1247, 1448, 2844, 2967])
 def test_classes_named_like_summaries_and_results_that_sum_to_one(seed):
     assert through_files(assembled(seed)) in ("right", "asked")

@@ -134,7 +134,7 @@ class Partners:
         has_a_row_for_each = sheet.rows >= max(2, shape[0]) and not self.settings.options.shape
         if not has_a_row_for_each or len(squeezed(shape)) > 2:
             return []
-        are_answers = all(c.has_words or signs.is_a_share(c) for c in rest)
+        are_answers = all(map(_could_be_answers, rest))
         if len(rest) > 1 and are_answers and (self.settings.binary or len(rest) >= self.classes):
             return []
         if not sheet.header and sheet.rows * len(rest) == prod(shape):
@@ -192,6 +192,13 @@ class Partners:
             labels = named_labels(self.free) if self.sheet.header else rest[:1]
             rest = [column for column in rest if column not in labels]
         return rest or (free if len(free) == 1 else [])
+
+
+def _could_be_answers(column: Column) -> bool:
+    """Return whether it could be one class's targets. Ids too long for a float are words too."""
+    if column.has_words:
+        return column.has_fractions or column.distinct <= 2 or not column.is_unique
+    return signs.is_a_share(column)
 
 
 def _is_an_answer(word: str) -> bool:
