@@ -11,12 +11,10 @@ from sce_cli.formats.sheets import numbers_of
 from sce_cli.maths import core
 
 _WORDS = "|".join(map(re.escape, sorted(names.SCORES, key=len, reverse=True)))
-_with_prefix = re.compile(
-    rf"\.?(?P<word>{_WORDS})(?:[-_.:/(\[]+|(?=\d+$))(?P<rest>.+?)[)\]]?"
-).fullmatch
+_WITH_PREFIX = rf"\.?(?P<word>{_WORDS})(?:[-_.:/(\[]+|(?=\d+$))(?P<rest>.+?)[)\]]?"
 # Only the plainest words count at the end: credit_score and risk_score are features.
-_with_suffix = re.compile(r"(?P<rest>.+?)[-_.](?P<word>logits?|proba?|probs|probability)").fullmatch
-_is_a_numbered_class = re.compile(r"(c|class)?[_ .]?\d+").fullmatch
+_WITH_SUFFIX = r"(?P<rest>.+?)[-_.](?P<word>logits?|proba?|probs|probability)"
+_NUMBERED_CLASS = r"(c|class)?[_ .]?\d+"
 _PRINTED_DIGITS = 0.006  # by which a result may differ from its exact value
 
 
@@ -33,7 +31,7 @@ def families(columns: list[Column]) -> list[Family]:
     by_word: dict[str, list[Column]] = {}
     summaries: set[Column] = set()
     for column in columns:
-        match = _with_suffix(column.key) or _with_prefix(column.key)
+        match = re.fullmatch(_WITH_SUFFIX, column.key) or re.fullmatch(_WITH_PREFIX, column.key)
         if match and column.key not in names.SCORES:
             by_word.setdefault(match["word"], []).append(column)
             summaries |= {column} if match["rest"] in names.SUMMARIES else set()
@@ -42,7 +40,7 @@ def families(columns: list[Column]) -> list[Family]:
         for word, members in by_word.items()
         if len(members) > 1
     ]
-    numbered = [column for column in columns if _is_a_numbered_class(column.key)]
+    numbered = [column for column in columns if re.fullmatch(_NUMBERED_CLASS, column.key)]
     if len(numbers_of(numbered)) > 1:
         found.append(Family("class", numbered, numbered))
     return [family for family in found if family.columns]
