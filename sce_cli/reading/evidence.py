@@ -1,7 +1,7 @@
 """The evidence for a reading, which adds up over the pass, and the verdict on it."""
 
 import math
-from itertools import zip_longest
+from operator import add
 from typing import NamedTuple
 
 from sce_cli.base.errors import InputError
@@ -45,7 +45,7 @@ class Part(NamedTuple):
     fits: Fits | None = None
     is_due: bool = False
     scored: int = 0
-    agreement: Agreement = Agreement()
+    agreement: Agreement | None = None
     head_losses: tuple[float, ...] = ()  # summed, of A and of any B; 0 where nothing is in doubt
 
 
@@ -66,9 +66,15 @@ class Evidence(Proof):
         self._head_losses, self._scored = (0.0,) * sides, 0
         self._ends: sequences.Ends = ()
         self._blocks = self._blocks_before = self._rows_wanted = 0
+        self._unseen = 0  # positions that were taken for logits without a look
         self._passed_over, self.has_enough_rows = 0, False  # positions since the last scored rows
         self._turned: dict[int, Problem] = {}
         self._judged_fits: Fits | None = None
+        self._needs_every_row = rivals.needs_every_row(reading)
+        self._doubts_the_labels = any(
+            proviso.test == "labels-are-no-predictions" for proviso in reading.provisos
+        )
+        self._doubts_the_layer = False
 
     def begin(self, problem: Problem) -> None:
         self._end_the_file()
@@ -83,6 +89,8 @@ class Evidence(Proof):
             self._rows_wanted = rivals.rows_wanted(problem)
         self.problem, self._blocks_before = problem, self._blocks
         self._turned = rivals.turned(problem, self.rivals)
+        sides = filter(None, (problem, problem.other))
+        self._doubts_the_layer = any(side.inputs.logits.may_be_of_another_layer for side in sides)
 
     def about_padding(self, problem: Problem) -> Question | None:
         """Return the question about padding. A lone sequence waits for the next."""
@@ -91,21 +99,21 @@ class Evidence(Proof):
         return sequences.about_padding(ends, problem) if len(ends) > 1 else None
 
     def measure(self, block: Block) -> Part:
-        is_due = _is_due(self._blocks_before + block.number) or rivals.needs_every_row(self.reading)
-        count, fits = block.targets.count, None
+        is_due = _is_due(self._blocks_before + block.number) or self._needs_every_row
+        count, fits, signs = block.targets.count, None, tuple[Signs, ...]()
+        # Once only logits are left, the blocks that are due watch for errors.
         if is_due or not block.number or not all(signs.are_plain for signs in self.signs):
             signs = self.signs_in(block, spares_reads=block.summary is not None)
-        else:  # no number but that of logits is left, and the blocks that are due watch for errors
-            signs = (Signs(count, count, plain=count),) * len(self.signs)
         has_work = self.rivals or self.reading.provisos
         if has_work and count and (is_due or not self.has_enough_rows):
             fits = rivals.fits_of(block, self.rivals, self._turned, self.reading)
-        sides = [block, block.other] if len(self.signs) > 1 else [block]
-        part = Part(signs, fits, is_due, count, head_losses=tuple(map(_loss_of_a_head, sides)))
-        tests = [proviso.test for proviso in self.reading.provisos]
-        if "labels-are-no-predictions" in tests and self._agreement.is_total:
-            return part._replace(agreement=Agreement.of(block))
-        return part
+        agreement, head_losses = None, tuple[float, ...]()
+        if self._doubts_the_labels and self._agreement.is_total:
+            agreement = Agreement.of(block)
+        if self._doubts_the_layer:
+            sides = [block, block.other] if len(self.signs) > 1 else [block]
+            head_losses = tuple(map(_loss_of_a_head, sides))
+        return Part(signs, fits, is_due, count, agreement, head_losses)
 
     def signs_in(self, block: Block, *, spares_reads: bool) -> tuple[Signs, ...]:
         if not self.reading.kind_is_open:
@@ -125,11 +133,14 @@ class Evidence(Proof):
         self._blocks += 1
         self._passed_over += part.scored
         self._scored += part.scored
-        losses = zip_longest(self._head_losses, part.head_losses, fillvalue=0.0)
-        self._head_losses = tuple(map(sum, losses))
-        self._agreement = self._agreement.merged(part.agreement)
+        if part.head_losses:
+            self._head_losses = tuple(map(add, self._head_losses, part.head_losses))
+        if part.agreement:
+            self._agreement = self._agreement.merged(part.agreement)
         if part.signs:
-            self.signs = tuple(a.merged(b) for a, b in zip(self.signs, part.signs, strict=True))
+            self.signs = tuple(map(Signs.merged, self.signs, part.signs))
+        elif self.reading.kind_is_open:  # a merge for each block would slow a large loss by 6%
+            self._unseen += part.scored
         # A thread may have scored a block more than was needed, which must change nothing.
         if part.fits and (part.is_due or not self.has_enough_rows):
             self.fits, self._passed_over = self.fits.with_rows_of(part.fits, self._passed_over), 0
@@ -145,8 +156,13 @@ class Evidence(Proof):
         of_b = {"from_b": settings.options.from_b or settings.kind} if len(self.signs) > 1 else {}
         return {"from_": settings.kind, **of_b}
 
+    def _count_the_unseen(self) -> None:
+        logits = Signs(self._unseen, self._unseen, plain=self._unseen)
+        self.signs, self._unseen = tuple(signs.merged(logits) for signs in self.signs), 0
+
     def _end_the_file(self) -> None:
         """Remember a file that holds only distributions."""
+        self._count_the_unseen()
         if self.problem is None or self.problem.settings.binary:
             return
         sides, found = (self.problem, self.problem.other), list(self._file_of_probabilities)
@@ -157,6 +173,7 @@ class Evidence(Proof):
         self._file_of_probabilities, self._signs_before = tuple(found), self.signs
 
     def judges(self) -> list[kinds.Judge]:
+        self._count_the_unseen()
         problem = self.problem
         assert problem is not None
         return [

@@ -28,8 +28,8 @@ class Signs(NamedTuple):
     high: float = -np.inf
 
     def merged(self, other: "Signs") -> "Signs":
-        counts = Signs(*map(add, self[:-2], other[:-2]))
-        return counts._replace(low=min(self.low, other.low), high=max(self.high, other.high))
+        counts = map(add, self[:-2], other[:-2])
+        return Signs._make((*counts, min(self.low, other.low), max(self.high, other.high)))
 
     @property
     def are_plain(self) -> bool:
