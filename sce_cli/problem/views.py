@@ -181,7 +181,8 @@ def note_left_padding(problem: Problem) -> None:
     if problem.labels is None or problem.layout.soft or len(attention.shape) != 2:
         return
     first = (in_memory(attention) != 0).argmax(axis=1)
-    rows = np.flatnonzero(first)
+    if not len(rows := np.flatnonzero(first)):
+        return
     is_scored = ~np.isin(in_memory(problem.labels)[rows, first[rows]], problem.ignored)
     if problem.keep is not None:
         is_scored &= in_memory(problem.keep)[rows, first[rows]] != 0

@@ -28,10 +28,12 @@ def of_the_labels(
     source, parts = labels.source, labels.parts
     if labels.pick.name or len(parts) > 1 or len(source.parts) == 1:
         return
-    others = chooser.could_be_labels(labels, chooser.outline_of(logits))
+    outline = chooser.outline_of(logits)
+    others = chooser.could_be_labels(labels, outline)
     is_unnamed = not _has_a_usual_name(labels, logits)
     is_found_by_fit = is_unnamed and source is logits.source
-    spare = _spare_columns(chooser, logits, labels) if is_unnamed else []
+    keys = frozenset[str]() if source is logits.source else outline.keys
+    spare = _spare_columns(chooser, labels, keys) if is_unnamed else []
     edits = tuple(offers.edit_for(source, LABELS, [part]) for part in (*others, *parts))
     cannot_tell, spelt = f"Cannot tell which are the labels in {source.name}.", source.spell(parts)
     not_predicted = f"{cannot_tell} The scores do not predict those in {spelt}."
@@ -52,11 +54,10 @@ def of_the_labels(
         yield Proviso("beats-the-base-rates", f"{not_predicted} {offers.NO_USUAL_NAME}", edits)
 
 
-def _spare_columns(chooser: Chooser, logits: Found, labels: Found) -> list[Column]:
+def _spare_columns(chooser: Chooser, labels: Found, keys: frozenset[str]) -> list[Column]:
     """Return the columns beside the labels, but for ids, keys and constants."""
     if not isinstance(labels.source, Sheet):
         return []
-    keys = () if labels.source is logits.source else chooser.outline_of(logits).keys
     spare = [c for c in chooser.spare(labels.source) if c.key not in keys and not _holds_ids(c)]
     return [c for c in spare if chooser.batches.is_many or c.kind == "lists" or c.distinct > 1]
 

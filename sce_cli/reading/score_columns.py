@@ -114,9 +114,13 @@ class Candidates:
             labels.at_least(3)  # since two values would now make a question
         return found if labels.have_two_values and not labels.named_among(columns) else []
 
-    def is_top_confidence(self, column: Column) -> bool:
+    @cached_property
+    def _unclaimed(self) -> Columns:
         claimed = {*self.beside, *self.sheet.ids}
-        return signs.is_top_confidence(column, [c for c in self.sheet.parts if c not in claimed])
+        return [column for column in self.sheet.parts if column not in claimed]
+
+    def is_top_confidence(self, column: Column) -> bool:
+        return signs.is_top_confidence(column, self._unclaimed)
 
     def _is_like_a_score(self, column: Column) -> bool:
         if column.key in names.OF_KIND["probabilities"]:
