@@ -136,6 +136,11 @@ def is_prediction(name: str) -> bool:
     )
 
 
+def hints_at_a_score(name: str) -> bool:
+    """Return whether this has a word for a score in it, as y_pred_proba and oof_lgbm do."""
+    return any(word in key(name) for word in ("pred", "prob", "logit", "oof"))
+
+
 def kind_in(keys: Sequence[str]) -> str | None:
     """Return the kind that all these names spell out, as logit_0 and y_prob do."""
     for kind, word in (("logits", "logit"), ("probabilities", r"(?<!log)(?<!log_)prob|^p(_|$)")):

@@ -86,7 +86,7 @@ def _write_rows(
     needs_a_header: bool = False,
 ) -> None:
     header, id_cells = "", zip(*(map(cell_of, column) for column in ids.values()), strict=True)
-    if ids or needs_a_header or any(name != str(index) for index, name in enumerate(names)):
+    if needs_a_header or any(name != str(index) for index, name in enumerate(names)):
         # Quotes tell a header of numbers from a row of values.
         has_numbers = any(map(cells.is_value, names))
         header = ",".join(csv_cell(name, quote=has_numbers) for name in (*ids, *names)) + "\n"

@@ -3,7 +3,6 @@
 The order goes by names, places and ranges, and never by the loss, which would flatter a model.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -23,7 +22,6 @@ from sce_cli.reading.edits import OF_TOKENS, SWAPPED
 from sce_cli.reading.score_columns import Candidates, Columns, lists_of_scores
 
 NO_USUAL_NAME = "Nothing in it has a usual name for them, such as label."
-_hints_at_a_score = re.compile(r"pred|prob|logit|oof|^p_").search
 _MOST_TRIED = 3 * MOST_ANSWERS
 
 
@@ -172,7 +170,8 @@ def _likeliest_first(columns: Columns, table: Candidates) -> Columns:
         to_the_end = table.sheet.parts[-1].place - column.place
         to_the_labels = (abs(column.place - other.place) - 0.5 for other in table.beside)
         distance = min(to_the_end, *to_the_labels, np.inf)
-        return not _hints_at_a_score(column.key), not signs.is_a_share(column), distance
+        is_named_so = names.hints_at_a_score(column.key) or column.key.startswith("p_")
+        return not is_named_so, not signs.is_a_share(column), distance
 
     return sorted(columns, key=rank)
 

@@ -17,7 +17,6 @@ from sce_cli.reading.labels_seen import LabelsSeen
 from sce_cli.reading.parts import Chooser, Found
 
 _PLAINLY_LABELS = (*names.LABELS, *names.SHIFTED_LABELS, "input_ids")  # a feature may be a "class"
-_WORDS_FOR_A_SCORE = ("pred", "prob", "logit", "oof")
 _PAIRS = ({"arr_0", "arr_1"}, {"0", "1"})  # what np.savez and a saved tuple call two arrays
 
 
@@ -107,7 +106,7 @@ def _are_marked_as_scores(chooser: Chooser, logits: Found, labels: Found) -> boo
     sheet, columns = logits.source, logits.parts
     if len(columns) == 1:
         key = columns[0].key
-        is_named_so = key in names.SCORES or any(word in key for word in _WORDS_FOR_A_SCORE)
+        is_named_so = key in names.SCORES or names.hints_at_a_score(key)
         is_an_entry = labels.source is not sheet  # as in a contest, whose labels are kept apart
         return is_named_so or is_an_entry
     if any({*family.columns} == {*columns} for family in column_signs.families(columns)):
