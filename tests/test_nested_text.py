@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from pytest import approx
-from support import assert_refused, json_of, log_softmax, loss_of, mean_loss, saved
+from support import assert_refused, json_of, log_softmax, loss_of, mean_loss, offered_losses, saved
 
 from sce_cli.base import limits
 
@@ -57,6 +57,10 @@ def test_records_join(key):
 
 def test_a_tensor_of_one_label():
     assert loss_of("0,0", "tensor(1)") == approx(np.log(2))
+
+
+def test_json_whose_keys_say_nothing_is_asked_about():
+    assert offered_losses(saved("t", json.dumps({"a": LOGITS, "b": LABELS}))) == approx([LOSS])
 
 
 @pytest.mark.parametrize(

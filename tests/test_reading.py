@@ -339,6 +339,12 @@ def test_a_repeated_index_pairs_in_order_only_if_both_sides_agree():
 
 @pytest.mark.filterwarnings("ignore::sce_cli.Assumption")
 def test_a_dataframe_without_names_is_a_plain_matrix():
+    logits = np.c_[Z[:, :2], UID % 4]
+    with pytest.raises(sce_cli.InputError, match="whole numbers among fractions"):
+        sce_cli.loss(pd.DataFrame(logits), Y % 2)
+    assert sce_cli.loss(pd.DataFrame(logits), Y % 2, pred="0..2") == approx(
+        mean_loss(logits, Y % 2)
+    )
     masked = np.c_[Z, np.full(40, -np.inf)]
     assert sce_cli.loss(pd.DataFrame(masked), Y, strict=True) == approx(LOSS)
     assert sce_cli.loss(Z, pd.DataFrame(np.eye(3)[Y], columns=[*"xyz"])) == approx(LOSS)
