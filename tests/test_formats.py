@@ -89,6 +89,14 @@ def test_a_sheet_with_a_title_an_empty_row_and_another_sheet():
     assert past_the_stop("other-sheets", "loss", "t.xlsx")["loss"] == approx(LOSS)
 
 
+def test_a_title_in_merged_cells():
+    with pd.ExcelWriter("t.xlsx") as book:
+        FRAME.to_excel(book, sheet_name="run", startrow=1, index=False)
+        book.sheets["run"]["A1"] = "Run 7"
+        book.sheets["run"].merge_cells("A1:D1")
+    assert loss_of("t.xlsx") == approx(LOSS)
+
+
 @pytest.mark.parametrize(
     ("method", "place"),
     [("to_parquet", "record 1"), ("to_excel", "line 3"), ("to_json", "record 1")],

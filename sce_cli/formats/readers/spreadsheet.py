@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 import zipfile
 from typing import Any
 
@@ -24,7 +25,9 @@ def read(file: File, hints: Hints) -> Table:
     """Read the sheet that --sheet names as a table, or else the visible one with numbers."""
     calamine = imported("python_calamine", "python-calamine", file.name)
     file.handle.seek(0)
-    with reading(file.name, "spreadsheet"):
+    with reading(file.name, "spreadsheet"), warnings.catch_warnings():
+        # Either default gives the same cells, and calamine before 0.12 lacks the argument.
+        warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
         book = calamine.CalamineWorkbook.from_filelike(file.handle)
         visible = calamine.SheetVisibleEnum.Visible
         shown = [each.name for each in book.sheets_metadata if each.visible == visible]
