@@ -4,6 +4,7 @@ import gzip
 import os
 import pickle
 import sys
+import warnings
 from pathlib import Path
 
 import h5py
@@ -124,6 +125,16 @@ def test_a_missing_library_is_named(module, write, monkeypatch):
     WRITERS[write]("t")
     monkeypatch.setitem(sys.modules, module, None)
     assert_refused(f"pip install {module.replace('_', '-')}", "loss", "t")
+
+
+def test_a_librarys_warning_is_not_taken_for_damage(monkeypatch):
+    def deprecated(*args, **keywords):
+        warnings.warn("This call will change.", DeprecationWarning, stacklevel=2)
+
+    Image.fromarray(np.uint8([[0, 2]])).save("mask.png")
+    monkeypatch.setattr(Image, "open", deprecated)
+    with warnings.catch_warnings(action="error"), pytest.raises(DeprecationWarning):
+        sce_cli.loss(Z[:2].T.reshape(3, 1, 2), "mask.png")
 
 
 def test_bfloat16_as_jax_saves_it():

@@ -21,7 +21,7 @@ def reading(source: str, what: str) -> Iterator[None]:
     """Turn any error of a format's library into a message. The libraries share no error class."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, Warning):  # warnings are raised under `-W error`
         raise
     except Exception as error:
         reason = str(error).partition("\n")[0][:200]
