@@ -197,7 +197,7 @@ def test_refusals():
 
 
 def test_a_sigmoid_is_no_scale():
-    assert json_of("compare", A, 1 / (1 + np.exp(-A)))["findings"] == []
+    assert json_of("compare", A, 1 / (1 + np.exp(-A)), "--from-b", "logits")["findings"] == []
 
 
 def test_advice_about_b_names_its_own_option():

@@ -97,12 +97,23 @@ def test_many_classes_rounded_to_two_decimals_are_no_logits():
 
 def test_a_tables_scores_between_0_and_1_are_logits_only_by_their_header():
     shares = RNG.random((40, 3))
-    assert loss_of(shares, Y, "--strict") == approx(mean_loss(shares, Y))
     pd.DataFrame(shares, columns=[*"abc"]).to_csv("t.csv", index=False)
     as_given = -np.log(shares[np.arange(40), Y]).mean()
     assert offered_losses("t.csv", Y) == approx([as_given, mean_loss(shares, Y)])
     pd.DataFrame(shares).add_prefix("logit_").to_csv("t.csv", index=False)
     assert loss_of("t.csv", Y) == approx(mean_loss(shares, Y))
+
+
+@pytest.mark.parametrize(
+    "values", [1 / (1 + np.exp(-Z)), P * 0.6], ids=["sigmoids", "some classes"]
+)
+def test_an_array_between_0_and_1_is_asked_about_unless_something_says_logits(values):
+    as_given, as_logits = -np.log(values[np.arange(40), Y]).mean(), mean_loss(values, Y)
+    assert offered_losses(values, Y) == approx([as_given, as_logits])
+    assert loss_of(values, Y, "--like", "pytorch") == approx(as_logits)
+    np.savez("named.npz", logits=values, labels=Y)
+    assert loss_of("named.npz") == approx(as_logits)
+    assert loss_of(values[:2], Y[:2]) == approx(mean_loss(values[:2], Y[:2]))
 
 
 def test_the_marks_of_other_kinds():

@@ -88,6 +88,14 @@ class Judge:
     def _are_stored(self) -> bool:
         return self.signs.scored * self.side.layout.classes >= _FEWEST_STORED
 
+    @property
+    def _are_meant_as_logits(self) -> bool:
+        """Return whether more than the values says so: random logits look like sigmoids."""
+        if self.has_names:
+            return self.named_kind == "logits"
+        is_an_example = self.is_typed or (self.are_few and not self._are_stored)
+        return is_an_example or bool(self._who_takes_logits())
+
     def _who_takes_logits(self) -> str | None:
         settings = self.side.settings
         if settings.options.soft_cap or settings.options.z_loss:
@@ -126,19 +134,17 @@ class Judge:
     def _of_other_values(self) -> Verdict:
         """Return logits, unless the values bear the mark of another kind."""
         signs, source = self.signs, self.source
-        is_one_long_row = signs.scored == 1 and self._are_stored and not self.is_typed
-        looks_so = self.has_names or (is_one_long_row and not self.has_labels)
-        if self.are_all_inside and looks_so and self.named_kind != "logits":
-            return Question(
-                f"The scores of {source} lie between 0 and 1, like probabilities, but do not sum "
-                "to 1. A class may be missing, or each column may be a binary model.",
-                [_BINARY_PROBABILITIES, _INCOMPLETE, LOGITS],
-            )
         if self.are_all_inside and not self.are_few and (edits := self._along_other_axes()):
             return Question(
                 f"The values of {source} sum to 1 like probabilities, but not along axis "
                 f"{self.side.layout.axis}, which is taken for the classes.",
                 [*edits, LOGITS],
+            )
+        if self.are_all_inside and not self._are_meant_as_logits:
+            return Question(
+                f"The scores of {source} lie between 0 and 1, like probabilities, but do not sum "
+                "to 1. A class may be missing, or each column may be a binary model.",
+                [_BINARY_PROBABILITIES, _INCOMPLETE, LOGITS],
             )
         if not self.are_few and signs.mostly(signs.percentages):
             return InputError(
