@@ -161,6 +161,21 @@ def test_an_array_without_a_usual_name_is_the_labels_only_if_the_scores_predict_
     assert loss_of("t.npz") == approx(mean_loss(Z, CLASSES))
 
 
+def test_an_array_without_a_usual_name_is_the_scores_only_if_it_predicts_the_labels():
+    features = RNG.normal(5, 3, (80, 6))
+    np.savez("t", X=features, y=CLASSES)
+    assert_refused("as a model's inputs would", "loss", "t.npz")
+    assert offered_losses("t.npz") == approx([mean_loss(features, CLASSES)])
+    np.savez("t", X=Z, y=CLASSES)
+    assert loss_of("t.npz") == approx(mean_loss(Z, CLASSES))
+
+
+@pytest.mark.parametrize("name", ["logits", "val_logits", "y_hat", "val_scores", "arr_0"])
+def test_an_untrained_models_array_passes_by_its_name(name):
+    np.savez("t", **{name: Z[::-1]}, labels=CLASSES)
+    assert loss_of("t.npz") == approx(mean_loss(Z[::-1], CLASSES))
+
+
 def test_an_array_beside_others_in_a_file_of_labels_needs_a_usual_name():
     np.savez("t", cluster=CLASSES[::-1], teacher=SHARES)
     assert len(offered_losses(Z, "t.npz")) == 2

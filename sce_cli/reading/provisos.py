@@ -7,6 +7,7 @@ from sce_cli.base.notices import note
 from sce_cli.base.questions import MOST_ANSWERS, Edit, Question
 from sce_cli.base.roles import LABELS, LOGITS
 from sce_cli.base.words import listed
+from sce_cli.formats.bundles import Bundle
 from sce_cli.formats.columns import Column, titles
 from sce_cli.formats.sheets import Sheet
 from sce_cli.formats.source import with_usual_name
@@ -80,8 +81,10 @@ def _holds_ids(column: Column) -> bool:
 def of_the_scores(
     chooser: Chooser, logits: Found, labels: Found, seen: LabelsSeen
 ) -> tuple[list[Proviso], list[Rival]]:
-    """Return the terms on which named columns are taken for a model's scores."""
+    """Return the terms on which named columns or arrays are taken for a model's scores."""
     sheet, columns = logits.source, logits.parts
+    if isinstance(sheet, Bundle):
+        return list(_of_a_named_array(chooser, logits)), []
     if not isinstance(sheet, Sheet) or not sheet.has_names or logits.pick.name:
         return [], []
     if chooser.class_names or seen.targets or seen.named_among(columns):
@@ -99,6 +102,23 @@ def of_the_scores(
         "NAME, or save what the model predicts, such as its predict_proba."
     )
     return [Proviso("beats-the-base-rates-if-long", text, (*models, as_chosen))], rivals
+
+
+def _of_a_named_array(chooser: Chooser, logits: Found) -> Iterator[Proviso]:
+    """Yield the terms for an array whose name says nothing, such as the X beside a y."""
+    source, options, key = logits.source, chooser.call.options, logits.parts[0].key
+    is_stated = logits.pick.name or options.from_ or options.head is not None
+    if is_stated or len(source.parts) == 1 or any(key in pair for pair in _PAIRS):
+        return
+    without_prefix = key.removeprefix(named_arrays.prefix_of(key))
+    if key in names.SCORES or without_prefix in names.SCORES or names.hints_at_a_score(key):
+        return
+    text = (
+        f"As scores, {source.describe(logits.parts)} would predict the labels no better than "
+        "their base rates do, as a model's inputs would. Save what the model predicts."
+    )
+    as_chosen = offers.edit_for(source, LOGITS, logits.parts)
+    yield Proviso("beats-the-base-rates-if-long", text, (as_chosen,))
 
 
 def _are_marked_as_scores(chooser: Chooser, logits: Found, labels: Found) -> bool:
