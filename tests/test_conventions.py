@@ -57,6 +57,14 @@ def test_the_other_end_is_asked_about_under_resize():
     assert offered_losses(low, np.arange(64).reshape(1, 8, 8) // 16, "--resize")[0] < 0.1
 
 
+@pytest.mark.parametrize("shape", [(16, 16, 21), (4, 6, 5)])
+def test_classes_last_are_offered_when_they_are_about_as_many_as_the_pixels_of_a_side(shape):
+    logits, labels = batch(0, (1, *shape[:2]), shape[-1], skill=5)
+    mask = labels.repeat(4, axis=1).repeat(4, axis=2)
+    expected = loss_of(np.moveaxis(logits, -1, 1), mask, "--resize")
+    assert offered_losses(logits, mask, "--resize")[0] == approx(expected)
+
+
 @pytest.mark.parametrize(("rows", "skill"), [(60, 3.0), (2000, 0.9)])
 def test_labels_from_1_are_asked_about_even_for_a_weak_model(rows, skill):
     logits, labels = batch(0, rows, 4, skill)

@@ -158,7 +158,7 @@ def without_labels(shapes: Shapes, inputs: Inputs, named_classes: int) -> Axis:
 
 
 def of_images(shapes: Shapes, labels: Data | None) -> Axis:
-    """Return the axis under --resize. Ask if the other end keeps the proportions far better."""
+    """Return the axis under --resize. Ask if the other end keeps the proportions better."""
     logits, shape, settings = shapes.logits, shapes.shape, shapes.settings
     if shapes.axis is not None:
         return Axis(shapes.axis - len(shape))
@@ -173,7 +173,8 @@ def of_images(shapes: Shapes, labels: Data | None) -> Axis:
         ratio = height * size[-1] / (width * size[0])
         return max(ratio, 1 / ratio)
 
-    if len(size) == 2 and stretch(axis) > 2 * stretch(other):
+    # Images are often squashed to a square, so only a large stretch or an exact fit tells.
+    if len(size) == 2 and stretch(axis) > (1 if stretch(other) == 1 else 2 * stretch(other)):
         axis, other = axis % len(shape), other % len(shape)
         raise Question(
             f"With the classes on axis {axis} of {logits.source} ({shape_text(shape)}), --resize "
