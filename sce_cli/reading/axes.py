@@ -173,8 +173,12 @@ def of_images(shapes: Shapes, labels: Data | None) -> Axis:
         ratio = height * size[-1] / (width * size[0])
         return max(ratio, 1 / ratio)
 
-    # Images are often squashed to a square, so only a large stretch or an exact fit tells.
-    if len(size) == 2 and stretch(axis) > (1 if stretch(other) == 1 else 2 * stretch(other)):
+    def is_distorted() -> bool:
+        """Images are often squashed to a square, so only a large stretch or an exact fit tells."""
+        own, rival = stretch(axis), stretch(other)
+        return own > 2 * rival or (rival == 1 and own > 1)
+
+    if len(size) == 2 and is_distorted():
         axis, other = axis % len(shape), other % len(shape)
         raise Question(
             f"With the classes on axis {axis} of {logits.source} ({shape_text(shape)}), --resize "

@@ -110,8 +110,7 @@ def _of_a_named_array(chooser: Chooser, logits: Found) -> Iterator[Proviso]:
     is_stated = logits.pick.name or options.from_ or options.head is not None
     if is_stated or len(source.parts) == 1 or any(key in pair for pair in _PAIRS):
         return
-    without_prefix = key.removeprefix(named_arrays.prefix_of(key))
-    if key in names.SCORES or without_prefix in names.SCORES or names.hints_at_a_score(key):
+    if _is_named_as_scores(key) or key.removeprefix(named_arrays.prefix_of(key)) in names.SCORES:
         return
     text = (
         f"As scores, {source.describe(logits.parts)} would predict the labels no better than "
@@ -121,14 +120,16 @@ def _of_a_named_array(chooser: Chooser, logits: Found) -> Iterator[Proviso]:
     yield Proviso("beats-the-base-rates-if-long", text, (as_chosen,))
 
 
+def _is_named_as_scores(key: str) -> bool:
+    return key in names.SCORES or names.hints_at_a_score(key)
+
+
 def _are_marked_as_scores(chooser: Chooser, logits: Found, labels: Found) -> bool:
     """Return whether the columns need no test. Features may sum to 1 too, as sand and clay do."""
     sheet, columns = logits.source, logits.parts
     if len(columns) == 1:
-        key = columns[0].key
-        is_named_so = key in names.SCORES or names.hints_at_a_score(key)
         is_an_entry = labels.source is not sheet  # as in a contest, whose labels are kept apart
-        return is_named_so or is_an_entry
+        return _is_named_as_scores(columns[0].key) or is_an_entry
     if any({*family.columns} == {*columns} for family in column_signs.families(columns)):
         return True
     has_other_fractions = any(column.has_fractions for column in chooser.spare(sheet))
